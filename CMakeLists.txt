@@ -1,0 +1,29 @@
+cmake_minimum_required(VERSION 3.25)
+
+include(cmake/FindToolchain.cmake)
+project(mxverify VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Checks MXFP4 GPU kernels against a bit-exact model, with no GPU")
+
+option(MXV_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(MXV_BENCH "Build the benchmarks" OFF)
+set(MXV_SANITIZE "" CACHE STRING "Host sanitizers, as for -fsanitize=")
+
+include(GNUInstallDirs)
+include(cmake/Targets.cmake)
+
+foreach(folder support reference harness/io harness/emulator harness/sanitizer harness/hip harness/diagnose
+               harness/fixtures kernels/gfx950 kernels/cuda harness/check harness/mutate harness/conformance
+               harness/python harness/cli)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
+
+if(MXV_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(MXV_BENCH)
+  add_subdirectory(bench)
+endif()
+include(cmake/Install.cmake OPTIONAL)

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <stdexcept>
+
+#include "emulator/code_object.hpp"
+
+namespace mxv::emulator {
+
+/// A launch that HIP would refuse: an empty grid, too many threads, too much LDS.
+class LaunchError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+struct Dim3 {
+  uint32_t x = 1;
+  uint32_t y = 1;
+  uint32_t z = 1;
+
+  uint64_t count() const { return uint64_t{x} * y * z; }
+};
+
+struct Launch {
+  Module* module = nullptr;
+  const KernelInfo* kernel = nullptr;
+  /// In workgroups.
+  Dim3 grid;
+  Dim3 block;
+  uint32_t dynamic_lds_bytes = 0;
+  /// The explicit arguments, each at its offset. The emulator adds the hidden ones.
+  std::span<const std::byte> arguments;
+};
+
+struct RunOptions {
+  /// 0 means one for each core.
+  unsigned threads = 0;
+  /// Wave instructions that one workgroup may execute.
+  uint64_t step_limit = 100'000'000;
+  /// Run only this many workgroups, spread over the grid; 0 means all.
+  uint64_t sample_workgroups = 0;
+};
+
+struct Counts {
+  uint64_t workgroups = 0;
+  uint64_t instructions = 0;
+  uint64_t mfmas = 0;
+  uint64_t bytes_loaded = 0;
+  uint64_t bytes_stored = 0;
+};
+
+}  // namespace mxv::emulator

@@ -1,0 +1,58 @@
+// What the emulator's HIP runtime offers beyond HIP. A caller looks these up with dlsym: a real runtime has none.
+// Functions that return int give 0 on success. Returned text is valid until the next call of any of them.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+extern "C" {
+
+/// Changes the settings that the JSON object names:
+///   "sanitize": true            bounds are checked either way
+///   "threads": 0                0 means one for each core
+///   "step_limit": N             wave instructions that one workgroup may execute before it counts as hung
+///   "memory_limit": N           bytes that may be allocated at once, sparse buffers aside
+///   "sample_workgroups": 0      run only this many of a launch, the first and the last among them; 0 means all
+///   "patches": [{"kernel", "offset", "text"}]   instructions replaced by other assembly text, to plant faults
+int mxv_emu_configure(const char* json);
+
+/// Allocates zeroed memory whose untouched pages cost nothing. The host may read and write it; hipFree releases it.
+int mxv_emu_allocate_sparse(void** pointer, size_t size);
+
+/// Names the allocation at `pointer` in findings. A store into a read-only one is an `input-modified` error.
+int mxv_emu_describe(const void* pointer, const char* name, int read_only);
+
+/// Declares bytes undefined: those whose `mask` byte is not 0, or all if `mask` is null. `what` says what they are,
+/// such as "scale padding". Memory from hipMalloc starts undefined; HIP's copies and memsets carry and set the state.
+int mxv_emu_mark_undefined(const void* pointer, size_t size, const uint8_t* mask, const char* what);
+
+/// Declares bytes defined, after the host has written them through a plain pointer.
+int mxv_emu_mark_defined(const void* pointer, size_t size);
+
+enum MxvByteState : uint8_t {
+  MXV_BYTE_UNWRITTEN = 1,    ///< Nothing has written it since it was allocated or marked undefined.
+  MXV_BYTE_UNDEFINED = 2,    ///< Written, with a value that depends on undefined data.
+  MXV_BYTE_STRAY = 4,        ///< Its value depends on a load outside every allocation.
+  MXV_BYTE_UNSPECIFIED = 8,  ///< Its value depends on hardware behaviour that no source settles.
+};
+
+/// Declares bytes a result: those whose `mask` byte is not 0, or all if `mask` is null. Each UNDEFINED, STRAY or
+/// UNSPECIFIED value among them becomes a finding that says where it came from. `states`, if not null, receives the
+/// MxvByteState bits of all `size` bytes; they are 0 when the sanitizers are off.
+int mxv_emu_inspect_output(const void* pointer, size_t size, const uint8_t* mask, uint8_t* states);
+
+/// What happened since the last call, as JSON:
+///   "findings": [{"kind", "severity", "message", "site"}]   `site` is equal for one fault seen in several runs
+///   "launches": [{"kernel", "grid", "block", "workgroups", "workgroups_run", "completed", "instructions", "mfmas",
+///                 "bytes_loaded", "bytes_stored", "vgprs", "agprs", "sgprs", "lds_bytes", "scratch_bytes", "spills"}]
+/// A launch that hangs, traps or meets something unsupported is not `completed`, and has a finding that says why.
+const char* mxv_emu_take_report(void);
+
+/// Every kernel launched so far, as JSON: [{"kernel", "instructions": [{"offset", "text", "source", "reached"}]}].
+const char* mxv_emu_listing(void);
+
+/// With a null `image`, what is modelled: {"groups": [{"name", "evidence", "mnemonics"}]}. Otherwise decodes a code
+/// object, bundle or host library without running it: {"kernels": [{"kernel", "instructions", "mnemonics": {name:
+/// count}, "unsupported": [{"offset", "text", "reason"}]}]}, or {"error": why}.
+const char* mxv_emu_isa(const void* image, size_t size);
+}

@@ -1,0 +1,1 @@
+mxv_library(support PUBLIC fmt::fmt Threads::Threads)

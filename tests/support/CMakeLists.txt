@@ -1,0 +1,1 @@
+mxv_test(support)
