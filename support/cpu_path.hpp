@@ -22,9 +22,10 @@ std::string_view name_of(CpuPath path);
 
 #if defined(__x86_64__)
 #define MXV_TARGET_AVX2 __attribute__((target("avx2,fma,f16c,bmi,bmi2,lzcnt,popcnt")))
-#define MXV_TARGET_AVX512                                                                                  \
-  __attribute__((target("avx2,fma,f16c,bmi,bmi2,lzcnt,popcnt,avx512f,avx512bw,avx512cd,avx512dq,avx512vl," \
-                        "avx512vnni")))
+#define MXV_TARGET_AVX512                                                                       \
+  __attribute__((                                                                               \
+      target("avx2,fma,f16c,bmi,bmi2,lzcnt,popcnt,avx512f,avx512bw,avx512cd,avx512dq,avx512vl," \
+             "avx512vnni")))
 #else
 #define MXV_TARGET_AVX2
 #define MXV_TARGET_AVX512
