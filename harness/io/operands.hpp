@@ -1,0 +1,73 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/tensor_file.hpp"
+#include "reference/layout.hpp"
+#include "reference/quantize.hpp"
+
+// From the tensors that a user names to the matrices that the model takes. Leading axes, such as experts, are folded
+// into the rows. Whatever is wrong or ambiguous throws InputError, naming the cause and the flag that settles it.
+
+namespace mxv::io {
+
+struct RowRange {
+  std::size_t first = 0;
+  std::optional<std::size_t> end;
+};
+
+/// A tensor as a user names it.
+struct TensorSpec {
+  std::string text;  ///< FILE or FILE:NAME. Raw bytes are FILE:DTYPE:SHAPE, such as dump.bin:bf16:4x512.
+  RawFormat raw;     ///< Also says what 16-bit integers are a view of.
+  std::optional<std::size_t> expert;  ///< Applies if the tensor has an expert axis.
+  std::optional<RowRange> rows;
+};
+
+/// A dense tensor, and the files that an output must therefore not replace.
+struct Operand {
+  DType dtype = DType::u8;
+  Dims shape;
+  Bytes bytes;
+  std::vector<std::filesystem::path> files;
+
+  /// The last axis is the columns. T must have the size of `dtype`.
+  template <class T>
+  reference::MatrixView<T> matrix() const {
+    const std::size_t cols = shape.empty() ? 1 : shape.back();
+    return {reinterpret_cast<const T*>(bytes.span.data()), cols == 0 ? 0 : bytes.span.size() / sizeof(T) / cols, cols};
+  }
+};
+
+/// Real numbers: the result is bf16, f16 or f32. Where FILE holds several tensors and no NAME is given, the one called
+/// `usual_name` is taken.
+Operand read_values(const TensorSpec& spec, std::string_view usual_name = {});
+reference::Quantized quantize(const Operand& values, const reference::QuantRules& rules);
+reference::Matrix<float> to_floats(const Operand& values);
+
+/// The same, for values that must be bf16: wider ones are taken only if they lose nothing.
+reference::Matrix<reference::Bf16> read_bf16(const TensorSpec& spec, std::string_view usual_name = {});
+
+/// Codes or scales in any layout, as u8 in the shape that they are stored in.
+Operand read_bytes(const TensorSpec& spec, std::string_view usual_name = {});
+
+struct Mxfp4Spec {
+  TensorSpec data;    ///< The codes, or the name of a layer in a checkpoint. Its `expert` and `rows` apply to both.
+  std::string scale;  ///< May be empty where the scales lie beside the codes under a usual name, or inside them.
+  std::string weight_layout{reference::kRowMajor};
+  std::string scale_layout{reference::kRowMajor};
+  std::optional<std::size_t> k;  ///< K, where another operand tells it.
+};
+
+struct Mxfp4Operand {
+  reference::Quantized matrix;  ///< Row-major, whatever the layouts.
+  Dims shape;                   ///< In elements: [rows, K] or [experts, rows, K].
+  std::vector<std::filesystem::path> files;
+};
+
+Mxfp4Operand read_mxfp4(const Mxfp4Spec& spec);
+
+}  // namespace mxv::io

@@ -1,0 +1,1 @@
+mxv_library(reference PUBLIC mxv::support)
