@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "check/entry.hpp"
+
+namespace mxv::check {
+
+/// How a target is built and started.
+struct TargetOptions {
+  /// Unset means CUDA for a .cu file, and otherwise MXVERIFY_DEVICE or the emulator.
+  std::optional<DeviceKind> device;
+  /// Compiler flags, split as a shell would and placed after ours.
+  std::string cflags;
+  /// How a code object is launched: "aiter-f4gemm".
+  std::string abi;
+  /// A checkout of ROCm/aiter, for a .py file.
+  std::filesystem::path aiter;
+};
+
+/// Replaces the instruction at `offset` from the kernel's entry with other assembly text.
+struct Patch {
+  std::string kernel;
+  uint64_t offset = 0;
+  std::string text;
+};
+
+/// How the calls of a session run.
+struct RunOptions {
+  bool sanitize = true;
+  /// 0 means one for each core.
+  unsigned threads = 0;
+  /// For one call. Each of these limits grows with the shape unless it is set.
+  std::optional<double> timeout_seconds;
+  std::optional<uint64_t> step_limit;
+  std::optional<uint64_t> memory_limit;
+  std::vector<Patch> patches;
+  /// Whether what the code under test prints is passed on to standard error.
+  bool show_output = false;
+};
+
+}  // namespace mxv::check
