@@ -1,0 +1,26 @@
+// What a HIP compiler provides before the first line of a file: the qualifiers and the math functions.
+#pragma once
+
+#ifdef __HIP__
+#include <hip/hip_common.h>
+#include <hip/hip_version.h>
+
+#include <cmath>
+#include <cstdlib>
+#include <new>
+
+// clang's own math headers, the ones that it uses with ROCm. What they leave to ROCm's device library is in ocml.h.
+// clang-format off
+#include <stdlib.h>
+#include <__clang_hip_libdevice_declares.h>
+#include <__clang_hip_math.h>
+#include <__clang_hip_stdlib.h>
+#include <__clang_cuda_math_forward_declares.h>
+#include <__clang_hip_cmath.h>
+// clang-format on
+
+__MXV_DEVICE void* operator new(size_t, void* place) noexcept { return place; }
+__MXV_DEVICE void* operator new[](size_t, void* place) noexcept { return place; }
+__MXV_DEVICE void operator delete(void*, void*) noexcept {}
+__MXV_DEVICE void operator delete[](void*, void*) noexcept {}
+#endif
