@@ -1,0 +1,19 @@
+#include "diagnose/stored.hpp"
+
+namespace mxv::diagnose {
+
+reference::Quantized StoredMxfp4::plain() const {
+  return {reference::from_layout(*data_layout, data, data_extent()),
+          reference::from_layout(*scale_layout, scale, scale_extent())};
+}
+
+StoredMxfp4 store(reference::QuantizedView plain, const reference::Layout& data_layout,
+                  const reference::Layout& scale_layout, std::uint8_t pad_byte) {
+  const auto data = reference::to_layout(data_layout, plain.data);
+  const auto scale = reference::to_layout(scale_layout, plain.scale, pad_byte);
+  return {
+      plain.rows(), plain.k(),    {data.flat().begin(), data.flat().end()}, {scale.flat().begin(), scale.flat().end()},
+      &data_layout, &scale_layout};
+}
+
+}  // namespace mxv::diagnose
