@@ -7,12 +7,18 @@ namespace mxv::gfx950 {
 
 using LdsPointer = __attribute__((address_space(3))) void*;
 
+/// A load into LDS fills at least a dword.
+struct WidenedScales {
+  ScalePair scales;
+  ScalePair zero;
+};
+
 /// Each lane's `source` arrives in `slots[lane]`, some time before a `wait_for_loads` that covers it returns.
 MXV_INLINE void load_to_lds(const Chunk* source, Chunk (&slots)[wave_size]) {
   __builtin_amdgcn_global_load_lds(const_cast<Chunk*>(source), (LdsPointer)slots, 16, 0, 0);
 }
 
-MXV_INLINE void load_to_lds(const ScalePair* source, unsigned (&slots)[wave_size]) {
+MXV_INLINE void load_to_lds(const ScalePair* source, WidenedScales (&slots)[wave_size]) {
   __builtin_amdgcn_global_load_lds(const_cast<ScalePair*>(source), (LdsPointer)slots, 2, 0, 0);
 }
 

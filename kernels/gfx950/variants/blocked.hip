@@ -21,13 +21,18 @@ struct Stage {
 
   Chunk a[a_loads][wave_size];
   Chunk b_codes[slabs][Weights::groups][wave_size];
-  unsigned b_scales[slabs][wave_size];
+  WidenedScales b_scales[slabs][wave_size];
 };
 
 /// One step of quantised A, which every wave reads.
 struct Exchange {
   Chunk codes[slabs][row_groups][wave_size];
   Byte scales[slabs][wave_size][row_groups];
+};
+
+struct Buffer {
+  Stage stages[waves];
+  Exchange exchange;
 };
 
 // Which of A's fragments this wave quantises.
@@ -95,17 +100,9 @@ struct Loaded {
 MXV_INLINE Loaded read(const Stage& stage) {
   Loaded loaded = {read_a(stage), {}};
   for (int slab = 0; slab < slabs; ++slab) {
-    loaded.b[slab] = read_fragments(stage.b_codes[slab], stage.b_scales[slab][lane_index()]);
+    loaded.b[slab] = read_fragments(stage.b_codes[slab], stage.b_scales[slab][lane_index()].scales);
   }
   return loaded;
-}
-
-/// Without __restrict__, clang would wait for `next` too before it reads `current`.
-MXV_INLINE Loaded read_and_prefetch(const Stage& __restrict__ current, Stage& __restrict__ next, const Loader& loader,
-                                    int next_step) {
-  loader.fill(next, next_step);
-  wait_for_loads<Stage::loads>();
-  return read(current);
 }
 
 /// Shares this wave's fragment of A, and multiplies everyone's by its own part of B.
@@ -125,11 +122,20 @@ MXV_INLINE void add_step(Accumulator<row_groups>& product, Exchange& exchange, F
   for (int slab = 0; slab < slabs; ++slab) product.add_product(a[slab], b[slab]);
 }
 
+/// Without __restrict__, clang would wait for `next` before it touches any LDS. It keeps that promise in mind only if
+/// this function is inlined after those that it calls, and if the kernel has a single LDS variable.
+__device__ void add_step_and_prefetch(Accumulator<row_groups>& product, Exchange& exchange, const Stage& current,
+                                      Stage& __restrict__ next, const Loader& loader, int next_step) {
+  loader.fill(next, next_step);
+  wait_for_loads<Stage::loads>();
+  const Loaded loaded = read(current);
+  add_step(product, exchange, quantize_block(loaded.a), loaded.b);
+}
+
 }  // namespace
 
 MXV_KERNEL(waves) void blocked_gemm(Problem problem) {
-  __shared__ Stage stages[2][waves];
-  __shared__ Exchange exchanges[2];
+  __shared__ Buffer buffers[2];
   const int wave = wave_index();
   const int blocks = blocks_in(problem.k);
   Origin tile = BlockedTiling::origin(problem.n);
@@ -138,16 +144,16 @@ MXV_KERNEL(waves) void blocked_gemm(Problem problem) {
 
   Accumulator<row_groups> product;
   int step = 0;
-  int buffer = 0;
-  loader.fill(stages[buffer][wave], step);
-  for (; step + step_blocks < blocks; step += step_blocks, buffer ^= 1) {
-    const Loaded loaded = read_and_prefetch(stages[buffer][wave], stages[buffer ^ 1][wave], loader, step + step_blocks);
-    add_step(product, exchanges[buffer], quantize_block(loaded.a), loaded.b);
+  int turn = 0;
+  loader.fill(buffers[turn].stages[wave], step);
+  for (; step + step_blocks < blocks; step += step_blocks, turn ^= 1) {
+    add_step_and_prefetch(product, buffers[turn].exchange, buffers[turn].stages[wave], buffers[turn ^ 1].stages[wave],
+                          loader, step + step_blocks);
   }
   wait_for_loads<0>();
-  const Loaded last = read(stages[buffer][wave]);
+  const Loaded last = read(buffers[turn].stages[wave]);
   const Fragments<1> own = mute_spare_blocks(quantize_block(last.a), step + own_slab() * slab_blocks, blocks);
-  add_step(product, exchanges[buffer], own, last.b);
+  add_step(product, buffers[turn].exchange, own, last.b);
   store_result(product, problem, tile);
 }
 
