@@ -4,13 +4,21 @@ foreach(file hip.cfg ${headers})
   configure_file(${file} ${MXV_SHARE_DIR}/${file} COPYONLY)
 endforeach()
 
-# Code in the wild also reaches HIP's parts by their inner names. Each entry is INNER_NAME:OUR_HEADER.
-foreach(entry amd_detail/amd_hip_bf16:hip_bf16 amd_detail/amd_hip_runtime:hip_runtime)
-  string(REPLACE ":" ";" entry ${entry})
-  list(GET entry 0 inner)
-  list(GET entry 1 ours)
-  file(CONFIGURE OUTPUT ${MXV_SHARE_DIR}/include/hip/${inner}.h CONTENT "#include <hip/${ours}.h>\n")
+# Code in the wild also reaches HIP's parts by other names, each of which becomes a header of one line.
+function(mxv_header_aliases header)
+  foreach(alias ${ARGN})
+    file(CONFIGURE OUTPUT ${MXV_SHARE_DIR}/include/hip/${alias} CONTENT "#include <hip/${header}>\n")
+  endforeach()
+endfunction()
+foreach(name bf16 bfloat16 common cooperative_groups fp4 fp8 fp16 math_constants runtime vector_types)
+  mxv_header_aliases(hip_${name}.h amd_detail/amd_hip_${name}.h)
 endforeach()
+mxv_header_aliases(hip_runtime.h device_functions.h math_functions.h amd_detail/amd_device_functions.h
+                   amd_detail/amd_math_functions.h amd_detail/amd_warp_functions.h amd_detail/amd_warp_sync_functions.h
+                   amd_detail/amd_hip_atomic.h amd_detail/amd_hip_unsafe_atomics.h)
+mxv_header_aliases(hip_runtime_api.h driver_types.h)
+mxv_header_aliases(hip_common.h amd_detail/host_defines.h)
+mxv_header_aliases(hip_ext_ocp.h amd_detail/amd_hip_ocp_fp.hpp amd_detail/amd_hip_ocp_types.h)
 
 add_library(mxv_hip_headers INTERFACE)
 add_library(mxv::hip_headers ALIAS mxv_hip_headers)

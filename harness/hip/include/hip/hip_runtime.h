@@ -30,6 +30,7 @@
 
 #ifdef __HIP__
 #include <hip/compact/atomics.h>
+#include <hip/compact/conversions.h>
 #include <hip/compact/intrinsics.h>
 #include <hip/compact/wave.h>
 #include <hip/compact/workgroup.h>

@@ -5,13 +5,15 @@
 #include <hip/hip_common.h>
 #include <hip/hip_version.h>
 
+// The order matters: <cstdio> and <cmath> must find the device overloads already declared.
+// clang-format off
+#include <hip/compact/printf.h>
 #include <cmath>
 #include <cstdlib>
 #include <new>
+#include <stdlib.h>
 
 // clang's own math headers, the ones that it uses with ROCm. What they leave to ROCm's device library is in ocml.h.
-// clang-format off
-#include <stdlib.h>
 #include <__clang_hip_libdevice_declares.h>
 #include <__clang_hip_math.h>
 #include <__clang_hip_stdlib.h>
@@ -23,4 +25,10 @@ __MXV_DEVICE void* operator new(size_t, void* place) noexcept { return place; }
 __MXV_DEVICE void* operator new[](size_t, void* place) noexcept { return place; }
 __MXV_DEVICE void operator delete(void*, void*) noexcept {}
 __MXV_DEVICE void operator delete[](void*, void*) noexcept {}
+
+#ifdef __HIP_DEVICE_COMPILE__
+#include <hip/compact/ocml.h>
+#else
+#include <hip/compact/host_bf16.h>
+#endif
 #endif

@@ -9,12 +9,12 @@ inline constexpr int warpSize = 64;
 
 __MXV_DEVICE unsigned __lane_id() { return __builtin_amdgcn_mbcnt_hi(~0u, __builtin_amdgcn_mbcnt_lo(~0u, 0)); }
 __MXV_DEVICE unsigned long long __lanemask_eq() { return 1ull << __lane_id(); }
-__MXV_DEVICE unsigned long long __lanemask_lt() { return __lanemask_eq() - 1; }
-__MXV_DEVICE unsigned long long __lanemask_gt() { return ~1ull << __lane_id(); }
 
 __MXV_DEVICE unsigned long long __ballot(int predicate) { return __builtin_amdgcn_ballot_w64(predicate != 0); }
 __MXV_DEVICE unsigned long long __ballot64(int predicate) { return __ballot(predicate); }
 __MXV_DEVICE unsigned long long __activemask() { return __ballot(1); }
+__MXV_DEVICE unsigned long long __lanemask_lt() { return (__lanemask_eq() - 1) & __activemask(); }
+__MXV_DEVICE unsigned long long __lanemask_gt() { return ~1ull << __lane_id() & __activemask(); }
 __MXV_DEVICE int __any(int predicate) { return __ballot(predicate) != 0; }
 __MXV_DEVICE int __all(int predicate) { return __ballot(!predicate) == 0; }
 

@@ -1,0 +1,60 @@
+// Workgroups and their tiles as objects. There is no grid group: workgroups do not all run at once in the emulator.
+#pragma once
+
+#include <hip/hip_runtime.h>
+
+namespace cooperative_groups {
+
+struct thread_block {
+  static __MXV_DEVICE dim3 group_index() { return blockIdx; }
+  static __MXV_DEVICE dim3 thread_index() { return threadIdx; }
+  static __MXV_DEVICE dim3 group_dim() { return blockDim; }
+  static __MXV_DEVICE unsigned size() { return blockDim.x * blockDim.y * blockDim.z; }
+  static __MXV_DEVICE unsigned num_threads() { return size(); }
+  static __MXV_DEVICE unsigned thread_rank() {
+    return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+  }
+  static __MXV_DEVICE void sync() { __syncthreads(); }
+};
+
+template <unsigned kSize, class Parent = void>
+struct thread_block_tile {
+  static_assert(kSize >= 1 && kSize <= 64 && (kSize & (kSize - 1)) == 0, "a tile is a power of two within one wave");
+
+  static __MXV_DEVICE constexpr unsigned size() { return kSize; }
+  static __MXV_DEVICE constexpr unsigned num_threads() { return kSize; }
+  static __MXV_DEVICE unsigned thread_rank() { return thread_block::thread_rank() % kSize; }
+  static __MXV_DEVICE unsigned meta_group_rank() { return thread_block::thread_rank() / kSize; }
+  static __MXV_DEVICE unsigned meta_group_size() { return (thread_block::size() + kSize - 1) / kSize; }
+  static __MXV_DEVICE void sync() { __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, "agent"); }
+
+  static __MXV_DEVICE unsigned long long ballot(int predicate) {
+    return __ballot(predicate) >> (__lane_id() & -kSize) & ~0ull >> (64 - kSize);
+  }
+  static __MXV_DEVICE int any(int predicate) { return ballot(predicate) != 0; }
+  static __MXV_DEVICE int all(int predicate) { return ballot(!predicate) == 0; }
+
+#define __MXV_TILE_SHUFFLE(name)                  \
+  template <class T>                              \
+  static __MXV_DEVICE T name(T value, int lane) { \
+    return __##name(value, lane, kSize);          \
+  }
+  __MXV_TILE_SHUFFLE(shfl)
+  __MXV_TILE_SHUFFLE(shfl_up)
+  __MXV_TILE_SHUFFLE(shfl_down)
+  __MXV_TILE_SHUFFLE(shfl_xor)
+};
+
+__MXV_DEVICE thread_block this_thread_block() { return {}; }
+
+template <unsigned kSize>
+__MXV_DEVICE thread_block_tile<kSize> tiled_partition(const thread_block&) {
+  return {};
+}
+
+template <class Group>
+__MXV_DEVICE void sync(const Group& group) {
+  group.sync();
+}
+
+}  // namespace cooperative_groups
