@@ -53,6 +53,12 @@ constexpr float decode_e2m1(std::uint8_t code) {
   return (code & kE2m1Sign) != 0 ? -kE2m1Magnitudes[code & 7] : kE2m1Magnitudes[code & 7];
 }
 
+/// Halfway between the magnitudes of `code` and `code + 1`, and whether that value goes to the latter.
+constexpr float e2m1_midpoint(std::size_t code) { return (kE2m1Magnitudes[code] + kE2m1Magnitudes[code + 1]) / 2; }
+constexpr bool tie_goes_up(std::size_t code, TieRule ties) {
+  return ties == TieRule::away || (ties == TieRule::even && code % 2 == 1);
+}
+
 /// The nearest code, saturating at 6 and keeping the sign of zero. `x` must not be NaN.
 std::uint8_t encode_e2m1(double x, TieRule ties = TieRule::even);
 

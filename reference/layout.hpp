@@ -118,7 +118,7 @@ class LayoutMap {
     std::size_t stride;  ///< In stored bytes.
   };
 
-  std::size_t offset_along(std::span<const Digit> digits, std::size_t index) const;
+  static std::size_t offset_along(std::span<const Digit> digits, std::size_t index);
   std::span<const Digit> row_digits() const { return std::span(digits_).first(layout_.rows.factors.size()); }
   std::span<const Digit> col_digits() const { return std::span(digits_).last(layout_.cols.factors.size()); }
   template <class Visit>

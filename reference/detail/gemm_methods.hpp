@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+#include <limits>
+
+#include "reference/gemm.hpp"
+
+// The two fast twins of `exact_element`. Each fills a product whose matrices already have their size.
+
+namespace mxv::reference::detail {
+
+/// For rows whose scales lie within a factor of 8, so that a row is 8-bit integers times one power of two, and only
+/// where cheap bounds prove d = 0 throughout. Otherwise it does nothing and returns false.
+bool multiply_whole_rows(QuantizedView a, QuantizedView b, unsigned threads, ExactProduct& product);
+
+/// For any scales.
+void multiply_by_blocks(QuantizedView a, QuantizedView b, const GemmOptions& options, ExactProduct& product);
+
+/// Throws InputError if the operands disagree, or lie past the limits.
+void require_multipliable(QuantizedView a, QuantizedView b, unsigned bf16_partials);
+
+/// Shares [0, n) among threads in panels of kTileCols, calling work(first, count) for each.
+void for_each_panel(std::size_t n, unsigned threads, const std::function<void(std::size_t, std::size_t)>& work);
+
+inline constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+inline constexpr ExactElement kNanElement{{kBf16Nan, kBf16Nan, kBf16Nan, Demand::nan}, {kNan, kNan, kNan}};
+
+}  // namespace mxv::reference::detail

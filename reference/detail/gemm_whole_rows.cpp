@@ -1,0 +1,126 @@
+#include <algorithm>
+#include <bit>
+#include <climits>
+#include <optional>
+#include <vector>
+
+#include "reference/detail/dot_tile.hpp"
+#include "reference/detail/gemm_methods.hpp"
+#include "reference/detail/integer_codes.hpp"
+#include "support/cpu_path.hpp"
+
+namespace mxv::reference::detail {
+namespace {
+
+constexpr int kMostShift = 3;
+
+/// A matrix whose element is (its code's integer << its block's shift) * 2^(its row's exponent).
+struct RowScaling {
+  Matrix<std::uint8_t> shifts;
+  std::vector<int> exponents;
+  double squared_norm_bound = 0;  ///< Of the integers of any one row.
+};
+
+std::optional<RowScaling> scale_by_rows(MatrixView<std::uint8_t> scales) {
+  RowScaling scaling{Matrix<std::uint8_t>::uninitialized(scales.rows(), scales.cols()), {}};
+  for (std::size_t row = 0; row < scales.rows(); ++row) {
+    std::uint8_t least = UINT8_MAX;
+    std::uint8_t most = 0;
+    for (const std::uint8_t scale : scales.row(row)) {
+      least = std::min(least, scale);
+      most = std::max(most, scale);
+    }
+    if (most == kE8m0Nan || most - least > kMostShift) return std::nullopt;
+    std::uint8_t* shift = scaling.shifts.row(row).data();
+    int weight = 0;
+    for (const std::uint8_t scale : scales.row(row)) {
+      *shift++ = scale - least;
+      weight += 1 << 2 * (scale - least);
+    }
+    scaling.exponents.push_back(unit_exponent(least));
+    scaling.squared_norm_bound =
+        std::max(scaling.squared_norm_bound, double{kBlockSize * kLargestInteger * kLargestInteger} * weight);
+  }
+  return scaling;
+}
+
+std::array<CodeTable, kMostShift + 1> shifted_tables(int bias) {
+  return {code_table(0, bias), code_table(1, bias), code_table(2, bias), code_table(3, bias)};
+}
+
+struct RowTotals {
+  std::int64_t sum = 0;
+  std::int64_t squares = 0;
+};
+
+RowTotals totals_of(std::span<const std::int8_t> row) {
+  // Short enough that the squares fit 32 bits.
+  constexpr std::size_t kPiece = 1 << 16;
+  RowTotals totals;
+  for (std::size_t first = 0; first < row.size(); first += kPiece) {
+    int sum = 0;
+    int squares = 0;
+    for (const std::int8_t value : row.subspan(first, std::min(kPiece, row.size() - first))) {
+      sum += value;
+      squares += value * value;
+    }
+    totals.sum += sum;
+    totals.squares += squares;
+  }
+  return totals;
+}
+
+/// Every dot product is below 2^24 and every exponent is that of a normal float, so only the last step rounds.
+void round_tile_row(const std::int32_t* __restrict dots, std::uint32_t excess, int row_exponent,
+                    const int* __restrict col_exponents, Bf16* __restrict rounded) {
+  for (std::size_t col = 0; col < kTileCols; ++col) {
+    const auto dot = static_cast<std::int32_t>(static_cast<std::uint32_t>(dots[col]) - excess);
+    const auto unit = std::bit_cast<float>((row_exponent + col_exponents[col] + 127) << 23);
+    rounded[col] = to_bf16(static_cast<float>(dot) * unit);
+  }
+}
+
+}  // namespace
+
+bool multiply_whole_rows(QuantizedView a, QuantizedView b, unsigned threads, ExactProduct& product) {
+  const auto a_scaling = PerCpuPath<scale_by_rows>::select()(a.scale);
+  const auto b_scaling = a_scaling ? PerCpuPath<scale_by_rows>::select()(b.scale) : std::nullopt;
+  if (!b_scaling) return false;
+  const auto a_range = std::ranges::minmax(a_scaling->exponents);
+  const auto b_range = std::ranges::minmax(b_scaling->exponents);
+  if (a_range.min + b_range.min < kLeastFloatExponent || a_range.max + b_range.max + kFloatBits > 127) return false;
+
+  const DotKernel& kernel = dot_kernel();
+  const Matrix<std::int8_t> a_rows = unpack_rows(a.data, a_scaling->shifts, shifted_tables(0).data());
+  std::vector<std::uint32_t> excess;
+  for (std::size_t row = 0; row < a.rows(); ++row) {
+    const RowTotals totals = PerCpuPath<totals_of>::select()(a_rows.row(row));
+    // By Cauchy and Schwarz, the two norms bound S, in units that divide every term.
+    if (static_cast<double>(totals.squares) * b_scaling->squared_norm_bound >= 0x1p48) return false;
+    excess.push_back(static_cast<std::uint32_t>(totals.sum * kernel.panel_bias));
+  }
+
+  const auto round_row = PerCpuPath<round_tile_row>::select();
+  for_each_panel(b.rows(), threads, [&](std::size_t first, std::size_t count) {
+    const Matrix<std::int8_t> panel =
+        unpack_panel(b.data.row_range(first, count), b_scaling->shifts.view().row_range(first, count),
+                     shifted_tables(kernel.panel_bias).data());
+    std::array<int, kTileCols> col_exponents{};
+    col_exponents.fill(b_range.min);
+    std::copy_n(&b_scaling->exponents[first], count, col_exponents.begin());
+    Tile tile;
+    for (std::size_t row = 0; row < a.rows(); ++row) {
+      if (row % kTileRows == 0) kernel.multiply(&a_rows(row, 0), a.k(), panel.data(), a.k(), tile);
+      std::array<Bf16, kTileCols> rounded;
+      round_row(tile.dot[row % kTileRows], excess[row], a_scaling->exponents[row], col_exponents.data(),
+                rounded.data());
+      std::copy_n(rounded.begin(), count, &product.nearest(row, first));
+    }
+  });
+  std::ranges::copy(product.nearest.flat(), product.lowest.data());
+  std::ranges::copy(product.nearest.flat(), product.highest.data());
+  std::ranges::fill(product.demand.flat(), Demand::exact);
+  return true;
+}
+
+}  // namespace mxv::reference::detail

@@ -1,0 +1,83 @@
+#include "reference/gemm.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <thread>
+#include <vector>
+
+#include "reference/detail/dot_tile.hpp"
+#include "reference/detail/gemm_methods.hpp"
+#include "reference/float_environment.hpp"
+#include "support/error.hpp"
+
+namespace mxv::reference {
+namespace {
+
+constexpr std::size_t kMostK = std::size_t{1} << 24;
+constexpr std::size_t kMostOutputs = std::size_t{1} << 32;
+constexpr unsigned kMostPartials = 1024;
+
+/// Orders values as numbers, the two zeros being equal. NaNs lie beyond the infinities.
+int rank_of(Bf16 x) { return (x.bits & 0x8000) != 0 ? -(x.bits & 0x7FFF) : x.bits; }
+
+}  // namespace
+
+void detail::require_multipliable(QuantizedView a, QuantizedView b, unsigned bf16_partials) {
+  require_consistent(a, "A");
+  require_consistent(b, "B");
+  if (a.k() != b.k()) throw InputError(fmt::format("A has K = {}, but B has K = {}", a.k(), b.k()));
+  if (a.k() == 0 || a.k() > kMostK) throw InputError(fmt::format("K is {}; it must be from 32 to {}", a.k(), kMostK));
+  if (bf16_partials > kMostPartials) {
+    throw InputError(fmt::format("{} partial sums in bf16 is past the limit of {}", bf16_partials, kMostPartials));
+  }
+}
+
+void detail::for_each_panel(std::size_t n, unsigned threads,
+                            const std::function<void(std::size_t, std::size_t)>& work) {
+  std::atomic<std::size_t> next = 0;
+  const auto take_panels = [&] {
+    for (std::size_t first = next.fetch_add(kTileCols); first < n; first = next.fetch_add(kTileCols)) {
+      work(first, std::min(kTileCols, n - first));
+    }
+  };
+  if (threads == 0) threads = std::thread::hardware_concurrency();
+  std::vector<std::future<void>> others;
+  for (std::size_t i = 1; i < threads && i * kTileCols < n; ++i)
+    others.push_back(std::async(std::launch::async, take_panels));
+  take_panels();
+  for (std::future<void>& other : others) other.get();
+}
+
+bool Allowed::accepts(Bf16 value) const {
+  if (demand == Demand::unspecified || (demand == Demand::may_overflow && !is_finite(value))) return true;
+  if (demand == Demand::nan) return is_nan(value);
+  return rank_of(lowest) <= rank_of(value) && rank_of(value) <= rank_of(highest);
+}
+
+ExactProduct exact_gemm(QuantizedView a, QuantizedView b, const GemmOptions& options) {
+  detail::require_multipliable(a, b, options.bf16_partials);
+  const std::size_t m = a.rows();
+  const std::size_t n = b.rows();
+  if (m != 0 && n > kMostOutputs / m) throw InputError(fmt::format("{}x{} outputs is past the limit of 2^32", m, n));
+  ExactProduct product{Matrix<Bf16>::uninitialized(m, n), Matrix<Bf16>::uninitialized(m, n),
+                       Matrix<Bf16>::uninitialized(m, n), Matrix<Demand>::uninitialized(m, n),
+                       options.keep_sums ? Matrix<Sums>::uninitialized(m, n) : Matrix<Sums>()};
+  if (m == 0 || n == 0) return product;
+  const DefaultFloatEnvironment environment;
+  const bool needs_magnitudes = options.keep_sums || options.bf16_partials != 0;
+  if (needs_magnitudes || !detail::multiply_whole_rows(a, b, options.threads, product)) {
+    detail::multiply_by_blocks(a, b, options, product);
+  }
+  return product;
+}
+
+void excuse_nonfinite_rows(MatrixView<Bf16> a, ExactProduct& product) {
+  for (std::size_t row = 0; row < a.rows(); ++row) {
+    if (!std::ranges::all_of(a.row(row), is_finite)) std::ranges::fill(product.demand.row(row), Demand::unspecified);
+  }
+}
+
+}  // namespace mxv::reference
