@@ -1,0 +1,178 @@
+#include "check/worker/caller.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+#include <functional>
+#include <utility>
+
+namespace mxv::check {
+namespace {
+
+using protocol::Buffer;
+using protocol::Reuse;
+using protocol::Status;
+using protocol::Window;
+
+uint8_t* bytes_of(const Argument& argument) { return static_cast<uint8_t*>(argument.pointer); }
+
+/// Whether the device has already said why a call went wrong.
+bool explains_failure(const Activity& activity) { return activity.has_error() || activity.find(kind::unsupported); }
+
+Finding device_fault(const std::string& message) {
+  const bool is_bad_address = message.find("illegal memory access") != std::string::npos;
+  return {is_bad_address ? kind::out_of_bounds : kind::crash, Severity::error, "the device faulted: " + message,
+          "device fault"};
+}
+
+}  // namespace
+
+protocol::Reply Caller::call(const protocol::Request& request, const uint8_t* inputs, uint8_t* outputs) {
+  protocol::Reply reply;
+  try {
+    device_.configure(protocol::encode(request.settings));
+    place_buffers(request.buffers);
+    for (size_t i = 0; i < arguments_.size(); ++i) {
+      const Buffer& buffer = request.buffers[i];
+      if (!arguments_[i].rewritten) continue;
+      fill(buffer, bytes_of(arguments_[i]), (buffer.is_output ? outputs : inputs) + buffer.data_at, inputs);
+    }
+    device_.driver().synchronize();
+  } catch (const DriverError& error) {
+    reply.healthy = false;
+    reply.activity.findings.push_back({kind::unsupported, Severity::warning,
+                                       fmt::format("the call could not be set up: {}", error.what()), "set-up"});
+    return reply;
+  }
+
+  try {
+    invoke_and_read(request, inputs, outputs, reply);
+  } catch (const DriverError& error) {
+    reply.status = Status::failed;
+    reply.healthy = false;
+    if (!explains_failure(reply.activity)) reply.activity.findings.push_back(device_fault(error.what()));
+  }
+  return reply;
+}
+
+void Caller::place_buffers(const std::vector<Buffer>& buffers) {
+  std::vector<Argument> previous = std::exchange(arguments_, std::vector<Argument>(buffers.size()));
+  bool any_stays = false;
+  for (size_t i = 0; i < std::min(buffers.size(), previous.size()); ++i) {
+    const Buffer& buffer = buffers[i];
+    if (buffer.reuse == Reuse::fresh || buffer.name != names_[i] || buffer.size != previous[i].size) continue;
+    arguments_[i] = {std::exchange(previous[i].pointer, nullptr), buffer.size, false, buffer.reuse == Reuse::rewrite};
+    any_stays = true;
+  }
+  const auto release_previous = [&] {
+    for (const Argument& argument : std::exchange(previous, {})) {
+      if (argument.pointer != nullptr) subject_.release(device_, argument.pointer);
+    }
+  };
+  // A buffer that is replaced while others stay must get another address, so its predecessor goes last.
+  if (!any_stays) release_previous();
+  names_.clear();
+  for (size_t i = 0; i < buffers.size(); ++i) {
+    const Buffer& buffer = buffers[i];
+    names_.push_back(buffer.name);
+    if (arguments_[i].pointer != nullptr) continue;
+    arguments_[i] = {device_.allocate(buffer.size, buffer.name, !buffer.is_output, buffer.sparse), buffer.size};
+  }
+  release_previous();
+}
+
+void Caller::fill(const Buffer& buffer, uint8_t* pointer, const uint8_t* data, const uint8_t* inputs) {
+  size_t done = 0;
+  for (const Window& window : buffer.windows) {
+    uint8_t* place = pointer + window.offset;
+    device_.driver().upload(place, data + done, window.size);
+    if (buffer.is_output) {
+      device_.mark_undefined(place, window.size, nullptr, ("what " + buffer.name + " held before the call").c_str());
+    } else if (buffer.padding_at != 0) {
+      device_.mark_undefined(place, window.size, inputs + buffer.padding_at + done, "scale padding");
+    }
+    done += window.size;
+  }
+}
+
+void Caller::invoke_and_read(const protocol::Request& request, const uint8_t* inputs, uint8_t* outputs,
+                             protocol::Reply& reply) {
+  Returned returned = subject_.invoke({request.entry, arguments_, request.m, request.n, request.k,
+                                       request.splits < 0 ? std::nullopt : std::optional(request.splits)});
+  Activity& activity = reply.activity;
+  std::optional<DriverError> fault;
+  try {
+    device_.driver().synchronize();
+  } catch (const DriverError& error) {
+    fault = error;
+  }
+  activity = device_.take_activity();
+  if (fault || !std::ranges::all_of(activity.launches, &Launch::completed)) {
+    // Whatever the subject made of a launch that stopped, the launch is the cause.
+    if (explains_failure(activity)) std::erase_if(returned.activity.findings, std::mem_fn(&Finding::is_error));
+    activity.add(std::move(returned.activity));
+    throw fault.value_or(DriverError("a kernel did not run to its end"));
+  }
+  if (activity.find(kind::unsupported) != nullptr) {
+    std::erase_if(returned.activity.findings, std::mem_fn(&Finding::is_error));
+    returned.status = Returned::Status::failed;
+  }
+  activity.add(std::move(returned.activity));
+  if (returned.status != Returned::Status::launched) {
+    reply.status = returned.status == Returned::Status::declined ? Status::declined : Status::failed;
+    return;
+  }
+
+  reply.status = Status::finished;
+  for (size_t i = 0; i < arguments_.size(); ++i) {
+    const Buffer& buffer = request.buffers[i];
+    if (buffer.is_output) {
+      const void* result = returned.result != nullptr ? returned.result : arguments_[i].pointer;
+      reply.has_states = read_output(buffer, static_cast<const uint8_t*>(result), inputs, outputs);
+    } else if (activity.find(kind::input_modified) == nullptr) {
+      if (auto changed = compare_input(buffer, bytes_of(arguments_[i]), inputs)) activity.findings.push_back(*changed);
+    }
+  }
+  reply.has_states = reply.has_states && request.settings.sanitize;
+  if (reply.has_states) activity.add(device_.take_activity());
+}
+
+bool Caller::read_output(const Buffer& buffer, const uint8_t* pointer, const uint8_t* inputs, uint8_t* outputs) {
+  bool has_states = true;
+  size_t done = 0;
+  for (const Window& window : buffer.windows) {
+    std::vector<uint8_t> is_result;
+    if (buffer.padding_at != 0) {
+      const uint8_t* padding = inputs + buffer.padding_at + done;
+      is_result.resize(window.size);
+      std::transform(padding, padding + window.size, is_result.begin(), std::logical_not<>());
+    }
+    has_states &=
+        device_.inspect_output(pointer + window.offset, window.size, is_result.empty() ? nullptr : is_result.data(),
+                               outputs + buffer.states_at + done);
+    device_.driver().download(outputs + buffer.data_at + done, pointer + window.offset, window.size);
+    done += window.size;
+  }
+  return has_states;
+}
+
+std::optional<Finding> Caller::compare_input(const Buffer& buffer, const uint8_t* pointer, const uint8_t* inputs) {
+  const uint8_t* given = inputs + buffer.data_at;
+  for (const Window& window : buffer.windows) {
+    for (size_t done = 0; done < window.size; done += chunk_.size()) {
+      const size_t size = std::min<size_t>(chunk_.size(), window.size - done);
+      device_.driver().download(chunk_.data(), pointer + window.offset + done, size);
+      if (std::memcmp(chunk_.data(), given + done, size) == 0) continue;
+      const auto [was, is] = std::mismatch(given + done, given + done + size, chunk_.data());
+      return Finding{kind::input_modified, Severity::error,
+                     fmt::format("the call changed its input {}: byte {} was {:#04x} and is now {:#04x}", buffer.name,
+                                 window.offset + (was - given), *was, *is),
+                     "input " + buffer.name};
+    }
+    given += window.size;
+  }
+  return std::nullopt;
+}
+
+}  // namespace mxv::check

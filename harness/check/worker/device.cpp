@@ -1,0 +1,64 @@
+#include "check/worker/device.hpp"
+
+#include "check/protocol/messages.hpp"
+#include "check/worker/hip_driver.hpp"
+#include "check/worker/library.hpp"
+#include "hip/extension.h"
+
+namespace mxv::check {
+namespace {
+
+class EmulatedDevice : public Device {
+ public:
+  Driver& driver() override { return *driver_; }
+
+  void* allocate(size_t size, const std::string& name, bool read_only, bool sparse) override {
+    void* pointer = nullptr;
+    if (sparse) {
+      require(MXV_FUNCTION_OF(runtime_, mxv_emu_allocate_sparse)(&pointer, size), "allocate a sparse buffer");
+    } else {
+      pointer = driver_->allocate(size);
+    }
+    require(MXV_FUNCTION_OF(runtime_, mxv_emu_describe)(pointer, name.c_str(), read_only), "name a buffer");
+    return pointer;
+  }
+
+  void release(void* pointer) override { driver_->release(pointer); }
+
+  Activity take_activity() override {
+    return protocol::decode<Activity>(MXV_FUNCTION_OF(runtime_, mxv_emu_take_report)());
+  }
+
+  void configure(const std::string& json) override {
+    require(MXV_FUNCTION_OF(runtime_, mxv_emu_configure)(json.c_str()), "take its settings");
+  }
+
+  void mark_undefined(const void* pointer, size_t size, const uint8_t* mask, const char* what) override {
+    require(MXV_FUNCTION_OF(runtime_, mxv_emu_mark_undefined)(pointer, size, mask, what), "mark bytes undefined");
+  }
+
+  bool inspect_output(const void* pointer, size_t size, const uint8_t* mask, uint8_t* states) override {
+    return MXV_FUNCTION_OF(runtime_, mxv_emu_inspect_output)(pointer, size, mask, states) == 0;
+  }
+
+  std::vector<KernelListing> listing() override {
+    return protocol::decode<std::vector<KernelListing>>(MXV_FUNCTION_OF(runtime_, mxv_emu_listing)());
+  }
+
+ private:
+  static void require(int status, const std::string& what) {
+    if (status != 0) throw DriverError("the emulator could not " + what);
+  }
+
+  void* runtime_ = load_emulator_runtime();
+  std::unique_ptr<Driver> driver_ = open_hip_driver(runtime_);
+};
+
+}  // namespace
+
+std::unique_ptr<Device> open_device(DeviceKind kind) {
+  if (kind == DeviceKind::emulator) return std::make_unique<EmulatedDevice>();
+  return guarded_device(kind == DeviceKind::hip ? open_hip_driver(load_rocm_runtime()) : open_cuda_driver());
+}
+
+}  // namespace mxv::check
