@@ -1,0 +1,160 @@
+// The Hopper instructions that the kernels use, one function each.
+#pragma once
+
+#include <cstdint>
+
+namespace mxv::cuda {
+
+constexpr int kLanes = 32;
+constexpr unsigned kAllLanes = 0xFFFFFFFF;
+
+__device__ inline unsigned lane_id() { return threadIdx.x % kLanes; }
+
+/// The reduction tells the compiler that the value is the same across the warp.
+__device__ inline unsigned warp_id() { return __reduce_max_sync(kAllLanes, threadIdx.x / kLanes); }
+
+/// Kernels are launched while their predecessor in the stream still runs, and touch no global memory before this. It
+/// waits for that one to finish, and lets the next one start.
+__device__ inline void follow_previous_kernel() {
+  asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
+}
+
+/// Two bf16 values, the first in the low half.
+using Pair = uint32_t;
+
+__device__ constexpr Pair both(uint32_t bits) { return bits * 0x00010001; }
+
+__device__ inline Pair multiply(Pair a, Pair b) {
+  asm("mul.rn.bf16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+  return a;
+}
+
+__device__ inline Pair multiply_add(Pair a, Pair b, Pair c) {
+  asm("fma.rn.bf16x2 %0, %0, %1, %2;" : "+r"(a) : "r"(b), "r"(c));
+  return a;
+}
+
+/// The sign of the result means nothing.
+__device__ inline Pair larger_magnitude(Pair a, Pair b) {
+  asm("max.xorsign.abs.bf16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+  return a;
+}
+
+__device__ inline Pair round_to_pair(float first, float second) {
+  Pair pair;
+  asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(second), "f"(first));
+  return pair;
+}
+
+/// Transposes an 8x8 matrix of which lane 4r + t holds columns 2t and 2t + 1 of row r.
+__device__ inline Pair transpose(Pair pair) {
+  asm volatile("movmatrix.sync.aligned.m8n8.trans.b16 %0, %0;" : "+r"(pair));
+  return pair;
+}
+
+__device__ inline uint32_t shared_address(const void* pointer) { return __cvta_generic_to_shared(pointer); }
+
+/// A barrier in shared memory. A phase ends when all its arrivals, and all the bytes expected, have come.
+struct Barrier {
+  uint64_t state;
+
+  __device__ void init(unsigned arrivals) {
+    asm volatile("mbarrier.init.shared.b64 [%0], %1;" ::"r"(shared_address(this)), "r"(arrivals) : "memory");
+  }
+
+  /// One arrival for the whole warp.
+  __device__ void arrive() {
+    __syncwarp();
+    if (lane_id() == 0) asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(shared_address(this)) : "memory");
+  }
+
+  __device__ void arrive_expecting(unsigned bytes) {
+    asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(shared_address(this)), "r"(bytes)
+                 : "memory");
+  }
+
+  __device__ void wait(unsigned phase) {
+    asm volatile(
+        "{ .reg .pred over;\n"
+        "again: mbarrier.try_wait.parity.shared.b64 over, [%0], %1;\n"
+        "@!over bra.uni again; }" ::"r"(shared_address(this)),
+        "r"(phase % 2)
+        : "memory");
+  }
+};
+
+/// Makes this thread's new barriers visible to the copy engine.
+__device__ inline void publish_barriers() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+
+/// Starts a copy from global to shared memory, whose bytes are counted at `barrier`.
+template <class T>
+__device__ void copy_in_bulk(T& to, const T& from, Barrier& barrier) {
+  barrier.arrive_expecting(sizeof(T));
+  asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
+                   shared_address(&to)),
+               "l"(__cvta_generic_to_global(&from)), "n"(sizeof(T)), "r"(shared_address(&barrier))
+               : "memory");
+}
+
+/// Tells the cluster that this block runs and that its barriers are initialised.
+__device__ inline void announce_to_cluster() {
+  asm volatile("fence.mbarrier_init.release.cluster; barrier.cluster.arrive.relaxed;" ::: "memory");
+}
+
+__device__ inline void wait_for_cluster() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
+
+/// Stores into block `rank`'s copy of `slot`, and counts the bytes at its copy of `barrier`.
+__device__ inline void send(unsigned rank, float4& slot, Barrier& barrier, float4 value) {
+  asm volatile(
+      "{ .reg .b32 slot, barrier;\n"
+      "mapa.shared::cluster.u32 slot, %1, %0;\n"
+      "mapa.shared::cluster.u32 barrier, %2, %0;\n"
+      "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [slot], {%3, %4, %5, %6}, [barrier]; }" ::"r"(
+          rank),
+      "r"(shared_address(&slot)), "r"(shared_address(&barrier)), "f"(value.x), "f"(value.y), "f"(value.z), "f"(value.w)
+      : "memory");
+}
+
+#define MXV_SUMS(s) "+f"((s).x), "+f"((s).y), "+f"((s).z), "+f"((s).w)
+
+/// sums[16x8] += {upper; lower}[16x16] * columns[16x8], in one warp. Each operand is two pairs.
+__device__ inline void warp_mma(float4& sums, const Pair* upper, const Pair* lower, const Pair* columns) {
+  asm volatile(
+      "mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, "
+      "{%0, %1, %2, %3};"
+      : MXV_SUMS(sums)
+      : "r"(upper[0]), "r"(lower[0]), "r"(upper[1]), "r"(lower[1]), "r"(columns[0]), "r"(columns[1]));
+}
+
+__device__ inline uint32_t matrix_address(const void* pointer) { return shared_address(pointer) % (1 << 18) / 16; }
+
+/// Starts sums[64x64] += rows[64x16] * columns[16x64] in four warps, which hold 16 rows each as for `warp_mma`.
+/// The columns are 8x8 matrices in shared memory, whose neighbours along K and N lie the given bytes apart.
+/// `columns_over_16` comes from `matrix_address`.
+template <uint32_t kStrideK, uint32_t kStrideN>
+__device__ void warpgroup_mma(float4 (&sums)[8], const Pair* upper, const Pair* lower, uint32_t columns_over_16) {
+  uint64_t columns;
+  asm("mov.b64 %0, {%1, %2};" : "=l"(columns) : "r"(columns_over_16 + (kStrideK / 16 << 16)), "n"(kStrideN / 16));
+  asm volatile(
+      "wgmma.mma_async.sync.aligned.m64n64k16.f32.bf16.bf16 "
+      "{%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, "
+      "%16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31}, "
+      "{%32, %33, %34, %35}, %36, 1, 1, 1, 0;"
+      : MXV_SUMS(sums[0]), MXV_SUMS(sums[1]), MXV_SUMS(sums[2]), MXV_SUMS(sums[3]), MXV_SUMS(sums[4]),
+        MXV_SUMS(sums[5]), MXV_SUMS(sums[6]), MXV_SUMS(sums[7])
+      : "r"(upper[0]), "r"(lower[0]), "r"(upper[1]), "r"(lower[1]), "l"(columns)
+      : "memory");
+}
+
+__device__ inline void begin_warpgroup_mmas() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
+
+/// Naming the sums keeps the compiler from reading them earlier.
+__device__ inline void finish_warpgroup_mmas(float4 (&sums)[8]) {
+  asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;" ::: "memory");
+#pragma unroll
+  for (float4& tile : sums) asm volatile("" : MXV_SUMS(tile));
+}
+
+#undef MXV_SUMS
+
+}  // namespace mxv::cuda

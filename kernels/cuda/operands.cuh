@@ -1,0 +1,133 @@
+// Where the operands lie in memory. A reader gives each lane its part of a Fragment in two moves, `load` and `expand`,
+// so that loads can run ahead. Rows past the end repeat the last one, and their results are never stored.
+#pragma once
+
+#include <cstddef>
+
+#include "kernels/cuda/mxfp4.cuh"
+
+namespace mxv::cuda {
+
+constexpr int kGroupRows = 8;  ///< Rows of A, or columns of C, in a fragment.
+constexpr int kTileRows = 16;  ///< Rows of B in one MMA, and in one tile of aiter_weight_16x16.
+constexpr int kHalfBlock = kBlock / 2;
+
+/// For a count of at least 1.
+__host__ __device__ constexpr unsigned divide_up(unsigned count, unsigned part) { return (count - 1) / part + 1; }
+
+__device__ inline unsigned row_in_group() { return lane_id() / 4; }
+__device__ inline unsigned half_block_in_step() { return lane_id() % 4; }
+
+__host__ __device__ constexpr size_t padded_scale_columns(unsigned k) { return divide_up(k / kBlock, 8) * 8; }
+
+/// aiter_e8m0_shuffle. A scale's offset is the sum of a part for its row and a part for its column.
+__device__ inline size_t scale_row_offset(unsigned row, unsigned k) {
+  return row / 32 * 32 * padded_scale_columns(k) + row % 16 * 4 + row / 16 % 2;
+}
+__device__ inline unsigned scale_column_offset(unsigned column) {
+  return column / 8 * 256 + column % 4 * 64 + column / 4 % 2 * 2;
+}
+
+/// The scales' pattern repeats every four steps. So a reader skips by multiples of that, and it can load from steps
+/// ahead of it only if it started at such a multiple.
+constexpr int kPeriod = 4;
+
+__device__ inline unsigned scale_step_offset(unsigned step) { return scale_column_offset(2 * step); }
+
+/// The offset of this lane's scale.
+__device__ inline size_t scale_offset(unsigned row, unsigned step, unsigned k) {
+  return scale_row_offset(row, k) + scale_column_offset(2 * step + half_block_in_step() / 2);
+}
+
+/// The index of this lane's first element in a row-major matrix.
+__device__ inline size_t element_index(unsigned row, unsigned step, unsigned k) {
+  return size_t{row} * k + (step * kStep + half_block_in_step() * kHalfBlock);
+}
+
+/// A as bf16, quantised on the way in.
+struct PlainA {
+  const uint16_t* elements;
+
+  using Loaded = PlainHalfBlock;
+
+  __device__ PlainA reader(unsigned row, unsigned step, unsigned k) const {
+    return {elements + element_index(row, step, k)};
+  }
+
+  __device__ void skip(int steps) { elements += steps * kStep; }
+
+  __device__ Loaded load() const {
+    const auto* words = reinterpret_cast<const uint4*>(elements);
+    return {{words[0], words[1]}};
+  }
+
+  __device__ static Fragment expand(const Loaded& loaded) { return round_to_mxfp4(loaded); }
+};
+
+/// A already quantised: row-major codes and shuffled scales.
+struct PackedA {
+  const uint8_t* codes;
+  const uint8_t* scales;
+
+  static constexpr int kStepBytes = kStep / 2;
+
+  using Loaded = PackedHalfBlock;
+
+  __device__ PackedA reader(unsigned row, unsigned step, unsigned k) const {
+    return {codes + element_index(row, step, k) / 2, scales + scale_offset(row, step, k)};
+  }
+
+  __device__ void skip(int steps) { *this = {codes + steps * kStepBytes, scales + scale_step_offset(steps)}; }
+
+  __device__ Loaded load() const { return {*reinterpret_cast<const uint2*>(codes), *scales}; }
+
+  __device__ static Fragment expand(const Loaded& loaded) {
+    Fragment values[1];
+    dequantize({loaded}, values);
+    return values[0];
+  }
+};
+
+/// B in aiter_weight_16x16, where an MX block of 16 rows is 256 consecutive bytes. A reader takes a tile of 16 rows.
+struct ShuffledB {
+  const uint8_t* codes;
+  const uint8_t* scales;
+
+  static constexpr int kRowBytes = kBlock / 2;
+  static constexpr int kBlockBytes = kTileRows * kRowBytes;
+  static constexpr int kStepBytes = 2 * kBlockBytes;
+
+  struct Loaded {
+    PackedHalfBlock groups[2];
+  };
+
+  __device__ ShuffledB reader(unsigned first_row, unsigned step, unsigned k) const {
+    const unsigned half = half_block_in_step();
+    const unsigned in_step = half / 2 * kBlockBytes + row_in_group() * kRowBytes + half % 2 * (kRowBytes / 2);
+    return {codes + size_t{first_row} * (k / 2) + size_t{step} * kStepBytes + in_step,
+            scales + scale_offset(first_row + row_in_group(), step, k)};
+  }
+
+  __device__ void skip(int steps) { *this = {codes + steps * kStepBytes, scales + scale_step_offset(steps)}; }
+
+  __device__ Loaded load(int ahead = 0) const {
+    Loaded loaded;
+#pragma unroll
+    for (int g = 0; g < 2; ++g) {
+      loaded.groups[g] = {*reinterpret_cast<const uint2*>(codes + ahead * kStepBytes + g * kGroupRows * kRowBytes),
+                          scales[scale_step_offset(ahead) + scale_row_offset(g * kGroupRows, kStep)]};
+    }
+    return loaded;
+  }
+};
+
+template <class A>
+struct Problem {
+  A a;
+  ShuffledB b;
+  uint16_t* c;
+  unsigned m, n, k;
+  unsigned steps_per_split;  ///< A multiple of kPeriod.
+};
+
+}  // namespace mxv::cuda
