@@ -129,6 +129,8 @@ hipError_t hipLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arg
                            hipStream_t stream = nullptr);
 hipError_t hipExtLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments, size_t lds_bytes,
                               hipStream_t stream, hipEvent_t start, hipEvent_t stop, int flags);
+hipError_t hipLaunchCooperativeKernel(const void* kernel, dim3 grid, dim3 block, void** arguments, unsigned lds_bytes,
+                                      hipStream_t stream);
 hipError_t hipGetFuncBySymbol(hipFunction_t* function, const void* kernel);
 hipError_t hipFuncGetAttributes(hipFuncAttributes* attributes, const void* kernel);
 hipError_t hipFuncSetAttribute(const void* kernel, hipFuncAttribute attribute, int value);
@@ -213,4 +215,9 @@ template <class... Parameters>
 hipError_t hipOccupancyMaxActiveBlocksPerMultiprocessor(int* workgroups, void (*kernel)(Parameters...), int threads,
                                                         size_t lds_bytes) {
   return hipOccupancyMaxActiveBlocksPerMultiprocessor(workgroups, (const void*)kernel, threads, lds_bytes);
+}
+template <class... Parameters>
+hipError_t hipLaunchCooperativeKernel(void (*kernel)(Parameters...), dim3 grid, dim3 block, void** arguments,
+                                      unsigned lds_bytes, hipStream_t stream) {
+  return hipLaunchCooperativeKernel((const void*)kernel, grid, block, arguments, lds_bytes, stream);
 }

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "sanitizer/watched_device.hpp"
+
+namespace mxv::hip {
+
+/// Formats what the module's kernels have printed through the compact headers' printf, and empties their buffer.
+std::string take_printed(sanitizer::WatchedDevice& device, const emulator::Module& module);
+
+}  // namespace mxv::hip

@@ -1,0 +1,207 @@
+// HIP's calls that describe the device and what a kernel needs of it.
+
+#include <fmt/core.h>
+
+#include <climits>
+#include <cstdio>
+
+#include "hip/runtime/mi355x.hpp"
+#include "hip/runtime/modules.hpp"
+
+using namespace mxv::hip;
+
+namespace {
+
+constexpr int registers_per_unit = mi355x::registers_per_lane * mi355x::wave_size * mi355x::simds_per_unit;
+constexpr int waves_per_unit = mi355x::waves_per_simd * mi355x::simds_per_unit;
+
+const hipDeviceProp_t card = {
+    .name = "AMD Instinct MI355X (emulated)",
+    .totalGlobalMem = mi355x::memory_bytes,
+    .sharedMemPerBlock = mi355x::lds_bytes,
+    .regsPerBlock = registers_per_unit,
+    .warpSize = mi355x::wave_size,
+    .memPitch = INT_MAX,
+    .maxThreadsPerBlock = 1024,
+    .maxThreadsDim = {1024, 1024, 1024},
+    .maxGridSize = {INT_MAX, 65536, 65536},
+    .clockRate = 2'400'000,
+    .totalConstMem = INT_MAX,
+    .major = 9,
+    .minor = 5,
+    .multiProcessorCount = mi355x::compute_units,
+    .canMapHostMemory = 1,
+    .concurrentKernels = 1,
+    .unifiedAddressing = 1,
+    .memoryClockRate = 2'000'000,
+    .memoryBusWidth = 8192,
+    .l2CacheSize = 4 << 20,
+    .maxThreadsPerMultiProcessor = waves_per_unit * mi355x::wave_size,
+    .sharedMemPerMultiprocessor = mi355x::lds_bytes,
+    .regsPerMultiprocessor = registers_per_unit,
+    .managedMemory = 1,
+    .cooperativeLaunch = 1,
+    .sharedMemPerBlockOptin = mi355x::lds_bytes,
+    .maxBlocksPerMultiProcessor = waves_per_unit,
+    .hostRegisterSupported = 1,
+    .memoryPoolsSupported = 1,
+    .gcnArchName = "gfx950:sramecc+:xnack-",
+    .maxSharedMemoryPerMultiProcessor = mi355x::lds_bytes,
+};
+
+const std::map<hipDeviceAttribute_t, size_t> card_attributes = {
+    {hipDeviceAttributeEccEnabled, card.ECCEnabled},
+    {hipDeviceAttributeCanMapHostMemory, card.canMapHostMemory},
+    {hipDeviceAttributeClockRate, card.clockRate},
+    {hipDeviceAttributeComputeMode, card.computeMode},
+    {hipDeviceAttributeConcurrentKernels, card.concurrentKernels},
+    {hipDeviceAttributeCooperativeLaunch, card.cooperativeLaunch},
+    {hipDeviceAttributeIntegrated, card.integrated},
+    {hipDeviceAttributeL2CacheSize, card.l2CacheSize},
+    {hipDeviceAttributeComputeCapabilityMajor, card.major},
+    {hipDeviceAttributeComputeCapabilityMinor, card.minor},
+    {hipDeviceAttributeManagedMemory, card.managedMemory},
+    {hipDeviceAttributeMaxBlocksPerMultiProcessor, card.maxBlocksPerMultiProcessor},
+    {hipDeviceAttributeMaxBlockDimX, card.maxThreadsDim[0]},
+    {hipDeviceAttributeMaxBlockDimY, card.maxThreadsDim[1]},
+    {hipDeviceAttributeMaxBlockDimZ, card.maxThreadsDim[2]},
+    {hipDeviceAttributeMaxGridDimX, card.maxGridSize[0]},
+    {hipDeviceAttributeMaxGridDimY, card.maxGridSize[1]},
+    {hipDeviceAttributeMaxGridDimZ, card.maxGridSize[2]},
+    {hipDeviceAttributeMaxThreadsPerBlock, card.maxThreadsPerBlock},
+    {hipDeviceAttributeMaxThreadsPerMultiProcessor, card.maxThreadsPerMultiProcessor},
+    {hipDeviceAttributeMemoryBusWidth, card.memoryBusWidth},
+    {hipDeviceAttributeMemoryClockRate, card.memoryClockRate},
+    {hipDeviceAttributeMultiprocessorCount, card.multiProcessorCount},
+    {hipDeviceAttributePhysicalMultiProcessorCount, card.multiProcessorCount},
+    {hipDeviceAttributePciBusId, card.pciBusID},
+    {hipDeviceAttributePciDeviceId, card.pciDeviceID},
+    {hipDeviceAttributeMaxRegistersPerBlock, card.regsPerBlock},
+    {hipDeviceAttributeMaxRegistersPerMultiprocessor, card.regsPerMultiprocessor},
+    {hipDeviceAttributeMaxSharedMemoryPerBlock, card.sharedMemPerBlock},
+    {hipDeviceAttributeSharedMemPerBlockOptin, card.sharedMemPerBlockOptin},
+    {hipDeviceAttributeSharedMemPerMultiprocessor, card.sharedMemPerMultiprocessor},
+    {hipDeviceAttributeMaxSharedMemoryPerMultiprocessor, card.maxSharedMemoryPerMultiProcessor},
+    {hipDeviceAttributeUnifiedAddressing, card.unifiedAddressing},
+    {hipDeviceAttributeWarpSize, card.warpSize},
+    {hipDeviceAttributeMemoryPoolsSupported, card.memoryPoolsSupported},
+    {hipDeviceAttributeWallClockRate, 100'000},
+    {hipDeviceAttributeNumberOfXccs, mi355x::chiplets},
+};
+
+template <class T>
+hipError_t answer(T* result, const T& value, int device = 0) {
+  return call([&](Runtime&) {
+    require(device == 0, hipErrorInvalidDevice);
+    output(result) = value;
+  });
+}
+
+[[noreturn]] void refuse_attribute(Runtime& runtime, const char* function, int attribute) {
+  runtime.add_finding("unsupported", fmt::format("{} has no answer for attribute {}", function, attribute));
+  throw Error{hipErrorInvalidValue};
+}
+
+hipFuncAttributes attributes_of(const mxv::emulator::KernelInfo& kernel) {
+  return {.binaryVersion = card.major * 10 + card.minor,
+          .localSizeBytes = kernel.scratch_bytes,
+          .maxDynamicSharedSizeBytes = mi355x::lds_bytes - static_cast<int>(kernel.lds_bytes),
+          .maxThreadsPerBlock = static_cast<int>(kernel.max_workgroup_size),
+          .numRegs = static_cast<int>(kernel.vgprs),
+          .sharedSizeBytes = kernel.lds_bytes};
+}
+
+/// How many workgroups one compute unit holds, as registers and LDS allow.
+int occupancy(const mxv::emulator::KernelInfo& kernel, int threads, size_t dynamic_lds_bytes) {
+  require(threads > 0);
+  const size_t registers = (size_t{kernel.rsrc1 & 0x3F} + 1) * 8;
+  const size_t waves = std::min<size_t>(mi355x::waves_per_simd, mi355x::registers_per_lane / registers);
+  const size_t by_registers = waves * mi355x::simds_per_unit / ((threads - 1) / mi355x::wave_size + 1);
+  const size_t by_lds = mi355x::lds_bytes / std::max<size_t>(kernel.lds_bytes + dynamic_lds_bytes, 1);
+  return static_cast<int>(std::min(by_registers, by_lds));
+}
+
+}  // namespace
+
+hipError_t hipInit(unsigned flags) {
+  return call([&](Runtime&) { require(flags == 0); });
+}
+hipError_t hipSetDevice(int device) {
+  return call([&](Runtime&) { require(device == 0, hipErrorInvalidDevice); });
+}
+
+// These choose how the host waits and how caches are shared out. Neither changes a result.
+hipError_t hipSetDeviceFlags(unsigned /*flags*/) { return hipSuccess; }
+hipError_t hipDeviceSetCacheConfig(hipFuncCache_t /*preference*/) { return hipSuccess; }
+hipError_t hipFuncSetCacheConfig(const void* /*kernel*/, hipFuncCache_t /*preference*/) { return hipSuccess; }
+
+hipError_t hipDriverGetVersion(int* version) { return answer(version, HIP_VERSION); }
+hipError_t hipRuntimeGetVersion(int* version) { return answer(version, HIP_VERSION); }
+hipError_t hipGetDeviceCount(int* count) { return answer(count, 1); }
+hipError_t hipGetDevice(int* device) { return answer(device, 0); }
+hipError_t hipDeviceGet(hipDevice_t* device, int ordinal) { return answer(device, 0, ordinal); }
+hipError_t hipDeviceTotalMem(size_t* bytes, hipDevice_t device) { return answer(bytes, card.totalGlobalMem, device); }
+hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int device) { return answer(properties, card, device); }
+
+hipError_t hipDeviceGetName(char* name, int capacity, hipDevice_t device) {
+  return call([&](Runtime&) {
+    require(device == 0, hipErrorInvalidDevice);
+    require(name != nullptr && capacity > 0);
+    std::snprintf(name, capacity, "%s", card.name);
+  });
+}
+
+hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t attribute, int device) {
+  return call([&](Runtime& runtime) {
+    require(device == 0, hipErrorInvalidDevice);
+    const auto found = card_attributes.find(attribute);
+    if (found == card_attributes.end()) refuse_attribute(runtime, "hipDeviceGetAttribute", attribute);
+    output(value) = static_cast<int>(found->second);
+  });
+}
+
+hipError_t hipDeviceGetStreamPriorityRange(int* least, int* greatest) {
+  if (least != nullptr) *least = 1;
+  if (greatest != nullptr) *greatest = -1;
+  return hipSuccess;
+}
+
+hipError_t hipFuncGetAttributes(hipFuncAttributes* attributes, const void* kernel) {
+  return call([&](Runtime& runtime) { output(attributes) = attributes_of(*registered_kernel(runtime, kernel).kernel); });
+}
+
+hipError_t hipFuncGetAttribute(int* value, hipFunction_attribute attribute, hipFunction_t function) {
+  return call([&](Runtime& runtime) {
+    const hipFuncAttributes all = attributes_of(*function_of(runtime, function).kernel);
+    const std::map<hipFunction_attribute, size_t> answers = {
+        {HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, all.maxThreadsPerBlock},
+        {HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, all.sharedSizeBytes},
+        {HIP_FUNC_ATTRIBUTE_CONST_SIZE_BYTES, all.constSizeBytes},
+        {HIP_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, all.localSizeBytes},
+        {HIP_FUNC_ATTRIBUTE_NUM_REGS, all.numRegs},
+        {HIP_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, all.maxDynamicSharedSizeBytes}};
+    if (!answers.contains(attribute)) refuse_attribute(runtime, "hipFuncGetAttribute", attribute);
+    output(value) = static_cast<int>(answers.at(attribute));
+  });
+}
+
+// Unlike CUDA, HIP lets a launch use all the LDS without asking, so there is nothing to remember.
+hipError_t hipFuncSetAttribute(const void* /*kernel*/, hipFuncAttribute attribute, int value) {
+  return call([&](Runtime&) {
+    require(attribute != hipFuncAttributeMaxDynamicSharedMemorySize || (value >= 0 && value <= mi355x::lds_bytes));
+  });
+}
+
+hipError_t hipOccupancyMaxActiveBlocksPerMultiprocessor(int* workgroups, const void* kernel, int threads,
+                                                        size_t lds_bytes) {
+  return call([&](Runtime& runtime) {
+    output(workgroups) = occupancy(*registered_kernel(runtime, kernel).kernel, threads, lds_bytes);
+  });
+}
+
+hipError_t hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(int* workgroups, hipFunction_t function, int threads,
+                                                              size_t lds_bytes) {
+  return call([&](Runtime& runtime) {
+    output(workgroups) = occupancy(*function_of(runtime, function).kernel, threads, lds_bytes);
+  });
+}
