@@ -171,6 +171,15 @@ hipError_t hipExtModuleLaunchKernel(hipFunction_t function, uint32_t global_x, u
   });
 }
 
+hipError_t hipHccModuleLaunchKernel(hipFunction_t function, uint32_t global_x, uint32_t global_y, uint32_t global_z,
+                                    uint32_t block_x, uint32_t block_y, uint32_t block_z, size_t lds_bytes,
+                                    hipStream_t stream, void** arguments, void** extra, hipEvent_t start,
+                                    hipEvent_t stop) {
+  return hipExtModuleLaunchKernel(function, global_x, global_y, global_z, block_x, block_y, block_z, lds_bytes, stream,
+                                  arguments, extra, start, stop);
+}
+
 // Before HIP 7 the header gave this call C++ linkage.
 extern "C" __attribute__((visibility("default"), alias("hipExtModuleLaunchKernel"))) decltype(hipExtModuleLaunchKernel)
-    old_module_launch __asm__("_Z24hipExtModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_j");
+    old_module_launch __asm__(
+        "_Z24hipExtModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_j");

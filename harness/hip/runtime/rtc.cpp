@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <fstream>
 #include <sstream>
+#include <utility>
 
 #include "hip/runtime/runtime.hpp"
 #include "support/atomic_file.hpp"
@@ -61,8 +62,8 @@ void read_names(Program& program, const std::string& assembly) {
 bool run_clang(Program& program, const fs::path& folder, std::vector<std::string> flags) {
   flags.insert(flags.begin(), {mxv::environment_value("MXVERIFY_CLANG").value_or(MXV_CLANG),
                                "--config=" + (mxv::share_dir() / "hip.cfg").string(), "-O3"});
-  flags.insert(flags.end(), {"--offload-arch=gfx950", "--cuda-device-only", "--no-gpu-bundle-output", "-I", folder / "include",
-                             "-x", "hip", folder / "program.hip", "-o", folder / "output"});
+  flags.insert(flags.end(), {"--offload-arch=gfx950", "--cuda-device-only", "--no-gpu-bundle-output", "-I",
+                             folder / "include", "-x", "hip", folder / "program.hip", "-o", folder / "output"});
   const mxv::ProcessResult result = mxv::run_process({.command = flags}, compile_seconds);
   program.log = result.output;
   return result.status.succeeded();
@@ -73,7 +74,8 @@ bool compile(Program& program, std::vector<std::string> flags) {
   const fs::path& folder = scratch.path();
   for (const auto& [name, text] : program.headers) {
     const fs::path relative = fs::path(name).lexically_normal().relative_path();
-    if (relative.empty() || *relative.begin() == "..") throw std::runtime_error("the header name " + name + " is not usable");
+    if (relative.empty() || *relative.begin() == "..")
+      throw std::runtime_error("the header name " + name + " is not usable");
     fs::create_directories((folder / "include" / relative).parent_path());
     mxv::write_file_atomically(folder / "include" / relative, text);
   }
@@ -86,6 +88,11 @@ bool compile(Program& program, std::vector<std::string> flags) {
   if (!run_clang(program, folder, flags)) return false;
   read_names(program, read_file(folder / "output"));
   return true;
+}
+
+std::string first_error(const std::string& log) {
+  const size_t start = log.find("error: ");
+  return start == std::string::npos ? log : log.substr(start, log.find('\n', start) - start);
 }
 
 hiprtcResult copy_size(const Program* program, std::string Program::* text, size_t extra, size_t* size) {
@@ -162,9 +169,11 @@ hiprtcResult hiprtcCompileProgram(hiprtcProgram program, int option_count, const
   } catch (const std::exception& error) {
     program->log = error.what();
   }
+  // Programs often fall back on other code, so this alone is no error.
   mxv::hip::call([&](mxv::hip::Runtime& runtime) {
-    runtime.add_finding("build-failed", fmt::format("hipRTC cannot compile {}:\n{}", program->name, program->log));
-    runtime.halted = true;
+    runtime.add_finding("build-failed",
+                        fmt::format("hipRTC cannot compile {}: {}", program->name, first_error(program->log)),
+                        mxv::sanitizer::Severity::warning);
   });
   return HIPRTC_ERROR_COMPILATION;
 }
@@ -180,7 +189,11 @@ hiprtcResult hiprtcGetLoweredName(hiprtcProgram program, const char* expression,
 }
 
 // The log is followed by a NUL, and the code is not.
-hiprtcResult hiprtcGetProgramLogSize(hiprtcProgram program, size_t* size) { return copy_size(program, &Program::log, 1, size); }
+hiprtcResult hiprtcGetProgramLogSize(hiprtcProgram program, size_t* size) {
+  return copy_size(program, &Program::log, 1, size);
+}
 hiprtcResult hiprtcGetProgramLog(hiprtcProgram program, char* log) { return copy_text(program, &Program::log, 1, log); }
-hiprtcResult hiprtcGetCodeSize(hiprtcProgram program, size_t* size) { return copy_size(program, &Program::code, 0, size); }
+hiprtcResult hiprtcGetCodeSize(hiprtcProgram program, size_t* size) {
+  return copy_size(program, &Program::code, 0, size);
+}
 hiprtcResult hiprtcGetCode(hiprtcProgram program, char* code) { return copy_text(program, &Program::code, 0, code); }

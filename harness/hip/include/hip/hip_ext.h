@@ -3,11 +3,19 @@
 
 #include <hip/hip_runtime.h>
 
-/// The global sizes count threads, where hipModuleLaunchKernel counts workgroups.
-extern "C" __attribute__((visibility("default"))) hipError_t hipExtModuleLaunchKernel(
-    hipFunction_t function, uint32_t global_x, uint32_t global_y, uint32_t global_z, uint32_t block_x, uint32_t block_y,
-    uint32_t block_z, size_t lds_bytes, hipStream_t stream, void** arguments, void** extra, hipEvent_t start = nullptr,
-    hipEvent_t stop = nullptr, uint32_t flags = 0);
+#pragma GCC visibility push(default)
+extern "C" {
+// The global sizes count threads, where hipModuleLaunchKernel counts workgroups.
+hipError_t hipExtModuleLaunchKernel(hipFunction_t function, uint32_t global_x, uint32_t global_y, uint32_t global_z,
+                                    uint32_t block_x, uint32_t block_y, uint32_t block_z, size_t lds_bytes,
+                                    hipStream_t stream, void** arguments, void** extra, hipEvent_t start = nullptr,
+                                    hipEvent_t stop = nullptr, uint32_t flags = 0);
+hipError_t hipHccModuleLaunchKernel(hipFunction_t function, uint32_t global_x, uint32_t global_y, uint32_t global_z,
+                                    uint32_t block_x, uint32_t block_y, uint32_t block_z, size_t lds_bytes,
+                                    hipStream_t stream, void** arguments, void** extra, hipEvent_t start = nullptr,
+                                    hipEvent_t stop = nullptr);
+}
+#pragma GCC visibility pop
 
 template <class... Parameters, class... Arguments>
 void hipExtLaunchKernelGGL(void (*kernel)(Parameters...), dim3 grid, dim3 block, uint32_t lds_bytes, hipStream_t stream,
