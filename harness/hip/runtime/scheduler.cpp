@@ -35,6 +35,14 @@ void Scheduler::submit(hipStream_t handle, Work work) {
   }
 }
 
+void Scheduler::submit_host_function(hipStream_t handle, hipHostFn_t function, void* data) {
+  submit(handle, [this, function, data] {
+    ++running_host_functions_;
+    function(data);
+    --running_host_functions_;
+  });
+}
+
 void Scheduler::record(hipEvent_t event, hipStream_t handle) {
   const auto recorded = events.at(event);
   const auto stream = stream_of(handle);
@@ -69,6 +77,7 @@ void Scheduler::synchronize(hipStream_t handle) const {
 
 // Producers tend to be created before their consumers, so the newest stream goes first.
 void Scheduler::run_streams(bool also_non_blocking) const {
+  if (running_host_functions_ != 0) return;
   const auto all = streams.all();
   std::for_each(all.rbegin(), all.rend(), [&](const auto& stream) {
     if (also_non_blocking || (stream->flags & hipStreamNonBlocking) == 0) stream->run_all();

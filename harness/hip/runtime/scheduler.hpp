@@ -55,6 +55,7 @@ class Scheduler {
   bool is_capturing(hipStream_t handle) const;
 
   void submit(hipStream_t handle, Work work);
+  void submit_host_function(hipStream_t handle, hipHostFn_t function, void* data);
   void record(hipEvent_t event, hipStream_t handle);
   void make_wait(hipStream_t handle, hipEvent_t event);
 
@@ -66,6 +67,9 @@ class Scheduler {
 
  private:
   void run_streams(bool also_non_blocking) const;
+
+  /// A host function may call HIP, and what follows it on its stream must not run until it has returned.
+  int running_host_functions_ = 0;
 };
 
 }  // namespace mxv::hip

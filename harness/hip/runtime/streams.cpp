@@ -50,7 +50,7 @@ hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned /*f
 hipError_t hipLaunchHostFunc(hipStream_t stream, hipHostFn_t function, void* data) {
   return call([&](Runtime& runtime) {
     require(function != nullptr);
-    runtime.scheduler.submit(stream, [=] { function(data); });
+    runtime.scheduler.submit_host_function(stream, function, data);
   });
 }
 
