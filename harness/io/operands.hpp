@@ -23,16 +23,22 @@ struct RowRange {
 struct TensorSpec {
   std::string text;  ///< FILE or FILE:NAME. Raw bytes are FILE:DTYPE:SHAPE, such as dump.bin:bf16:4x512.
   RawFormat raw;     ///< Also says what 16-bit integers are a view of.
-  std::optional<std::size_t> expert;  ///< Applies if the tensor has an expert axis.
+  std::optional<std::size_t> expert;  ///< An index of the first axis, if there are three or more.
   std::optional<RowRange> rows;
 };
 
-/// A dense tensor, and the files that an output must therefore not replace.
+/// Where an operand came from.
+struct Origin {
+  std::vector<std::filesystem::path> files;  ///< An output must not replace these.
+  std::vector<std::string> guesses;          ///< What was assumed in reading it, for the user to see.
+};
+
+/// A dense tensor.
 struct Operand {
   DType dtype = DType::u8;
   Dims shape;
   Bytes bytes;
-  std::vector<std::filesystem::path> files;
+  Origin origin;
 
   /// The last axis is the columns. T must have the size of `dtype`.
   template <class T>
@@ -49,7 +55,7 @@ reference::Quantized quantize(const Operand& values, const reference::QuantRules
 reference::Matrix<float> to_floats(const Operand& values);
 
 /// The same, for values that must be bf16: wider ones are taken only if they lose nothing.
-reference::Matrix<reference::Bf16> read_bf16(const TensorSpec& spec, std::string_view usual_name = {});
+Operand read_bf16(const TensorSpec& spec, std::string_view usual_name = {});
 
 /// Codes or scales in any layout, as u8 in the shape that they are stored in.
 Operand read_bytes(const TensorSpec& spec, std::string_view usual_name = {});
@@ -60,12 +66,17 @@ struct Mxfp4Spec {
   std::string weight_layout{reference::kRowMajor};
   std::string scale_layout{reference::kRowMajor};
   std::optional<std::size_t> k;  ///< K, where another operand tells it.
+  std::string_view usual_name = "data";
 };
 
 struct Mxfp4Operand {
   reference::Quantized matrix;  ///< Row-major, whatever the layouts.
   Dims shape;                   ///< In elements: [rows, K] or [experts, rows, K].
-  std::vector<std::filesystem::path> files;
+  /// The bytes in their layouts, padding included. Empty where no stored bytes correspond to `matrix`: for GGUF, for
+  /// unpacked codes, and for some rows of a shuffled tensor.
+  Bytes stored_data;
+  Bytes stored_scale;
+  Origin origin;
 };
 
 Mxfp4Operand read_mxfp4(const Mxfp4Spec& spec);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -17,8 +16,12 @@ struct TensorEntry {
   std::string name;
   DType dtype = DType::other;
   Dims shape;
-  std::string note;  ///< Anything unusual about how it is stored.
-  std::function<Tensor()> load;
+  std::string note;   ///< Anything unusual about how it is stored.
+  Tensor data;        ///< Empty if the type is `other`.
+  std::string fault;  ///< Why it cannot be read though the rest of the checkpoint can: its shard is missing, say.
+
+  /// Throws InputError if the tensor cannot be read.
+  const Tensor& load() const;
 };
 
 /// What raw bytes hold, since they do not say.
@@ -31,17 +34,23 @@ struct RawFormat {
 struct TensorFile {
   std::filesystem::path path;
   std::string format;
-  std::vector<TensorEntry> entries;
+  std::vector<TensorEntry> entries;          ///< Sorted by name. A tensor stored alone may have an empty one.
   std::vector<std::filesystem::path> files;  ///< Every file behind the entries.
+  std::vector<std::string> notes;
 
   const TensorEntry* find(std::string_view name) const;
   /// Throws InputError, naming what the file does hold, if there is no such tensor.
   const TensorEntry& entry(std::string_view name) const;
   Tensor tensor(std::string_view name) const { return entry(name).load(); }
+  /// A few names for a message, those that contain `like` first.
+  std::string some_names(std::string_view like = {}) const;
 };
 
 /// Knows a format by its content, and maps the file rather than reading it. Throws InputError for any fault in it.
 TensorFile open_tensor_file(const std::filesystem::path& path, const RawFormat& raw = {});
+
+/// The same for a file's content, in any format that says what it holds.
+TensorFile read_tensor_file(const Source& content);
 
 using Metadata = std::map<std::string, std::string>;
 

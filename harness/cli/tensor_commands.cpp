@@ -1,0 +1,144 @@
+// quantize, dequantize, gemm and inspect. They share a file because CLI11 is slow to compile.
+
+#include <fmt/core.h>
+
+#include <memory>
+
+#include "cli/tensor_options.hpp"
+#include "io/context.hpp"
+#include "io/forms.hpp"
+#include "io/locate.hpp"
+#include "reference/gemm.hpp"
+
+namespace mxv::cli {
+namespace {
+
+/// `matrix` with the leading axes of `shape`.
+template <class T>
+io::Tensor shaped_like(io::Dims shape, io::DType dtype, const reference::Matrix<T>& matrix) {
+  shape.back() = matrix.cols();
+  return io::Tensor::borrow(dtype, shape, matrix.flat());
+}
+
+Action define_quantize(CLI::App& parser) {
+  struct Options {
+    std::string input, convention, output;
+    TensorOptions tensors;
+  };
+  const auto options = std::make_shared<Options>();
+  parser.add_option("X", options->input, "bf16, f16 or f32 values, as FILE or FILE:NAME")->required();
+  add_convention_option(parser, options->convention);
+  add_output_option(parser, options->output);
+  options->tensors.add_to(parser);
+  return [options] {
+    const reference::Convention& convention = reference::find_convention(options->convention);
+    const io::Operand x = io::read_values(options->tensors.part(options->input));
+    acknowledge(x.origin, options->output);
+    const reference::Quantized q = io::about(options->input, [&] { return io::quantize(x, convention.rules); });
+    io::write_tensor_file(options->output,
+                          {{"data", shaped_like(x.shape, io::DType::u8, q.data)},
+                           {"scale", shaped_like(x.shape, io::DType::u8, q.scale)}},
+                          {{"convention", options->convention}});
+    return Exit::passed;
+  };
+}
+
+Action define_dequantize(CLI::App& parser) {
+  struct Options {
+    Mxfp4Options matrix;
+    std::string convention, output;
+    TensorOptions tensors;
+  };
+  const auto options = std::make_shared<Options>();
+  options->matrix.add_to(parser, "--data", "--scale");
+  add_convention_option(parser, options->convention);
+  parser.get_option("--convention")->description("Changes nothing: every convention decodes alike");
+  add_output_option(parser, options->output);
+  options->tensors.add_to(parser);
+  return [options] {
+    reference::find_convention(options->convention);
+    const io::Mxfp4Operand q = io::read_mxfp4(options->matrix.spec(options->tensors));
+    acknowledge(q.origin, options->output);
+    const reference::Matrix<float> x = reference::dequantize(q.matrix);
+    io::write_tensor_file(options->output, {{"x", shaped_like(q.shape, io::DType::f32, x)}});
+    return Exit::passed;
+  };
+}
+
+Action define_gemm(CLI::App& parser) {
+  struct Options {
+    GemmOperandOptions operands;
+    std::string convention, output;
+    unsigned threads = 0;
+  };
+  const auto options = std::make_shared<Options>();
+  options->operands.add_to(parser);
+  add_convention_option(parser, options->convention);
+  add_output_option(parser, options->output);
+  parser.add_option("--threads", options->threads, "Default: one for each core");
+  return [options] {
+    const reference::Convention& convention = reference::find_convention(options->convention);
+    const auto [a, b] = options->operands.read();
+    acknowledge(a.origin, options->output);
+    acknowledge(b.origin, options->output);
+    const auto product =
+        reference::exact_gemm(io::quantize(a, convention.rules), b.matrix, {.threads = options->threads});
+    io::write_tensor_file(options->output, {{"c", shaped_like(a.shape, io::DType::bf16, product.nearest)}},
+                          {{"convention", options->convention}});
+    return Exit::passed;
+  };
+}
+
+Exit list_tensors(const io::Location& location) {
+  const io::TensorFile& file = location.file;
+  const std::vector<std::string> meanings = io::describe_entries(file);
+  std::vector<std::size_t> shown;
+  std::size_t width = 0;
+  for (std::size_t i = 0; i < file.entries.size(); ++i) {
+    if (file.entries[i].name.find(location.name) == std::string::npos) continue;
+    shown.push_back(i);
+    width = std::max(width, io::printable(file.entries[i].name).size());
+  }
+  if (shown.empty() && !location.name.empty()) io::about(file.path.string(), [&] { return file.entry(location.name); });
+
+  fmt::print("{}: {}, {} tensor{}\n", file.path.string(), file.format, file.entries.size(),
+             file.entries.size() == 1 ? "" : "s");
+  std::string fault;
+  for (const std::size_t i : shown) {
+    const io::TensorEntry& entry = file.entries[i];
+    fmt::print("  {:{}}  {:7}  {:14}  {}{}\n", io::printable(entry.name), std::max<std::size_t>(width, 1),
+               name_of(entry.dtype), entry.fault.empty() ? io::to_string(entry.shape) : "", meanings[i],
+               entry.note.empty() ? "" : " (" + entry.note + ")");
+    if (fault.empty()) fault = entry.fault;
+  }
+  acknowledge(location.origin());
+  if (!fault.empty()) throw InputError(fmt::format("{}: {}", file.path.string(), fault));
+  return Exit::passed;
+}
+
+Action define_inspect(CLI::App& parser) {
+  struct Options {
+    std::string file;
+    TensorOptions tensors;
+  };
+  const auto options = std::make_shared<Options>();
+  parser
+      .add_option("FILE", options->file, "A file or a checkpoint's folder; FILE:TEXT lists the names that contain TEXT")
+      ->required();
+  options->tensors.add_format_to(parser);
+  return [options] { return list_tensors(io::locate(options->file, options->tensors.whole(options->file).raw)); };
+}
+
+const Command quantize("quantize", "Quantises values to MXFP4, and writes `data` and `scale`",
+                       "mxverify quantize weights.npy --convention torchao_floor -o q.safetensors", define_quantize);
+const Command dequantize("dequantize", "Decodes MXFP4, and writes `x` as F32",
+                         "mxverify dequantize --data model/:layers.3.mlp.down_proj --expert 5 -o x.npy",
+                         define_dequantize);
+const Command gemm("gemm", "Quantises A, and writes `c`, its exact product with B, as BF16",
+                   "mxverify gemm --a dump.pt:x --b-q dump.pt:w --b-scale dump.pt:w_scale -o c.safetensors",
+                   define_gemm);
+const Command inspect("inspect", "Lists a file's tensors, and how each is understood", "mxverify inspect model/",
+                      define_inspect);
+
+}  // namespace
+}  // namespace mxv::cli

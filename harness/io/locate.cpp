@@ -1,0 +1,76 @@
+#include "io/locate.hpp"
+
+#include <fmt/core.h>
+
+#include "io/context.hpp"
+
+namespace mxv::io {
+namespace {
+
+/// Reads DTYPE:SHAPE.
+std::optional<RawFormat> raw_format_in(std::string_view name) {
+  const std::size_t colon = name.find(':');
+  if (colon == std::string_view::npos) return std::nullopt;
+  const auto dtype = find_dtype(name.substr(0, colon));
+  return dtype ? std::optional(RawFormat{dtype, parse_dims(name.substr(colon + 1))}) : std::nullopt;
+}
+
+}  // namespace
+
+const TensorEntry& Location::entry(std::string_view usual_name) const {
+  if (file.entries.size() == 1 && (name.empty() || file.entries[0].name.empty())) return file.entries[0];
+  if (!name.empty()) return file.entry(name);
+  if (const TensorEntry* usual = usual_name.empty() ? nullptr : file.find(usual_name)) return *usual;
+  throw InputError(
+      fmt::format("it holds {} tensors, so name one as FILE:NAME: {}", file.entries.size(), file.some_names()));
+}
+
+Location locate(const std::string& text, const RawFormat& raw) {
+  std::error_code unreachable;
+  for (std::size_t end = text.size(); end != std::string::npos && end > 0; end = text.rfind(':', end - 1)) {
+    if (!std::filesystem::exists(text.substr(0, end), unreachable)) continue;
+    const std::string name = end < text.size() ? text.substr(end + 1) : "";
+    if (const auto told = raw_format_in(name)) return {open_tensor_file(text.substr(0, end), *told), ""};
+    return {open_tensor_file(text.substr(0, end), raw), name};
+  }
+  throw InputError(fmt::format("{}: {}", text, unreachable ? unreachable.message() : "there is no such file"));
+}
+
+Tensor as_bytes(const Tensor& tensor, std::optional<DType> told) {
+  if (size_of(tensor.dtype()) != 1 && size_of(told.value_or(tensor.dtype())) != 1) {
+    throw InputError(
+        fmt::format("it is {}, but codes and scales are single bytes; --dtype u8 takes its bytes as they lie",
+                    name_of(tensor.dtype())));
+  }
+  return tensor.viewed_as(DType::u8);
+}
+
+std::pair<std::size_t, std::size_t> resolve(const RowRange& range, std::size_t rows) {
+  const std::size_t end = range.end.value_or(rows);
+  if (range.first >= end || end > rows)
+    throw InputError(fmt::format("--rows {}:{} is not a part of its {} rows", range.first, end, rows));
+  return {range.first, end - range.first};
+}
+
+void require_expert(const Dims& shape, std::size_t expert) {
+  if (shape.size() < 3)
+    throw InputError(fmt::format("--expert needs three axes, and its shape is {}", to_string(shape)));
+  if (expert >= shape[0]) throw InputError(fmt::format("--expert {} is not among its {} experts", expert, shape[0]));
+}
+
+Tensor sliced(Tensor tensor, const TensorSpec& spec) {
+  if (element_count(tensor.shape()) == 0)
+    throw InputError(fmt::format("its shape, {}, is empty", to_string(tensor.shape())));
+  if (spec.expert) {
+    require_expert(tensor.shape(), *spec.expert);
+    tensor = tensor.at(0, *spec.expert);
+  }
+  if (!spec.rows) return tensor;
+  if (tensor.shape().size() < 2)
+    throw InputError(fmt::format("--rows needs two axes, and its shape is {}", to_string(tensor.shape())));
+  const std::size_t axis = tensor.shape().size() - 2;
+  const auto [first, count] = resolve(*spec.rows, tensor.shape()[axis]);
+  return tensor.slice(axis, first, count);
+}
+
+}  // namespace mxv::io

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+
+#include "io/operands.hpp"
+
+namespace mxv::io {
+
+/// The file that a FILE:NAME names, opened, and the NAME, which may be empty.
+struct Location {
+  TensorFile file;
+  std::string name;
+
+  /// The tensor called NAME; with no NAME, the only one, or else the one called `usual_name`.
+  const TensorEntry& entry(std::string_view usual_name) const;
+  Origin origin() const { return {file.files, file.notes}; }
+};
+
+/// Paths and names may both hold colons: the longest prefix that exists is the path.
+Location locate(const std::string& text, const RawFormat& raw = {});
+
+/// The same tensor as u8. Throws InputError unless its elements are single bytes, or `told` says to take them so.
+Tensor as_bytes(const Tensor& tensor, std::optional<DType> told = {});
+
+/// The first row and the number of rows. Throws InputError unless the range is a part of `rows`.
+std::pair<std::size_t, std::size_t> resolve(const RowRange& range, std::size_t rows);
+
+/// Throws InputError unless `shape` has an expert axis that holds `expert`.
+void require_expert(const Dims& shape, std::size_t expert);
+
+/// The expert and the rows that `spec` asks for.
+Tensor sliced(Tensor tensor, const TensorSpec& spec);
+
+}  // namespace mxv::io

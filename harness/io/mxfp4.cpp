@@ -1,0 +1,213 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "io/context.hpp"
+#include "io/forms.hpp"
+#include "io/locate.hpp"
+#include "io/operands.hpp"
+
+namespace mxv::io {
+namespace {
+
+using namespace reference;
+
+constexpr std::size_t kGgmlBlockBytes = 1 + kBlockBytes;
+
+Extent extent_of(const Dims& shape) {
+  const std::size_t rows = shape.size() < 2 ? 1 : shape[shape.size() - 2];
+  return {rows, shape.back(), element_count(shape) / rows / shape.back()};
+}
+
+Dims with_last(Dims shape, std::size_t last) {
+  shape.back() = last;
+  return shape;
+}
+
+Tensor reshaped(const Tensor& tensor, const Dims& shape) {
+  if (shape == tensor.shape()) return tensor;
+  return {tensor.dtype(), shape, tensor.is_dense() ? tensor.storage() : tensor.dense_bytes()};
+}
+
+Matrix<std::uint8_t> matrix_of(const Bytes& bytes, std::size_t cols) {
+  return Matrix<std::uint8_t>({bytes.u8().data(), bytes.span.size() / cols, cols});
+}
+
+const TensorEntry& find_codes(const Location& location, std::string_view usual_name) {
+  const TensorFile& file = location.file;
+  if (!location.name.empty() && file.find(location.name) == nullptr) {
+    if (const TensorEntry* layer = find_layer(file, location.name)) return *layer;
+  }
+  const auto has_scales = [&](const TensorEntry& entry) { return find_scales(file, entry).has_value(); };
+  if (location.name.empty() && file.find(usual_name) == nullptr &&
+      std::ranges::count_if(file.entries, has_scales) == 1) {
+    return *std::ranges::find_if(file.entries, has_scales);
+  }
+  return location.entry(usual_name);
+}
+
+/// A block is its scale and then 16 bytes, of which byte j holds elements j and j + 16.
+Mxfp4Operand read_ggml_blocks(const Tensor& blocks, const Mxfp4Spec& spec) {
+  if (spec.weight_layout != kRowMajor || spec.scale_layout != kRowMajor)
+    throw InputError("GGUF blocks have no other layout");
+  if (blocks.shape().empty()) throw InputError("it has no axes");
+  const Tensor part = sliced(blocks, spec.data);
+  const Bytes bytes = part.dense_bytes();
+  const std::size_t per_row = part.shape().back();
+  const std::size_t rows = element_count(part.shape()) / per_row;
+  Quantized matrix{Matrix<std::uint8_t>(rows, per_row * kBlockBytes), Matrix<std::uint8_t>(rows, per_row)};
+  for (std::size_t block = 0; block < matrix.scale.size(); ++block) {
+    const std::uint8_t* stored = &bytes.u8()[block * kGgmlBlockBytes];
+    matrix.scale.data()[block] = stored[0];
+    for (std::size_t i = 0; i < kBlockSize; ++i) {
+      const int code = stored[1 + i % kBlockBytes] >> (i / kBlockBytes * 4) & 0xF;
+      matrix.data.data()[block * kBlockBytes + i / 2] |= code << (i % 2 * 4);
+    }
+  }
+  return {std::move(matrix), with_last(part.shape(), per_row * kBlockSize)};
+}
+
+/// ml_dtypes keeps one E2M1 code in each byte.
+std::optional<Tensor> packed_in_pairs(const Tensor& codes) {
+  const Bytes single = codes.dense_bytes();
+  if (std::ranges::any_of(single.u8(), [](std::uint8_t code) { return code > 0xF; })) return std::nullopt;
+  std::vector<std::byte> pairs(single.span.size() / 2);
+  for (std::size_t i = 0; i < pairs.size(); ++i) pairs[i] = single.span[2 * i] | single.span[2 * i + 1] << 4;
+  return Tensor(DType::u8, with_last(codes.shape(), codes.shape().back() / 2), Bytes::owning(std::move(pairs)));
+}
+
+/// Gives the codes the shape [..., rows, K/2], whatever view of it they were saved in.
+Tensor as_rows_of_codes(Tensor codes, const Dims& scales, const Mxfp4Spec& spec) {
+  const Dims shape = codes.shape();
+  if (shape.empty() || element_count(shape) == 0)
+    throw InputError(fmt::format("its shape, {}, holds no block", to_string(shape)));
+  if (shape.size() >= 3 && shape.back() == kBlockBytes && scales == Dims(shape.begin(), shape.end() - 1))
+    return with_blocks_joined(codes);
+  if (shape.back() % kBlockSize == 0 && scales == with_last(shape, shape.back() / kBlockSize) &&
+      spec.scale_layout == kRowMajor) {
+    if (const auto packed = packed_in_pairs(codes)) return *packed;
+  }
+  // aiter's Triton kernels take shuffled weights as [N/16, 16 * K/2].
+  const std::size_t row_bytes = spec.k.value_or(0) / 2;
+  const bool in_bands = spec.weight_layout != kRowMajor && shape.size() == 2 && shape[1] == 16 * row_bytes;
+  if (row_bytes != 0 && (in_bands || (shape.size() == 1 && shape[0] % row_bytes == 0))) {
+    return reshaped(codes, {element_count(shape) / row_bytes, row_bytes});
+  }
+  return codes;
+}
+
+std::string why_scales_do_not_fit(const Dims& stored, const Dims& needed) {
+  const Extent extent = extent_of(needed);
+  if (stored == with_last(needed, 2 * extent.cols)) return "one scale for 16 elements is NVFP4, which is not supported";
+  if (stored.size() >= 2 && element_count(stored) == extent.size() &&
+      extent_of(stored) == Extent{extent.cols, extent.rows, extent.experts}) {
+    return "they look transposed";
+  }
+  std::string fitting;
+  for (const Layout& layout : layouts()) {
+    if (layout.role == LayoutRole::scale && fits(layout, extent) &&
+        LayoutMap(layout, extent).size() == element_count(stored)) {
+      fitting += (fitting.empty() ? "" : ", ") + layout.name;
+    }
+  }
+  return fitting.empty() ? "no --scale-layout gives that size"
+                         : "if they are shuffled, --scale-layout may be " + fitting;
+}
+
+/// Row-major scales must say so by their shape. Shuffled ones are saved in too many shapes for that.
+void require_scales_fit(const Dims& stored, const Dims& needed, const Layout& layout) {
+  const LayoutMap map(layout, extent_of(needed));
+  Dims significant = stored;
+  if (significant.size() > needed.size() && significant.back() == 1) significant.pop_back();
+  const bool same_rows = significant.size() < 2 || significant.back() == needed.back();
+  if (element_count(stored) == map.size() && (same_rows || layout.name != kRowMajor)) return;
+  throw InputError(fmt::format("these codes need {} scales in {}, but the scales are {}: {}",
+                               to_string(map.stored_shape(needed.size() > 2)), layout.name, to_string(stored),
+                               why_scales_do_not_fit(stored, needed)));
+}
+
+struct Part {
+  Matrix<std::uint8_t> plain;
+  Dims shape;
+  Bytes stored;
+};
+
+/// The expert and the rows that `spec` asks for, of a tensor whose logical shape is `shape`.
+Part read_part(const Tensor& stored, Dims shape, const Layout& layout, const TensorSpec& spec) {
+  if (layout.name == kRowMajor) {
+    const Tensor part = sliced(reshaped(stored, shape), spec);
+    const Bytes bytes = part.dense_bytes();
+    return {matrix_of(bytes, shape.back()), part.shape(), bytes};
+  }
+  Source source = reshaped(stored, {element_count(stored.shape())}).storage();
+  if (spec.expert) {
+    require_expert(shape, *spec.expert);
+    source = source.part(*spec.expert * (source.size() / shape[0]), source.size() / shape[0]);
+    shape.erase(shape.begin());
+  }
+  const Bytes bytes = source.read();
+  Matrix<std::uint8_t> plain = from_layout(layout, bytes.u8(), extent_of(shape));
+  if (!spec.rows) return {std::move(plain), shape, bytes};
+  const Tensor rows = sliced(Tensor::borrow(DType::u8, shape, plain.flat()), {.rows = spec.rows});
+  return {matrix_of(rows.dense_bytes(), shape.back()), rows.shape(), {}};
+}
+
+Mxfp4Operand read_pair(const TensorEntry& codes_entry, const TensorEntry& scales_entry, const Mxfp4Spec& spec) {
+  if (codes_entry.dtype == DType::e4m3 || codes_entry.dtype == DType::e5m2) throw InputError("it is FP8, not MXFP4");
+  if (codes_entry.dtype == DType::e8m0) throw InputError("it holds scales, where codes are expected");
+  const Tensor scales = about("its scales", [&] { return as_bytes(scales_entry.load(), spec.data.raw.dtype); });
+  const Tensor codes = as_rows_of_codes(
+      with_whole_rows(codes_entry.name, as_bytes(codes_entry.load(), spec.data.raw.dtype)), scales.shape(), spec);
+  const std::size_t row_bytes = codes.shape().back();
+  const Dims needed = with_last(codes.shape(), row_bytes / kBlockBytes);
+  if (row_bytes % kBlockBytes != 0) {
+    const bool nvfp4 = row_bytes % 8 == 0 && scales.shape() == with_last(needed, row_bytes / 8);
+    throw InputError(fmt::format("rows of {} bytes are not whole blocks of 32 codes{}", row_bytes,
+                                 nvfp4 ? "; NVFP4 is not supported" : ""));
+  }
+  const Layout& scale_layout = find_layout(spec.scale_layout, LayoutRole::scale);
+  require_scales_fit(scales.shape(), needed, scale_layout);
+  Part data = read_part(codes, codes.shape(), find_layout(spec.weight_layout, LayoutRole::weight), spec.data);
+  Part scale = read_part(scales, needed, scale_layout, spec.data);
+  return {
+      {std::move(data.plain), std::move(scale.plain)}, with_last(data.shape, 2 * row_bytes), data.stored, scale.stored};
+}
+
+Mxfp4Operand read_located(const Location& location, const std::optional<Location>& named_scales,
+                          const Mxfp4Spec& spec) {
+  const TensorEntry& codes = find_codes(location, spec.usual_name);
+  const auto beside = find_scales(named_scales ? named_scales->file : location.file, codes);
+  const TensorEntry* scales = beside ? beside->entry : nullptr;
+  if (named_scales && (scales == nullptr || !named_scales->name.empty())) {
+    scales = about(spec.scale, [&] { return &named_scales->entry("scale"); });
+  }
+  if (const auto evidence = nvfp4_evidence(location.file, codes, scales)) {
+    throw InputError(fmt::format("it is NVFP4, which is not supported: {}", *evidence));
+  }
+  if (codes.dtype == DType::ggml_mxfp4) {
+    if (scales != nullptr && scales->dtype != DType::ggml_mxfp4)
+      throw InputError("GGUF blocks hold their own scales; name no others");
+    return read_ggml_blocks(codes.load(), spec);
+  }
+  if (scales != nullptr) return read_pair(codes, *scales, spec);
+  const Tensor bytes = as_bytes(codes.load(), spec.data.raw.dtype);
+  if (bytes.shape().size() >= 2 && bytes.shape().back() == kGgmlBlockBytes) {
+    return read_ggml_blocks(bytes.viewed_as(DType::ggml_mxfp4).at(bytes.shape().size() - 1, 0), spec);
+  }
+  throw InputError("no scales lie beside it under a usual name; give --scale, or for B, --b-scale");
+}
+
+}  // namespace
+
+Mxfp4Operand read_mxfp4(const Mxfp4Spec& spec) {
+  const Location location = locate(spec.data.text, spec.data.raw);
+  const auto named_scales = spec.scale.empty() ? std::nullopt : std::optional(locate(spec.scale));
+  Mxfp4Operand operand = about(spec.data.text, [&] { return read_located(location, named_scales, spec); });
+  operand.origin = location.origin();
+  if (named_scales)
+    operand.origin.files.insert(operand.origin.files.end(), named_scales->file.files.begin(),
+                                named_scales->file.files.end());
+  return operand;
+}
+
+}  // namespace mxv::io
