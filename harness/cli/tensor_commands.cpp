@@ -97,7 +97,7 @@ Exit list_tensors(const io::Location& location) {
   for (std::size_t i = 0; i < file.entries.size(); ++i) {
     if (file.entries[i].name.find(location.name) == std::string::npos) continue;
     shown.push_back(i);
-    width = std::max(width, io::printable(file.entries[i].name).size());
+    width = std::max(width, io::printable_name(file.entries[i].name).size());
   }
   if (shown.empty() && !location.name.empty()) io::about(file.path.string(), [&] { return file.entry(location.name); });
 
@@ -106,7 +106,7 @@ Exit list_tensors(const io::Location& location) {
   std::string fault;
   for (const std::size_t i : shown) {
     const io::TensorEntry& entry = file.entries[i];
-    fmt::print("  {:{}}  {:7}  {:14}  {}{}\n", io::printable(entry.name), std::max<std::size_t>(width, 1),
+    fmt::print("  {:{}}  {:7}  {:14}  {}{}\n", io::printable_name(entry.name), std::max<std::size_t>(width, 1),
                name_of(entry.dtype), entry.fault.empty() ? io::to_string(entry.shape) : "", meanings[i],
                entry.note.empty() ? "" : " (" + entry.note + ")");
     if (fault.empty()) fault = entry.fault;

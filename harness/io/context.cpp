@@ -1,15 +1,15 @@
 #include "io/context.hpp"
 
-#include <fmt/core.h>
+#include <algorithm>
+
+#include "support/terminal.hpp"
 
 namespace mxv::io {
 
-std::string printable(std::string_view name) {
+std::string printable_name(std::string_view name) {
   constexpr std::size_t kMostShown = 256;
-  std::string text;
-  for (const unsigned char c : name.substr(0, kMostShown)) {
-    text += c < 0x20 || c == 0x7F ? fmt::format("\\x{:02x}", c) : std::string(1, static_cast<char>(c));
-  }
+  std::string text = printable(name.substr(0, kMostShown));
+  std::ranges::replace(text, '\n', ' ');
   return name.size() > kMostShown ? text + "..." : text;
 }
 

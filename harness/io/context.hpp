@@ -20,7 +20,7 @@ auto about(std::string_view subject, Action action) {
   }
 }
 
-/// A name from a file, fit for a terminal: control characters are escaped, and a very long one is cut.
-std::string printable(std::string_view name);
+/// A name from a file, fit for one line of a terminal.
+std::string printable_name(std::string_view name);
 
 }  // namespace mxv::io

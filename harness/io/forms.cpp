@@ -114,7 +114,8 @@ std::optional<std::string> nvfp4_evidence(const TensorFile& file, const TensorEn
   const std::size_t weight = codes.name.rfind("weight");
   for (const std::string_view ending : {"weight_global_scale", "weight_scale_2"}) {
     const std::string name = codes.name.substr(0, weight) + std::string(ending);
-    if (weight != std::string::npos && file.find(name) != nullptr) return "it has a second scale, " + printable(name);
+    if (weight != std::string::npos && file.find(name) != nullptr)
+      return "it has a second scale, " + printable_name(name);
   }
   if (scales != nullptr && scales->dtype == DType::e4m3) return "its scales are FP8 E4M3";
   return std::nullopt;
@@ -150,7 +151,7 @@ std::vector<std::string> describe_entries(const TensorFile& file) {
       scales_text = "NVFP4 scales";
     } else if (size_of(scales->entry->dtype) == 1) {
       texts[i] = describe_codes(codes, *scales);
-      scales_text = fmt::format("E8M0 scales of {}, taken as row-major", printable(codes.name));
+      scales_text = fmt::format("E8M0 scales of {}, taken as row-major", printable_name(codes.name));
     }
   }
   return texts;

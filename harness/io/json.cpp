@@ -32,7 +32,7 @@ class Limits : public json::json_sax_t {
   bool end_array() override { return leave(); }
   bool key(string_t& name) override {
     if (!keys_.back().insert(name).second)
-      throw InputError(fmt::format("its JSON has the key '{}' twice", printable(name)));
+      throw InputError(fmt::format("its JSON has the key '{}' twice", printable_name(name)));
     return true;
   }
   bool parse_error(std::size_t position, const std::string& /*token*/, const json::exception& /*error*/) override {

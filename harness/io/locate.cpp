@@ -45,11 +45,9 @@ Tensor as_bytes(const Tensor& tensor, std::optional<DType> told) {
   return tensor.viewed_as(DType::u8);
 }
 
-std::pair<std::size_t, std::size_t> resolve(const RowRange& range, std::size_t rows) {
-  const std::size_t end = range.end.value_or(rows);
-  if (range.first >= end || end > rows)
-    throw InputError(fmt::format("--rows {}:{} is not a part of its {} rows", range.first, end, rows));
-  return {range.first, end - range.first};
+reference::Extent extent_of(const Dims& shape) {
+  if (shape.size() < 2) return {1, element_count(shape)};
+  return {shape[shape.size() - 2], shape.back(), element_count({shape.begin(), shape.end() - 2})};
 }
 
 void require_expert(const Dims& shape, std::size_t expert) {
@@ -69,8 +67,12 @@ Tensor sliced(Tensor tensor, const TensorSpec& spec) {
   if (tensor.shape().size() < 2)
     throw InputError(fmt::format("--rows needs two axes, and its shape is {}", to_string(tensor.shape())));
   const std::size_t axis = tensor.shape().size() - 2;
-  const auto [first, count] = resolve(*spec.rows, tensor.shape()[axis]);
-  return tensor.slice(axis, first, count);
+  const std::size_t rows = tensor.shape()[axis];
+  const std::size_t first = spec.rows->first;
+  const std::size_t end = spec.rows->end.value_or(rows);
+  if (first >= end || end > rows)
+    throw InputError(fmt::format("--rows {}:{} is not a part of its {} rows", first, end, rows));
+  return tensor.slice(axis, first, end - first);
 }
 
 }  // namespace mxv::io

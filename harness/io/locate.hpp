@@ -22,13 +22,19 @@ Location locate(const std::string& text, const RawFormat& raw = {});
 /// The same tensor as u8. Throws InputError unless its elements are single bytes, or `told` says to take them so.
 Tensor as_bytes(const Tensor& tensor, std::optional<DType> told = {});
 
-/// The first row and the number of rows. Throws InputError unless the range is a part of `rows`.
-std::pair<std::size_t, std::size_t> resolve(const RowRange& range, std::size_t rows);
+/// The last two axes are the rows and columns, and the others the experts.
+reference::Extent extent_of(const Dims& shape);
 
 /// Throws InputError unless `shape` has an expert axis that holds `expert`.
 void require_expert(const Dims& shape, std::size_t expert);
 
 /// The expert and the rows that `spec` asks for.
 Tensor sliced(Tensor tensor, const TensorSpec& spec);
+
+template <class T>
+Bytes bytes_holding(reference::Matrix<T> matrix) {
+  const auto owner = std::make_shared<const reference::Matrix<T>>(std::move(matrix));
+  return {std::as_bytes(owner->flat()), owner};
+}
 
 }  // namespace mxv::io

@@ -14,11 +14,6 @@ using namespace reference;
 
 constexpr std::size_t kGgmlBlockBytes = 1 + kBlockBytes;
 
-Extent extent_of(const Dims& shape) {
-  const std::size_t rows = shape.size() < 2 ? 1 : shape[shape.size() - 2];
-  return {rows, shape.back(), element_count(shape) / rows / shape.back()};
-}
-
 Dims with_last(Dims shape, std::size_t last) {
   shape.back() = last;
   return shape;

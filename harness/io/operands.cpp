@@ -18,12 +18,6 @@ using reference::Matrix;
 
 bool is_model_type(DType dtype) { return dtype == DType::bf16 || dtype == DType::f16 || dtype == DType::f32; }
 
-template <class T>
-Bytes bytes_holding(Matrix<T> matrix) {
-  const auto owner = std::make_shared<const Matrix<T>>(std::move(matrix));
-  return {std::as_bytes(owner->flat()), owner};
-}
-
 template <class Action>
 auto with_values(const Operand& values, Action action) {
   if (values.dtype == DType::bf16) return action(values.matrix<Bf16>());

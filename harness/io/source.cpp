@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <system_error>
 
+#include "support/descriptor.hpp"
 #include "support/error.hpp"
 
 namespace mxv::io {
@@ -19,15 +20,13 @@ class OpenFile {
  public:
   explicit OpenFile(const std::filesystem::path& path)
       : descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
-    if (descriptor_ < 0) throw InputError(std::generic_category().message(errno));
+    if (!descriptor_.is_open()) throw InputError(std::generic_category().message(errno));
   }
-  OpenFile(const OpenFile&) = delete;
-  OpenFile& operator=(const OpenFile&) = delete;
-  ~OpenFile() { close(descriptor_); }
 
   std::size_t size() const {
     struct stat status{};
-    if (fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) throw InputError("it is not a regular file");
+    if (fstat(descriptor_.number(), &status) != 0 || !S_ISREG(status.st_mode))
+      throw InputError("it is not a regular file");
     return status.st_size;
   }
 
@@ -35,7 +34,8 @@ class OpenFile {
     if (offset + size > this->size()) throw InputError("it shrank while it was being read");
     const std::size_t lead = offset % sysconf(_SC_PAGESIZE);
     const std::size_t length = lead + size;
-    void* address = mmap(nullptr, length, PROT_READ, MAP_PRIVATE, descriptor_, static_cast<off_t>(offset - lead));
+    void* address =
+        mmap(nullptr, length, PROT_READ, MAP_PRIVATE, descriptor_.number(), static_cast<off_t>(offset - lead));
     if (address == MAP_FAILED) {
       const std::string cause = std::generic_category().message(errno);
       throw InputError(fmt::format("cannot map {} bytes: {}", size, cause));
@@ -45,7 +45,7 @@ class OpenFile {
   }
 
  private:
-  int descriptor_;
+  Descriptor descriptor_;
 };
 
 }  // namespace

@@ -76,7 +76,7 @@ TensorFile sorted_by_name(TensorFile file) {
   std::ranges::sort(file.entries, {}, &TensorEntry::name);
   const auto twice = std::ranges::adjacent_find(file.entries, {}, &TensorEntry::name);
   if (twice != file.entries.end())
-    throw InputError(fmt::format("it holds two tensors called '{}'", printable(twice->name)));
+    throw InputError(fmt::format("it holds two tensors called '{}'", printable_name(twice->name)));
   return file;
 }
 
@@ -114,7 +114,7 @@ const TensorEntry* TensorFile::find(std::string_view name) const {
 
 const TensorEntry& TensorFile::entry(std::string_view name) const {
   if (const TensorEntry* found = find(name)) return *found;
-  throw InputError(fmt::format("there is no tensor '{}'; it holds {}", printable(name), some_names(name)));
+  throw InputError(fmt::format("there is no tensor '{}'; it holds {}", printable_name(name), some_names(name)));
 }
 
 std::string TensorFile::some_names(std::string_view like) const {
@@ -127,7 +127,7 @@ std::string TensorFile::some_names(std::string_view like) const {
   }
   std::string list;
   for (std::size_t i = 0; i < std::min(names.size(), kMostListed); ++i)
-    list += (i == 0 ? "" : ", ") + printable(names[i]);
+    list += (i == 0 ? "" : ", ") + printable_name(names[i]);
   if (names.size() > kMostListed)
     list += fmt::format(" and {} more, which `mxverify inspect` lists", names.size() - kMostListed);
   return names.empty() ? "nothing" : list;

@@ -25,7 +25,7 @@ std::vector<fs::path> files_ending_in(const fs::path& folder, std::string_view e
 }
 
 TensorFile read_shard(const fs::path& shard) {
-  return about(printable(shard.filename().string()), [&] { return read_tensor_file(Source::of_file(shard)); });
+  return about(printable_name(shard.filename().string()), [&] { return read_tensor_file(Source::of_file(shard)); });
 }
 
 /// A shard that is missing or damaged spoils only its own tensors, since people often fetch just the one they need.
@@ -33,7 +33,7 @@ void add_shard(const fs::path& shard, const std::vector<std::string>& names, Ten
   checkpoint.files.push_back(shard);
   std::map<std::string, TensorEntry> held;
   std::string fault =
-      fmt::format("the index puts it in {}, which does not hold it", printable(shard.filename().string()));
+      fmt::format("the index puts it in {}, which does not hold it", printable_name(shard.filename().string()));
   try {
     for (const TensorEntry& entry : read_shard(shard).entries) held.emplace(entry.name, entry);
   } catch (const InputError& error) {
@@ -52,7 +52,7 @@ TensorFile read_index(const fs::path& index) {
   for (const auto& item : weight_map.items()) {
     const fs::path shard = string_member(weight_map, item.key());
     if (shard.is_absolute() || std::find(shard.begin(), shard.end(), "..") != shard.end()) {
-      throw InputError(fmt::format("the shard '{}' lies outside the folder", printable(shard.string())));
+      throw InputError(fmt::format("the shard '{}' lies outside the folder", printable_name(shard.string())));
     }
     names_by_shard[shard.lexically_normal()].push_back(item.key());
   }
@@ -66,14 +66,15 @@ TensorFile read_folder(const fs::path& folder) {
   TensorFile checkpoint{.files = files_ending_in(folder, ".safetensors")};
   if (indexes.empty() && checkpoint.files.empty()) indexes = files_ending_in(folder, ".index.json");
   if (indexes.size() > 1) throw InputError("it holds more than one index; name the .index.json file itself");
-  if (!indexes.empty()) return about(printable(indexes[0].filename().string()), [&] { return read_index(indexes[0]); });
+  if (!indexes.empty())
+    return about(printable_name(indexes[0].filename().string()), [&] { return read_index(indexes[0]); });
   if (checkpoint.files.empty()) throw InputError("the folder holds no .safetensors file and no index");
   std::set<std::string> names;
   for (const fs::path& shard : checkpoint.files) {
     for (const TensorEntry& entry : read_shard(shard).entries) {
       if (!names.insert(entry.name).second) {
         throw InputError(
-            fmt::format("more than one of its files holds '{}'; name the file itself", printable(entry.name)));
+            fmt::format("more than one of its files holds '{}'; name the file itself", printable_name(entry.name)));
       }
       checkpoint.entries.push_back(entry);
     }

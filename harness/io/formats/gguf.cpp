@@ -120,7 +120,7 @@ Entries read_gguf(const Source& file) {
   Entries entries;
   const std::size_t data_offset = (cursor.position() + alignment - 1) / alignment * alignment;
   for (const TensorInfo& info : infos) {
-    entries.push_back(about(fmt::format("tensor '{}'", printable(info.name)), [&] {
+    entries.push_back(about(fmt::format("tensor '{}'", printable_name(info.name)), [&] {
       if (info.offset % alignment != 0) throw InputError("its offset is not aligned");
       return make_entry(info, file.from(data_offset));
     }));

@@ -33,7 +33,7 @@ std::optional<std::string_view> enclosed(std::string_view text, char open, char 
 Dims parse_tuple(std::optional<std::string_view> items) {
   if (!items) throw InputError("its shape is malformed");
   const std::string_view trimmed = items->substr(0, items->find_last_not_of(", ") + 1);
-  return trimmed.empty() ? Dims{} : parse_dims(printable(trimmed));
+  return trimmed.empty() ? Dims{} : parse_dims(printable_name(trimmed));
 }
 
 Source byte_swapped(const Source& source, std::size_t width) {
@@ -62,7 +62,7 @@ TensorEntry read_npy(const Source& file, const std::string& name) {
   const std::string_view descr = value_of(header, "descr");
   const std::string_view type = enclosed(descr, '\'', '\'').value_or(enclosed(descr, '"', '"').value_or("records"));
   const DType dtype = dtype_of_numpy_code(type.substr(std::min(type.find_first_not_of("<>|="), type.size())));
-  if (dtype == DType::other) return {name, dtype, shape, "NumPy type " + printable(type)};
+  if (dtype == DType::other) return {name, dtype, shape, "NumPy type " + printable_name(type)};
 
   Source data = file.from(cursor.position());
   if (type.starts_with('>')) data = byte_swapped(data, size_of(dtype));
@@ -81,7 +81,7 @@ Entries read_npz(const std::vector<ZipMember>& members) {
   for (const ZipMember& member : members) {
     if (!member.name.ends_with(kEnding) || member.name.starts_with("__MACOSX/")) continue;
     const std::string name = member.name.substr(0, member.name.size() - kEnding.size());
-    entries.push_back(about(printable(member.name), [&] { return read_npy(member.content, name); }));
+    entries.push_back(about(printable_name(member.name), [&] { return read_npy(member.content, name); }));
   }
   if (entries.empty() && !members.empty()) throw InputError("it is a zip file, but neither .npz nor from torch.save");
   return entries;

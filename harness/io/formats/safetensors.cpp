@@ -18,7 +18,7 @@ TensorEntry read_entry(const std::string& name, const nlohmann::json& fields, co
   const std::string& type = string_member(fields, "dtype");
   Dims shape = sizes_member(fields, "shape");
   const auto dtype = find_dtype(type);
-  if (!dtype) return {name, DType::other, shape, printable(type)};
+  if (!dtype) return {name, DType::other, shape, printable_name(type)};
   if (dtype != DType::f4x2) return entry_of(name, Tensor(*dtype, shape, bytes));
   if (shape.empty() || shape.back() % 2 != 0) return {name, DType::other, shape, "F4 whose rows end inside a byte"};
   const std::string note = fmt::format("the header counts {} codes, two to a byte", to_string(shape));
@@ -48,7 +48,7 @@ Entries read_safetensors(const Source& file) {
   std::vector<Dims> ranges;
   for (const auto& item : header.items()) {
     if (item.key() == kMetadataKey) continue;
-    about(fmt::format("tensor '{}'", printable(item.key())), [&] {
+    about(fmt::format("tensor '{}'", printable_name(item.key())), [&] {
       const Dims& range = ranges.emplace_back(sizes_member(item.value(), "data_offsets"));
       if (range.size() != 2 || range[0] > range[1]) throw InputError("\"data_offsets\" must be a start and an end");
       entries.push_back(read_entry(item.key(), item.value(), data.part(range[0], range[1] - range[0])));

@@ -95,7 +95,7 @@ class TensorFinder {
 
   void visit_call(std::string_view function, const PickleNode& arguments, const std::string& path) {
     if (function == "torch._utils._rebuild_tensor_v2" || function == "torch._utils._rebuild_tensor_v3") {
-      entries_.push_back(about(fmt::format("tensor '{}'", printable(path)),
+      entries_.push_back(about(fmt::format("tensor '{}'", printable_name(path)),
                                [&] { return rebuild(path, arguments, function.ends_with('3')); }));
     } else if (function.starts_with("torch._utils._rebuild_parameter")) {
       visit(item(arguments, 0), path);
@@ -105,7 +105,7 @@ class TensorFinder {
       if (inner != function) visit_call(inner, item(arguments, 2), path);
       visit(item(arguments, 3), path);
     } else if (function.starts_with("torch._utils._rebuild")) {
-      entries_.push_back({path, DType::other, {}, "made by " + printable(function)});
+      entries_.push_back({path, DType::other, {}, "made by " + printable_name(function)});
     } else {
       visit(arguments, path);
     }
@@ -117,13 +117,13 @@ class TensorFinder {
     if (storage.kind != Kind::persistent) throw InputError("it has no storage");
     const Dims shape = dims_from(item(arguments, 2));
     const std::string& type = (has_dtype ? item(arguments, 6) : item(*storage.arguments, 1)).text;
-    const auto dtype = find_dtype(printable(type));
-    if (!dtype) return {name, DType::other, shape, printable(type)};
+    const auto dtype = find_dtype(printable_name(type));
+    if (!dtype) return {name, DType::other, shape, printable_name(type)};
     const std::size_t flags = has_dtype ? 7 : 6;
     if (flags < arguments.items.size() && !item(arguments, flags).items.empty()) {
       return {name, DType::other, shape, "a negated or conjugated view"};
     }
-    const auto member = members_.find(fmt::format("data/{}", printable(item(*storage.arguments, 2).text)));
+    const auto member = members_.find(fmt::format("data/{}", printable_name(item(*storage.arguments, 2).text)));
     if (member == members_.end()) throw InputError("its storage is missing");
     const Source bytes = member->second.from(checked_product(size_from(item(arguments, 1)), size_of(*dtype)));
     const Tensor tensor(*dtype, shape, dims_from(item(arguments, 3)), bytes);

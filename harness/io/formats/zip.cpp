@@ -150,7 +150,7 @@ ZipMember read_member(Cursor& directory, const Source& file) {
   widen(bytes_of(directory.take(extra_size)), {&size, &stored_size, &offset});
   directory.skip(comment_size);
 
-  return about(printable(name), [&]() -> ZipMember {
+  return about(printable_name(name), [&]() -> ZipMember {
     Cursor local(file.from(offset));
     expect(local, kLocalHeader);
     local.skip(22);
