@@ -2,38 +2,15 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "diagnose/wording.hpp"
 
 namespace mxv::diagnose {
 namespace {
 
-constexpr std::size_t kMostAlternativesShown = 4;
-
-/// Paragraphs with a label in the margin.
-class Paragraphs {
- public:
-  Paragraphs(const Palette& palette, std::string_view indent)
-      : palette_(palette), indent_(indent), margin_(fmt::format("{}{:9}", indent, "")) {}
-
-  void add(Style style, std::string_view label, std::string_view body) {
-    if (body.empty()) return;
-    text_ += indent_ + palette_.paint(style, fmt::format("{:9}", label));
-    if (body.find('\n') == std::string_view::npos) {
-      text_ += wrap(body, margin_);
-    } else {
-      for (const char character : body) text_.append(1, character).append(character == '\n' ? margin_ : "");
-    }
-    text_ += '\n';
-  }
-
-  const std::string& text() const { return text_; }
-
- private:
-  Palette palette_;
-  std::string indent_;
-  std::string margin_;
-  std::string text_;
-};
+constexpr std::size_t kMostAlternativesShown = 3;
+constexpr std::size_t kLabelWidth = 9;
 
 }  // namespace
 
@@ -50,22 +27,43 @@ std::optional<std::string> Diagnosis::cause() const {
   return causes.front().names.front();
 }
 
-std::string explain(const Diagnosis& diagnosis, const Palette& palette, std::string_view indent) {
-  Paragraphs out(palette, indent);
+std::vector<Paragraph> paragraphs(const Diagnosis& diagnosis) {
+  std::vector<Paragraph> result;
+  const auto add = [&](const char* label, Style style, const std::string& text) {
+    const auto same = [&](const Paragraph& other) { return other.text == text; };
+    if (!text.empty() && std::ranges::none_of(result, same)) result.push_back({label, style, text});
+  };
   const std::vector<Cause>& causes = diagnosis.causes;
   if (diagnosis.cause()) {
-    out.add(Style::bold, "Cause:", causes.front().sentence);
-    out.add(Style::green, "Fix:", causes.front().fix);
+    add("Cause", Style::bold, causes.front().sentence);
+    add("Fix", Style::green, causes.front().fix);
     for (std::size_t index = 1; index < causes.size() && index <= kMostAlternativesShown; ++index) {
-      out.add(Style::bold, "Or:", causes[index].sentence);
+      add("Or", Style::bold, causes[index].sentence);
     }
-  } else if (!diagnosis.as_expected) {
-    out.add(Style::bold, "Cause:", "Unknown: no named fault, and no pair of them, reproduces all the data.");
+  } else if (!diagnosis.unnamed.empty()) {
+    add("Cause", Style::bold, diagnosis.unnamed);
+  } else if (!diagnosis.as_expected && !diagnosis.summary.empty()) {
+    add("Cause", Style::bold, "Unknown: no named fault, and no pair of them, is shown by this data.");
   }
-  out.add(Style::bold, "Matches:", joined(diagnosis.matches(), ", "));
-  if (diagnosis.partial) out.add(Style::yellow, "Partly:", diagnosis.partial->cause.sentence);
-  for (const std::string& note : diagnosis.notes) out.add(Style::cyan, "Note:", note);
-  return out.text();
+  add("Matches", Style::bold, joined(diagnosis.matches(), ", "));
+  if (diagnosis.partial) add("Partly", Style::yellow, diagnosis.partial->cause.sentence);
+  for (const std::string& note : diagnosis.notes) add("Note", Style::cyan, note);
+  return result;
+}
+
+std::string explain(const Diagnosis& diagnosis, const Palette& palette, std::string_view indent) {
+  const std::string margin = std::string(indent) + std::string(kLabelWidth, ' ');
+  std::string text;
+  for (const Paragraph& paragraph : paragraphs(diagnosis)) {
+    text.append(indent) += palette.paint(paragraph.style, fmt::format("{:{}}", paragraph.label + ':', kLabelWidth));
+    if (paragraph.is_table()) {
+      for (const char character : paragraph.text) text.append(1, character).append(character == '\n' ? margin : "");
+    } else {
+      text += wrap(paragraph.text, margin);
+    }
+    text += '\n';
+  }
+  return text;
 }
 
 }  // namespace mxv::diagnose

@@ -37,6 +37,7 @@ struct Diagnosis {
   std::string summary;  ///< What was compared, how much of it differs, and where.
   /// Each reproduces all the data, so the data cannot tell them apart. The likeliest comes first. Empty if unknown.
   std::vector<Cause> causes;
+  std::string unnamed;                ///< An account that reproduces all the data but has no name.
   std::optional<PartialFit> partial;  ///< Only where there is no cause.
   std::vector<std::string> notes;     ///< Further observations. One that spans lines is a table, to be shown as it is.
   ErrorMap errors;
@@ -48,8 +49,18 @@ struct Diagnosis {
   std::optional<std::string> cause() const;
 };
 
-/// The cause and its fix, the causes that fit as well, the partial fit and the notes, as lines that start with
-/// `indent` and end in a newline. It leaves out the summary and the error map.
+struct Paragraph {
+  std::string label;
+  Style style;
+  std::string text;
+
+  bool is_table() const { return text.find('\n') != std::string::npos; }
+};
+
+/// The cause and its fix, the causes that fit as well, the partial fit and the notes; not the summary or the map.
+std::vector<Paragraph> paragraphs(const Diagnosis& diagnosis);
+
+/// The same, as lines that start with `indent` and end in a newline.
 std::string explain(const Diagnosis& diagnosis, const Palette& palette = {}, std::string_view indent = {});
 
 }  // namespace mxv::diagnose

@@ -26,7 +26,8 @@ using RunGemm = std::function<std::optional<reference::Matrix<reference::Bf16>>(
 
 struct GemmExpectation {
   const reference::Convention* convention = &reference::find_convention(reference::kDefaultConvention);
-  bool weight_only = false;  ///< W4A16: A is meant to stay unquantised.
+  bool weight_only = false;    ///< W4A16: A is meant to stay unquantised.
+  unsigned bf16_partials = 0;  ///< The looser contract of `reference::GemmOptions`.
 };
 
 /// A scale byte of 255 behind outputs that are NaN.

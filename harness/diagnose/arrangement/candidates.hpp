@@ -1,0 +1,38 @@
+#pragma once
+
+#include <vector>
+
+#include "diagnose/account.hpp"
+#include "diagnose/arrangement/rearrangement.hpp"
+
+namespace mxv::diagnose {
+
+/// Accounts are ranked by cost, and only the cheapest that fit are given: a costlier one that fits as well is the same
+/// thing with a step that does nothing. A size other than the layout's own costs half as much as a fault.
+inline constexpr int kFaultCost = 2;
+inline constexpr int kOtherSizeCost = 1;
+
+/// One way in which a buffer may have been made from a row-major matrix.
+struct Candidate {
+  Rearrangement moves;
+  std::vector<Account> parts;
+  int cost = 0;
+  const reference::Layout* layout = nullptr;  ///< If it is that layout and nothing else.
+  const reference::Layout* basis = nullptr;   ///< The shuffle that it applies, rightly or not.
+};
+
+Account account_of(const Candidate& candidate);
+
+struct CandidateQuery {
+  std::size_t rows = 0;
+  std::size_t cols = 0;
+  std::size_t stored_size = 0;
+  const reference::Layout* expected = nullptr;  ///< It costs nothing.
+  reference::LayoutRole role = reference::LayoutRole::any;
+  int most_faults = 1;
+};
+
+/// The cheapest come first.
+std::vector<Candidate> arrangement_candidates(const CandidateQuery& query);
+
+}  // namespace mxv::diagnose

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "diagnose/gemm/fitting.hpp"
+
+namespace mxv::diagnose {
+
+/// Finds the faults that reproduce every output of every trial. It screens each on a few outputs, of which the first
+/// nearly always refutes it, and confirms the survivors on all.
+class FaultSearch {
+ public:
+  /// `errors` marks the wrong outputs of the first trial; the others are probes.
+  FaultSearch(const GemmInputs& inputs, const Hypothesis& expected, std::span<const Quantizer> quantizers,
+              std::span<Trial> trials, const ErrorMap& errors);
+
+  /// Fills in the causes, or else the partial fit, with notes. Returns the hypothesis of the first, or the expected
+  /// one. That points into this object.
+  Hypothesis run(GemmDiagnosis& result);
+
+ private:
+  using Faults = std::vector<const Fault*>;
+
+  struct Ranked {
+    const Fault* fault;
+    std::size_t hits = 0;    ///< Among the wrong outputs of the screen.
+    double correlation = 0;  ///< With C.
+    double distance = 0;     ///< From C.
+  };
+
+  void choose_screen(const ErrorMap& errors);
+  Hypothesis with(const Faults& faults) const;
+  bool passes_screen(const Hypothesis& hypothesis) const;
+  bool second_screen_passes(const Hypothesis& hypothesis);
+  std::uint64_t effect_of(const Hypothesis& hypothesis);
+
+  void try_faults(const Faults& faults);
+  void try_with_factor(Faults faults);
+  void try_singles(std::size_t first);
+  void try_pairs();
+  void add_weight_faults(const Hypothesis& hypothesis);
+  std::vector<Ranked> rank() const;
+  /// A few faults in the operands or the weights that differ in `badness`, the least first.
+  static Faults closest(std::vector<Ranked> ranking, double (*badness)(const Ranked&));
+  std::optional<Hypothesis> confirm(int most_cost, GemmDiagnosis& result);
+  std::optional<Hypothesis> try_unordered_split(const Fault* partner, std::span<const Ranked> ranking,
+                                                GemmDiagnosis& result);
+  Hypothesis find_partial_fit(std::span<const Ranked> ranking, GemmDiagnosis& result);
+
+  const GemmInputs& inputs_;
+  Hypothesis expected_;
+  std::span<Trial> trials_;
+  std::deque<Fault> faults_;   ///< Tried singly and in pairs.
+  std::deque<Fault> further_;  ///< Pairs in themselves, or fitted to one partner.
+  std::vector<Output> wrong_;  ///< Wrong outputs that are hard to hit by chance.
+  std::vector<Output> screen_;
+  double evidence_bits_ = 0;
+  std::vector<Faults> survivors_;
+  std::map<std::uint64_t, bool> confirmed_;
+  std::optional<BlockFit> block_fit_;
+  bool too_little_evidence_ = false;
+};
+
+}  // namespace mxv::diagnose

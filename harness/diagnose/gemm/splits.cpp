@@ -1,0 +1,185 @@
+#include "diagnose/gemm/splits.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "diagnose/arrangement/candidates.hpp"
+#include "diagnose/scatter.hpp"
+#include "diagnose/wording.hpp"
+
+namespace mxv::diagnose {
+namespace {
+
+constexpr std::size_t kMostParts = 32;
+constexpr std::size_t kSampledOutputs = 512;
+constexpr std::size_t kFewestOutputs = 64;
+constexpr std::size_t kOrdersTried = 1024;
+constexpr const char* kFix =
+    "Keep partial sums in float32, and round once at the end. If the loss is intended, allow it with --bf16-partials.";
+
+struct Partition {
+  Split split;
+  std::string wording;
+};
+
+std::vector<Partition> partitions(std::size_t blocks) {
+  std::vector<Partition> result;
+  const auto add = [&](const std::string& wording, auto part_of) {
+    Split split{std::vector<std::size_t>(blocks)};
+    for (std::size_t block = 0; block < blocks; ++block) split.part_of_block[block] = part_of(block);
+    split.parts = std::ranges::max(split.part_of_block) + 1;
+    const auto same = [&](const Partition& other) { return other.split.part_of_block == split.part_of_block; };
+    if (split.parts < 2 || std::ranges::any_of(result, same)) return;
+    result.push_back({split, fmt::format("K is split into {} parts {}", split.parts, wording)});
+  };
+  const auto of_length = [](std::size_t length) {
+    return fmt::format("of {} elements", length * reference::kBlockSize);
+  };
+  for (const std::size_t tile : {1, 2, 4, 8, 16}) {
+    const std::size_t tiles = (blocks + tile - 1) / tile;
+    add(of_length(tile), [&](std::size_t block) { return block / tile; });
+    for (std::size_t parts = 2; parts <= std::min(tiles, kMostParts); ++parts) {
+      const std::size_t longer = (tiles + parts - 1) / parts * tile;
+      add(of_length(longer), [&](std::size_t block) { return block / longer; });
+      if (parts > 8 && parts != 16) continue;
+      const std::size_t shorter = tiles / parts;
+      add(of_length(shorter * tile) + ", the last taking the rest",
+          [&](std::size_t block) { return std::min(block / tile / shorter, parts - 1); });
+      add("of nearly equal length", [&](std::size_t block) { return ((block / tile + 1) * parts - 1) / tiles; });
+      add("of nearly equal length", [&](std::size_t block) {
+        const std::size_t index = block / tile;
+        return std::max(index / (shorter + 1), (std::max(index, tiles % parts) - tiles % parts) / shorter);
+      });
+      if ((parts & (parts - 1)) != 0) continue;
+      add("that take turns at tiles " + of_length(tile), [&](std::size_t block) { return block / tile % parts; });
+    }
+  }
+  return result;
+}
+
+/// Puts `partials` in a new order, and adds them in bf16.
+double add_shuffled(std::vector<double>& partials, std::uint64_t& random) {
+  double total = 0;
+  for (std::size_t left = partials.size(); left > 0; --left) {
+    random = mixed(random, left);
+    std::swap(partials[left - 1], partials[random % left]);
+    total = round_to_bf16(total + round_to_bf16(partials[left - 1]));
+  }
+  return total;
+}
+
+struct Sampled {
+  std::vector<double> terms;
+  double actual;
+};
+
+/// How far the errors are from the size that `split` gives them, as the logarithm of a ratio.
+double size_mismatch(const Split& split, std::span<const Sampled> sample) {
+  std::uint64_t random = 0;
+  double seen = 0;
+  double simulated = 0;
+  for (const auto& [terms, actual] : sample) {
+    std::vector<double> partials = partial_sums(split, terms);
+    const double exact = round_to_bf16(std::reduce(terms.begin(), terms.end()));
+    seen += std::abs(actual - exact) / typical_size(terms);
+    simulated += std::abs(add_shuffled(partials, random) - exact) / typical_size(terms);
+  }
+  return std::abs(std::log(seen / simulated));
+}
+
+/// The outputs that no order tried gives. It stops counting beyond `most`.
+std::size_t count_unreached(const Split& split, std::span<const Sampled> sample, std::size_t most) {
+  std::uint64_t random = 0;
+  std::size_t unreached = 0;
+  for (const auto& [terms, actual] : sample) {
+    std::vector<double> partials = partial_sums(split, terms);
+    std::size_t tried = 0;
+    while (tried < kOrdersTried && add_shuffled(partials, random) != actual) ++tried;
+    if (tried == kOrdersTried && ++unreached > most) break;
+  }
+  return unreached;
+}
+
+/// Each rounding errs by at most half a step of the largest sum that any order can reach.
+bool within_reach(const Split& split, std::span<const double> terms, double actual) {
+  double positive = 0;
+  double negative = 0;
+  for (const double partial : partial_sums(split, terms)) (partial > 0 ? positive : negative) += round_to_bf16(partial);
+  const double step = std::ldexp(1.0, std::ilogb(std::max({positive, -negative, 0x1p-126}) * (1 + 0x1p-5)) - 7);
+  return !(std::abs(actual - (positive + negative)) > step / 2 * static_cast<double>(split.parts)) &&
+         std::isnan(actual) == std::isnan(positive + negative);
+}
+
+}  // namespace
+
+std::vector<Fault> split_faults(std::size_t blocks) {
+  std::vector<Fault> faults;
+  for (const Partition& partition : partitions(blocks)) {
+    const auto add = [&](Split::Sum sum, bool truncating, const char* deed) {
+      Split split = partition.split;
+      split.sum = sum;
+      split.truncating = truncating;
+      Account account{{slip::kBf16Partials}, partition.wording + deed, kFix};
+      if (truncating) account.names[0] = pair_name(slip::kBf16Partials, slip::kOutputTruncated);
+      faults.push_back({std::move(account), part::kSplit,
+                        [owned = std::make_shared<Split>(std::move(split))](Hypothesis& kernel) {
+                          kernel.split = owned.get();
+                          if (owned->truncating) kernel.rounding = Rounding::truncated;
+                        },
+                        (truncating ? 2 : 1) * kFaultCost});
+    };
+    add(Split::Sum::in_bf16, false, ", whose sums are added in bf16");
+    add(Split::Sum::in_float32, false, ", whose sums are rounded to bf16 before they are added");
+    add(Split::Sum::running, false, ", and the accumulator is rounded to bf16 after each");
+    add(Split::Sum::in_bf16, true, ", whose sums are added in bf16 by truncation");
+    add(Split::Sum::in_float32, true, ", whose sums are truncated to bf16, as is their total");
+  }
+  return faults;
+}
+
+std::optional<UnorderedSplit> fit_unordered_split(const Hypothesis& hypothesis, std::span<Trial> trials) {
+  const double factor = hypothesis.factor.value;
+  std::vector<Sampled> sample;
+  for (const Output& output : scattered_outputs(trials, kSampledOutputs)) {
+    const std::span<const double> terms = output.terms(hypothesis);
+    const double size = typical_size(terms);
+    if (!std::isnormal(size)) continue;
+    if (std::abs(output.actual() / factor - std::reduce(terms.begin(), terms.end())) > size / 4) return std::nullopt;
+    sample.push_back({{terms.begin(), terms.end()}, output.actual() / factor});
+  }
+  if (sample.size() < kFewestOutputs) return std::nullopt;
+
+  // Many orders reach most values near the sum, so the errors must also have the size that the split gives them.
+  const double most_mismatch = 0.1 + 4 / std::sqrt(sample.size());
+  std::optional<Partition> best;
+  std::size_t fewest = sample.size() / 100 + 1;
+  for (const Partition& partition : partitions(trials.front().blocks())) {
+    const Split& split = partition.split;
+    if (fewest == 0 || split.parts < 3 || split.parts > kMostParts || !(size_mismatch(split, sample) < most_mismatch))
+      continue;
+    const std::size_t unreached = count_unreached(split, sample, fewest);
+    // With few parts every order has been tried.
+    if (unreached >= fewest || (unreached > 0 && split.parts <= 5)) continue;
+    fewest = unreached;
+    best = partition;
+  }
+  if (!best) return std::nullopt;
+  for (Trial& trial : trials) {
+    const auto possible = [&](std::size_t output, std::span<const double> terms) {
+      return within_reach(best->split, terms, trial.actual(output) / factor);
+    };
+    if (!trial.all_of(hypothesis, possible)) return std::nullopt;
+  }
+  return UnorderedSplit{
+      {{slip::kBf16Partials},
+       fmt::format("partial sums are added in bf16 in no fixed order, as by atomics, and it fits that {}",
+                   best->wording),
+       kFix},
+      fmt::format("an order was found that reproduces {} of {} outputs tried, and all {} lie within reach of such sums",
+                  sample.size() - fewest, sample.size(), with_commas(trials.front().size()))};
+}
+
+}  // namespace mxv::diagnose
