@@ -93,24 +93,26 @@ struct Directory {
 };
 
 Directory find_directory(const Source& file) {
-  constexpr std::size_t kLongestEnd = 22 + 0xFFFF;
+  constexpr std::size_t kEndBytes = 22;
+  constexpr std::size_t kLongestEnd = kEndBytes + 0xFFFF;
   constexpr std::size_t kLocatorBytes = 20;
   const std::size_t tail = file.size() - std::min(file.size(), kLongestEnd);
   const std::size_t found = file.from(tail).read().text().rfind(kEnd);
   if (found == std::string_view::npos) throw InputError("it is truncated: the zip directory at its end is missing");
   const std::size_t end = tail + found;
+  Cursor record(file.part(end, kEndBytes));
   Directory directory;
   Cursor locator(file.from(end - std::min(end, kLocatorBytes)));
   if (locator.take(kEnd64Locator.size()) == kEnd64Locator) {
     locator.skip(4);
-    Cursor record(file.from(locator.read<uint64_t>()));
+    record = Cursor(file.from(locator.read<uint64_t>()));
     expect(record, kEnd64);
     record.skip(28);
     directory.members = record.read<uint64_t>();
     record.skip(8);
     directory.offset = record.read<uint64_t>();
   } else {
-    Cursor record(file.from(end + 10));
+    record.skip(10);
     directory.members = record.read<uint16_t>();
     record.skip(4);
     directory.offset = record.read<uint32_t>();

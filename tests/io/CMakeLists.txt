@@ -1,0 +1,1 @@
+mxv_test(io LIBRARIES mxv::io DEPENDS mxverify)

@@ -1,0 +1,96 @@
+#include <algorithm>
+
+#include "io/samples.hpp"
+#include "reference/gemm.hpp"
+
+namespace mxv::io {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace mxv::testing;
+using ::testing::HasSubstr;
+
+class TensorCommands : public ::testing::Test {
+ protected:
+  ProgramResult run(const std::vector<std::string>& arguments, int status = 0) const {
+    ProgramResult result = run_mxverify(arguments, folder_.path());
+    EXPECT_EQ(result.status, status) << result.out << result.err;
+    return result;
+  }
+  std::string path(const std::string& name) const { return folder_ / name; }
+
+  TempDir folder_;
+};
+
+TEST_F(TensorCommands, QuantizeAndDequantizeGiveWhatTheModelDoes) {
+  const auto want = reference::quantize(sample_values().view(), reference::find_convention("ggml").rules);
+  for (const std::string name : {"q.safetensors", "q.npz"}) {
+    run({"quantize", sample("values.pt:window"), "--convention", "ggml", "-o", name});
+    EXPECT_TRUE(read_mxfp4({{path(name)}}).matrix == want);
+    run({"dequantize", "--data", name + ":data", "--scale", name + ":scale", "-o", "x.npy"});
+    EXPECT_TRUE(to_floats(read_values({path("x.npy")})) == dequantize(want));
+  }
+}
+
+TEST_F(TensorCommands, GemmTakesOneExpertOfACheckpoint) {
+  std::vector<std::string> command{"gemm", "--a",          sample("values.npy"), "--b-q", sample("model:oss.proj"),
+                                   "-o",   "c.safetensors"};
+  EXPECT_THAT(run(command, 2).err, HasSubstr("--expert"));
+  command.insert(command.end(), {"--expert", "1"});
+  run(command);
+  const auto want = reference::exact_gemm(reference::quantize(sample_values().view(), {}), sample_matrix(4, 4));
+  EXPECT_TRUE(
+      std::ranges::equal(read_bf16({path("c.safetensors:c")}).matrix<reference::Bf16>().flat(), want.nearest.flat()));
+}
+
+TEST_F(TensorCommands, InspectSaysHowEachTensorIsUnderstood) {
+  const std::string listing = run({"inspect", sample("model")}).out;
+  EXPECT_THAT(listing, HasSubstr("gpt-oss form: 2 experts of 4x64"));
+  EXPECT_THAT(listing, HasSubstr("Quark form"));
+  EXPECT_THAT(listing, HasSubstr("NVFP4 codes"));
+  EXPECT_THAT(run({"inspect", sample("values.pt:column")}).out, HasSubstr("strides 1x4"));
+}
+
+TEST_F(TensorCommands, AnOutputNeverReplacesAnInput) {
+  fs::copy(sample("model"), path("model"));
+  fs::copy(sample("values.safetensors"), path("x.safetensors"));
+  fs::create_symlink("x.safetensors", path("link.safetensors"));
+  EXPECT_THAT(run({"quantize", "x.safetensors:f32", "-o", "link.safetensors"}, 2).err, HasSubstr("would replace"));
+  EXPECT_THAT(run({"dequantize", "--data", "model:quark", "-o", "model/model-2.safetensors"}, 2).err,
+              HasSubstr("would replace"));
+  EXPECT_EQ(read_text(path("x.safetensors")), read_text(sample("values.safetensors")));
+  run({"quantize", "x.safetensors:f32", "-o", "two-tensors.npy"}, 2);
+  EXPECT_FALSE(fs::exists(path("two-tensors.npy")));
+}
+
+TEST_F(TensorCommands, OneExpertOfASixtyGigabyteFileIsReadAlone) {
+  const std::string header =
+      R"({"w_blocks":{"dtype":"U8","shape":[30000,2048,64,16],"data_offsets":[0,62914560000]},)"
+      R"("w_scales":{"dtype":"U8","shape":[30000,2048,64],"data_offsets":[62914560000,66846720000]}})";
+  const std::uint64_t length = header.size();
+  const fs::path file =
+      folder_.write("big.safetensors", std::string(reinterpret_cast<const char*>(&length), 8) + header);
+  fs::resize_file(file, 8 + length + 66846720000);
+  run({"dequantize", "--data", "big.safetensors:w", "--expert", "29999", "--rows", "2040:", "-o", "x.npy"});
+  EXPECT_EQ(read_values({path("x.npy")}).shape, (Dims{8, 2048}));
+}
+
+TEST_F(TensorCommands, LayoutListsMapsAndConverts) {
+  const std::string list = run({"layout", "list"}).out;
+  for (const reference::Layout& layout : reference::layouts()) EXPECT_THAT(list, HasSubstr(layout.name));
+  EXPECT_THAT(run({"layout", "where", "aiter_e8m0_shuffle", "--rows", "33", "--k", "64", "--at", "32,0"}).out,
+              HasSubstr("offset 256 of 2048"));
+  EXPECT_THAT(run({"layout", "where", "aiter_e8m0_shuffle", "--shape", "33x2", "--offset", "2"}).out,
+              HasSubstr("row 0, column 4 (padding)"));
+  run({"layout", "convert", sample("model:quark.weight_scale"), "--expert", "1", "--from", "row_major", "--to",
+       "nvidia_blocked", "-o", "nv.npy"});
+  run({"layout", "convert", "nv.npy", "--from", "nvidia_blocked", "--to", "row_major", "--shape", "4x2", "-o",
+       "back.safetensors"});
+  EXPECT_TRUE(
+      std::ranges::equal(read_bytes({path("back.safetensors:out")}).bytes.u8(), sample_matrix(4, 4).scale.flat()));
+  EXPECT_THAT(run({"layout", "convert", "back.safetensors", "--to", "triton_cdna4_mfma16", "-o", "no.npy"}, 2).err,
+              HasSubstr("multiple of 32 rows"));
+}
+
+}  // namespace
+}  // namespace mxv::io
