@@ -107,6 +107,15 @@ Fault weights_fault(std::vector<double> weights) {
       {slip::kKRange},
       describe_weights(weights),
       "Check the K loop's bound and tail, the edges of each split, and whether K counts elements or bytes."};
+  // A weight that is as common as 1 may as well be a factor on the whole.
+  const std::ptrdiff_t ones = std::ranges::count(weights, 1.0);
+  const auto factor = std::ranges::find_if(weights, [&](double weight) {
+    return weight != 0 && weight != 1 && std::ranges::count(weights, weight) >= ones;
+  });
+  if (factor != weights.end()) {
+    for (const std::string& name : factor_account(*factor).names)
+      account.names.push_back(pair_name(slip::kKRange, name));
+  }
   return {std::move(account), part::kWeights,
           [owned = std::make_shared<std::vector<double>>(std::move(weights))](Hypothesis& kernel) {
             kernel.block_weights = owned.get();

@@ -81,6 +81,10 @@ class Misreadings {
       add(stored_.window(rows_, cols_),
           account({std::string(kRowMajor)}, fmt::format("row-major, {} to a row", stored_.cols())));
     }
+    add(stored_.shuffled(layout_).read_as(layout_, rows_, cols_),
+        {{slip::kShuffledTwice},
+         fmt::format("{} are shuffled once more before the kernel reads them", buffer_.name),
+         "Shuffle once: they are shuffled already."});
     add(stored_.viewed(cols_, rows_).transposed(), account({slip::kTransposed}, "column-major"));
     Account unpadded = account({slip::kUnpaddedStride}, "if the rows were not padded");
     unpadded.fix = fmt::format("Step between bands of rows by the padded width, {}, not by {}.", stored_.cols(), cols_);
