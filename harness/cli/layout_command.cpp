@@ -5,14 +5,19 @@
 
 #include "cli/subcommands.hpp"
 #include "cli/tensor_options.hpp"
+#include "diagnose/layout.hpp"
+#include "diagnose/pictures.hpp"
 #include "io/convert.hpp"
 #include "io/locate.hpp"
 #include "support/error.hpp"
+#include "support/shell.hpp"
 
 namespace mxv::cli {
 namespace {
 
 using namespace reference;
+
+constexpr std::size_t kMostProbeBytes = 1 << 28;
 
 /// A layout, and the size of the row-major array that it is applied to.
 struct MapOptions {
@@ -59,10 +64,64 @@ Action define_list(CLI::App& /*parser*/) {
                                                             : "weights";
       fmt::print(kLayoutRow, layout.name, role, describe(layout.rows), describe(layout.cols), layout.source);
     }
+    fmt::print("\nMATRIX INSTRUCTION, for `layout show`\n");
+    for (const std::string& name : diagnose::mfma_names()) fmt::print("{}\n", name);
     fmt::print("\n{:25} {:8} {:12} {}\n", "CONVENTION", "SCALE", "TIES", "SOURCE");
     for (const auto& [name, rules, source] : conventions()) {
       fmt::print("{:25} {:8} {:12} {}\n", name, name_of(rules.scale), name_of(rules.ties), source);
     }
+    return Exit::passed;
+  };
+}
+
+Action define_show(CLI::App& parser) {
+  struct Options {
+    MapOptions map;
+    std::string format = "fp4";
+  };
+  const auto options = std::make_shared<Options>();
+  options->map.add_to(parser);
+  parser.add_option("--format", options->format, "For a matrix instruction's lanes: fp4, fp6 or fp8")
+      ->capture_default_str();
+  return [options] {
+    if (diagnose::is_mfma_name(options->map.name)) {
+      fmt::print("{}", diagnose::draw_mfma(options->map.name, options->format, Palette::of(stdout)));
+      return Exit::passed;
+    }
+    const Layout& layout = find_layout(options->map.name);
+    const LayoutMap map(layout,
+                        options->map.has_size() ? options->map.extent(layout) : diagnose::picture_extent(layout));
+    fmt::print("{}", diagnose::draw_layout(map, Palette::of(stdout)));
+    fmt::print("\nIn PyTorch, for a uint8 tensor\n  stored = {}\n  x = {}\n", map.torch_forward("x"),
+               map.torch_inverse("stored"));
+    return Exit::passed;
+  };
+}
+
+Action define_probe(CLI::App& parser) {
+  struct Options {
+    MapOptions map;
+    std::string output;
+  };
+  const auto options = std::make_shared<Options>();
+  options->map.name = kRowMajor;
+  options->map.add_to(parser);
+  add_output_option(parser, options->output);
+  return [options] {
+    const Extent extent = options->map.extent(find_layout(options->map.name));
+    if (extent.size() > kMostProbeBytes)
+      throw InputError(fmt::format("a probe of {} bytes is past the limit of {}", extent.size(), kMostProbeBytes));
+    const io::Dims shape =
+        extent.experts == 1 ? io::Dims{extent.rows, extent.cols} : io::Dims{extent.experts, extent.rows, extent.cols};
+    const std::vector<diagnose::Probe> probes = diagnose::layout_probe(extent);
+    std::vector<io::NamedTensor> tensors;
+    tensors.reserve(probes.size());
+    for (const diagnose::Probe& probe : probes)
+      tensors.push_back({probe.name, io::Tensor::borrow(io::DType::u8, shape, probe.bytes.flat())});
+    if (options->output.ends_with(".npy")) tensors.resize(1);
+    io::write_tensor_file(options->output, tensors);
+    fmt::print("Shuffle `{}`, save the result, and run: mxverify diagnose layout --expected {} --actual RESULT\n",
+               tensors[0].name, shell_quote(options->output + ":" + tensors[0].name));
     return Exit::passed;
   };
 }
@@ -138,6 +197,10 @@ Action define_layout(CLI::App& parser) {
   return define_subcommands(parser,
                             {
                                 {"list", "Lists the layouts and the conventions", "mxverify layout list", define_list},
+                                {"show", "Draws a layout, or the lanes of a matrix instruction",
+                                 "mxverify layout show aiter_e8m0_shuffle", define_show},
+                                {"probe", "Writes index-coded inputs for a shuffle under study",
+                                 "mxverify layout probe --shape 64x16 -o probe.safetensors", define_probe},
                                 {"where", "Maps an index to a stored offset, or back",
                                  "mxverify layout where aiter_e8m0_shuffle --shape 2880x90 --at 32,0", define_where},
                                 {"convert", "Moves a tensor from one layout to another, and writes `out`",

@@ -1,0 +1,140 @@
+#include <benchmark/benchmark.h>
+#include <dlfcn.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <stdexcept>
+
+#include "bench/ratio.hpp"
+#include "fixtures/blocks.hpp"
+#include "fixtures/leaderboard.hpp"
+#include "fixtures/problem.hpp"
+#include "reference/judge.hpp"
+#include "support/cpu_path.hpp"
+
+namespace mxv::bench {
+namespace {
+
+using namespace reference;
+using fixtures::Shape;
+using fixtures::ValueClass;
+
+constexpr int kSide = 4096;
+constexpr Shape kCube{kSide, kSide, kSide};
+
+/// OpenBLAS chooses its kernel as it loads, and chooses badly on processors newer than itself; so it is loaded late.
+template <class Function>
+Function* openblas(const char* name) {
+  static void* const library = [] {
+    if (widest_cpu_path() != CpuPath::portable)
+      setenv("OPENBLAS_CORETYPE", widest_cpu_path() == CpuPath::avx512 ? "SkylakeX" : "Haswell", 1);
+    return dlopen(MXV_OPENBLAS, RTLD_NOW);
+  }();
+  void* symbol = library == nullptr ? nullptr : dlsym(library, name);
+  if (symbol == nullptr) throw std::runtime_error(dlerror());
+  return reinterpret_cast<Function*>(symbol);
+}
+
+template <class T>
+void blas_gemm(benchmark::State& state, const char* name) {
+  constexpr int kRowMajorOrder = 101;
+  constexpr int kAsItIs = 111;
+  constexpr int kTransposed = 112;
+  const Matrix<float> values = dequantize(fixtures::generate({kCube}).b_q);
+  const std::vector<T> a(values.flat().begin(), values.flat().end());
+  const std::vector<T> b(a.rbegin(), a.rend());
+  std::vector<T> c(a.size());
+  openblas<void(int)>("openblas_set_num_threads")(static_cast<int>(state.range(0)));
+  state.SetLabel(openblas<char*()>("openblas_get_corename")());
+  const auto gemm = openblas<void(int, int, int, int, int, int, T, const T*, int, const T*, int, T, T*, int)>(name);
+  for ([[maybe_unused]] const auto step : state) {
+    gemm(kRowMajorOrder, kAsItIs, kTransposed, kSide, kSide, kSide, 1, a.data(), kSide, b.data(), kSide, 0, c.data(),
+         kSide);
+  }
+}
+
+void sgemm(benchmark::State& state) { blas_gemm<float>(state, "cblas_sgemm"); }
+void dgemm(benchmark::State& state) { blas_gemm<double>(state, "cblas_dgemm"); }
+
+void time_exact_gemm(benchmark::State& state, const fixtures::Problem& problem) {
+  for ([[maybe_unused]] const auto step : state) {
+    benchmark::DoNotOptimize(exact_gemm(problem.a_q, problem.b_q, {.threads = static_cast<unsigned>(state.range(0))}));
+  }
+}
+
+void exact_gemm_normal(benchmark::State& state) { time_exact_gemm(state, fixtures::generate({kCube})); }
+void exact_gemm_wide(benchmark::State& state) { time_exact_gemm(state, fixtures::generate({kCube, ValueClass::wide})); }
+
+/// Harder than `wide`: every scale is drawn alone from 2^-40 to 2^40, so no output has d = 0.
+void exact_gemm_scattered(benchmark::State& state) {
+  fixtures::Problem problem = fixtures::generate({kCube});
+  fixtures::Random random(0);
+  for (Quantized* operand : {&problem.a_q, &problem.b_q}) {
+    for (std::uint8_t& scale : operand->scale.flat()) scale = encode_e8m0(random.between(-40, 40));
+  }
+  time_exact_gemm(state, problem);
+}
+
+void on_one_and_two_threads(benchmark::internal::Benchmark* benchmark) {
+  benchmark->Arg(1)->Arg(2)->UseRealTime()->MeasureProcessCPUTime()->Unit(benchmark::kMillisecond);
+}
+
+/// Twice the size of a large last-level cache.
+Matrix<Bf16> large_input() { return fixtures::generate({{2 * kSide, 16, kSide}}).a; }
+
+void memcpy_bf16(benchmark::State& state) {
+  const Matrix<Bf16> x = large_input();
+  Matrix<Bf16> copy(x.rows(), x.cols());
+  for ([[maybe_unused]] const auto step : state)
+    benchmark::DoNotOptimize(std::memcpy(copy.data(), x.data(), x.size() * sizeof(Bf16)));
+  state.SetBytesProcessed(state.iterations() * static_cast<std::int64_t>(x.size() * sizeof(Bf16)));
+}
+
+void quantize_bf16(benchmark::State& state) {
+  const Matrix<Bf16> x = large_input();
+  for ([[maybe_unused]] const auto step : state)
+    benchmark::DoNotOptimize(quantize(x.view(), find_convention(kDefaultConvention).rules));
+  state.SetBytesProcessed(state.iterations() * static_cast<std::int64_t>(x.size() * sizeof(Bf16)));
+}
+
+/// All that a check does but run the kernel.
+void generate_multiply_judge(benchmark::State& state, const std::vector<Shape>& shapes) {
+  for ([[maybe_unused]] const auto step : state) {
+    for (const Shape shape : shapes) {
+      const ExactProduct product = expected_product(fixtures::generate({shape}));
+      benchmark::DoNotOptimize(judge(product, product.nearest));
+    }
+  }
+}
+
+void model_ten_shapes(benchmark::State& state) {
+  generate_multiply_judge(state, {fixtures::kLeaderboardShapes.begin(), fixtures::kLeaderboardShapes.end()});
+}
+void model_largest_ranked(benchmark::State& state) { generate_multiply_judge(state, {{256, 3072, 1536}}); }
+void model_ten_times_that(benchmark::State& state) { generate_multiply_judge(state, {{2560, 3072, 1536}}); }
+
+BENCHMARK(sgemm)->Apply(on_one_and_two_threads);
+BENCHMARK(exact_gemm_normal)->Apply(on_one_and_two_threads);
+BENCHMARK(dgemm)->Apply(on_one_and_two_threads);
+BENCHMARK(exact_gemm_wide)->Apply(on_one_and_two_threads);
+BENCHMARK(exact_gemm_scattered)->Apply(on_one_and_two_threads);
+BENCHMARK(memcpy_bf16)->Unit(benchmark::kMillisecond);
+BENCHMARK(quantize_bf16)->Unit(benchmark::kMillisecond);
+BENCHMARK(model_ten_shapes)->Unit(benchmark::kMillisecond);
+BENCHMARK(model_largest_ranked)->Unit(benchmark::kMillisecond);
+BENCHMARK(model_ten_times_that)->Unit(benchmark::kMillisecond);
+
+const Ratio kRatios[] = {
+    {"sgemm/1", "exact_gemm_normal/1", "at least 2.5"},
+    {"sgemm/2", "exact_gemm_normal/2", "at least 2.5"},
+    {"dgemm/1", "exact_gemm_wide/1", "at least 1"},
+    {"dgemm/2", "exact_gemm_wide/2", "at least 1"},
+    {"dgemm/1", "exact_gemm_scattered/1", "at least 1"},
+    {"dgemm/2", "exact_gemm_scattered/2", "at least 1"},
+    {"exact_gemm_normal/1", "exact_gemm_normal/2", "at least 1.8"},
+    {"memcpy_bf16", "quantize_bf16", "at least 0.5"},
+    {"model_ten_times_that", "model_largest_ranked", "at most 10"},
+};
+
+}  // namespace
+}  // namespace mxv::bench

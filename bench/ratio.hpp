@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+namespace mxv::bench {
+
+/// Printed at the end of any run that timed both benchmarks, as the best time of the first over that of the second.
+/// A ratio registers itself with one constant at namespace scope.
+struct Ratio {
+  Ratio(std::string numerator, std::string denominator, std::string target);
+
+  std::string numerator;
+  std::string denominator;
+  std::string target;
+};
+
+}  // namespace mxv::bench

@@ -1,0 +1,31 @@
+# libFuzzer targets, which ./run in this folder builds and runs. They compile their own copy of just the code that they
+# reach, under ASan and UBSan, so they need no second build tree.
+if(NOT CMAKE_CXX_COMPILER_ID STREQUAL Clang OR MXV_SANITIZE)
+  return()
+endif()
+
+add_library(mxv_fuzz_flags INTERFACE)
+target_compile_options(mxv_fuzz_flags INTERFACE -O1 -g1 -fsanitize=fuzzer-no-link,address,undefined
+                                                -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+target_link_options(mxv_fuzz_flags INTERFACE -fsanitize=fuzzer,address,undefined)
+
+find_package(ZLIB REQUIRED)
+file(GLOB_RECURSE parsers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/harness/io/*.cpp)
+add_library(mxv_fuzz_parsers OBJECT EXCLUDE_FROM_ALL ${parsers} ${PROJECT_SOURCE_DIR}/harness/fixtures/manifest.cpp
+                                                     ${PROJECT_SOURCE_DIR}/reference/layout.cpp)
+set_target_properties(mxv_fuzz_parsers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+target_link_libraries(mxv_fuzz_parsers PUBLIC mxv_fuzz_flags mxv::fixtures nlohmann_json::nlohmann_json ZLIB::ZLIB)
+
+add_custom_target(fuzzers)
+
+# mxv_fuzzer(NAME libraries...) makes NAME_fuzzer of NAME_fuzzer.cpp.
+function(mxv_fuzzer name)
+  add_executable(${name}_fuzzer EXCLUDE_FROM_ALL ${name}_fuzzer.cpp)
+  set_target_properties(${name}_fuzzer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+  target_link_libraries(${name}_fuzzer PRIVATE mxv_fuzz_flags mxv_testing ${ARGN})
+  add_dependencies(fuzzers ${name}_fuzzer)
+endfunction()
+
+mxv_fuzzer(tensor_file mxv_fuzz_parsers)
+mxv_fuzzer(pickle mxv_fuzz_parsers)
+mxv_fuzzer(text mxv_fuzz_parsers)
