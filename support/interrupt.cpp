@@ -8,27 +8,24 @@
 namespace mxv {
 namespace {
 
-struct Interrupted {};
-
 std::atomic<int> pending_signal = 0;
 
 void remember(int signal) { pending_signal = signal; }
 
 }  // namespace
 
-void run_interruptibly(const std::function<void()>& body) {
+void detail::catch_signals() {
   for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
     // A signal that our parent told us to ignore, as nohup does, stays ignored.
     if (std::signal(signal, remember) == SIG_IGN) std::signal(signal, SIG_IGN);
   }
-  try {
-    body();
-  } catch (const Interrupted&) {
-    std::fflush(nullptr);
-    std::signal(pending_signal, SIG_DFL);
-    std::raise(pending_signal);
-    std::_Exit(128 + pending_signal);
-  }
+}
+
+void detail::die_of_caught_signal() {
+  std::fflush(nullptr);
+  std::signal(pending_signal, SIG_DFL);
+  std::raise(pending_signal);
+  std::_Exit(128 + pending_signal);
 }
 
 void throw_if_interrupted() {

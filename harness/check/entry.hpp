@@ -15,6 +15,8 @@ constexpr std::string_view symbol_of(Entry entry) {
 
 enum class DeviceKind { emulator, hip, cuda };
 
+inline constexpr DeviceKind all_devices[] = {DeviceKind::emulator, DeviceKind::hip, DeviceKind::cuda};
+
 constexpr std::string_view name_of(DeviceKind device) {
   return device == DeviceKind::emulator ? "emulator" : device == DeviceKind::hip ? "hip" : "cuda";
 }

@@ -9,6 +9,8 @@ namespace mxv::check {
 
 enum class Severity { warning, error };
 
+constexpr std::string_view name_of(Severity severity) { return severity == Severity::error ? "error" : "warning"; }
+
 /// The kinds of finding that the checker makes or tells apart. The emulator's sanitizers add others.
 namespace kind {
 inline constexpr const char* mismatch = "mismatch";

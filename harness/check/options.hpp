@@ -16,6 +16,8 @@ struct TargetOptions {
   std::optional<DeviceKind> device;
   /// Compiler flags, split as a shell would and placed after ours.
   std::string cflags;
+  /// What relative paths among those flags start from, if not the current folder.
+  std::filesystem::path build_folder;
   /// How a code object is launched: "aiter-f4gemm".
   std::string abi;
   /// A checkout of ROCm/aiter, for a .py file.

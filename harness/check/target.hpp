@@ -35,6 +35,15 @@ struct Target {
 /// The names of the built-in variants for `device`.
 std::vector<std::string> built_in_variants(DeviceKind device);
 
+/// What `check` checks when it is given no target: every variant for the device.
+std::vector<std::string> default_targets(const TargetOptions& options);
+
+/// Throws InputError if there is none of that name.
+DeviceKind find_device(std::string_view name);
+
+/// Opens the device in a worker, and gives its name. Throws CannotCheck, saying what is missing.
+std::string require_device(DeviceKind device);
+
 /// The device that `options` and MXVERIFY_DEVICE select for `name`. Throws InputError.
 DeviceKind device_for(const std::string& name, const TargetOptions& options);
 

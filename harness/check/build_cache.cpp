@@ -1,0 +1,169 @@
+#include "check/build_cache.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <chrono>
+#include <fstream>
+#include <set>
+#include <sstream>
+
+#include "check/cannot_check.hpp"
+#include "fixtures/sha256.hpp"
+#include "support/atomic_file.hpp"
+#include "support/process.hpp"
+#include "support/read_file.hpp"
+#include "support/scratch_folder.hpp"
+#include "support/shell.hpp"
+
+// For each command and source text, KEY.inputs lists the files that the last build read. A hash of their contents then
+// names the library, and KEY.inputs holds the library's own hash too, so that a damaged one is built again.
+
+namespace mxv::check {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+constexpr double seconds_to_build = 1200;
+constexpr const char* cache_version = "builds-1";
+
+std::string hash_of(std::string_view text) { return fixtures::sha256(std::as_bytes(std::span(text))).substr(0, 32); }
+
+bool make_writable_folder(const fs::path& folder) {
+  std::error_code ignored;
+  fs::create_directories(folder, ignored);
+  return fs::is_directory(folder, ignored) && access(folder.c_str(), W_OK) == 0;
+}
+
+fs::path builds_dir() {
+  fs::path folder = cache_dir() / cache_version;
+  fs::create_directories(folder);
+  return folder;
+}
+
+std::string key_of(const BuildRequest& request) {
+  const std::vector<std::string> command = request.command("", "");
+  const fs::path compiler = fs::canonical(find_program(command.at(0)).value_or(command[0]));
+  std::ostringstream text;
+  text << compiler << fs::file_size(compiler) << ' ' << fs::last_write_time(compiler).time_since_epoch().count();
+  for (const std::string& word : command) {
+    text << '\0' << word;
+    // These name files of further flags, which the compiler does not list among what it read.
+    if (word.starts_with("--config=")) text << read_file(word.substr(word.find('=') + 1));
+    if (word.starts_with('@')) text << read_file(request.folder / word.substr(1));
+    if (word.ends_with(".o") || word.ends_with(".a")) text << read_file(request.folder / word);
+  }
+  for (const char* name : {"CPATH", "CPLUS_INCLUDE_PATH"}) text << '\0' << environment_value(name).value_or("");
+  text << '\0' << request.folder << read_file(request.source);
+  return hash_of(text.view());
+}
+
+/// The prerequisites in a compiler's Make rules.
+std::set<std::string> parse_dependencies(const std::string& rules) {
+  std::set<std::string> files;
+  std::string word;
+  for (size_t i = 0; i <= rules.size(); ++i) {
+    const char c = i < rules.size() ? rules[i] : '\n';
+    const char next = i + 1 < rules.size() ? rules[i + 1] : '\0';
+    if ((c == '\\' && (next == ' ' || next == '#')) || (c == '$' && next == '$')) {
+      word += rules[++i];
+    } else if (c == ' ' || c == '\n' || c == '\t' || (c == '\\' && next == '\n')) {
+      if (!word.empty() && !word.ends_with(':')) files.insert(word);
+      word.clear();
+    } else {
+      word += c;
+    }
+  }
+  return files;
+}
+
+std::string library_name(const std::string& key, const std::set<std::string>& inputs, const fs::path& folder) {
+  std::string hashes = key;
+  for (const std::string& input : inputs) hashes += hash_of(read_file(folder / input));
+  return hash_of(hashes) + ".so";
+}
+
+/// Whether the list can be trusted to say what went into the library. A file saved during the build may not have.
+bool are_settled(const std::set<std::string>& inputs, const fs::path& folder, fs::file_time_type start) {
+  return !inputs.empty() && std::ranges::all_of(inputs, [&](const std::string& input) {
+    std::error_code error;
+    const auto written = fs::last_write_time(folder / input, error);
+    return !error && (written <= start || written > fs::file_time_type::clock::now());
+  });
+}
+
+/// Removes what killed builds left, and entries that are a month old.
+void sweep(const fs::path& folder) {
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(folder, ignored)) {
+    const bool is_scratch = entry.path().filename().string().starts_with(ScratchFolder::prefix);
+    const auto written = entry.last_write_time(ignored);
+    if (!ignored && fs::file_time_type::clock::now() - written > (is_scratch ? 24h : 30 * 24h)) {
+      fs::remove_all(entry.path(), ignored);
+    }
+  }
+}
+
+}  // namespace
+
+fs::path cache_dir() {
+  if (const auto chosen = environment_value("MXVERIFY_CACHE_DIR")) return fs::absolute(*chosen);
+  const auto home = environment_value("HOME");
+  const auto usual = environment_value("XDG_CACHE_HOME").value_or(home ? *home + "/.cache" : "");
+  if (!usual.empty() && make_writable_folder(fs::path(usual) / "mxverify")) return fs::absolute(usual) / "mxverify";
+
+  // Libraries are loaded from here, so it must not be one that another user made.
+  fs::path fallback = fs::temp_directory_path() / ("mxverify-" + std::to_string(getuid()));
+  mkdir(fallback.c_str(), 0700);
+  struct stat status{};
+  if (lstat(fallback.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != getuid()) {
+    throw CannotCheck("there is no folder to build in: set MXVERIFY_CACHE_DIR to one");
+  }
+  return fallback;
+}
+
+fs::path find_cached(const BuildRequest& request) {
+  const fs::path folder = builds_dir();
+  const std::string key = key_of(request);
+  std::ifstream list(folder / (key + ".inputs"));
+  std::string library_hash;
+  if (!std::getline(list, library_hash)) return {};
+  std::set<std::string> inputs;
+  for (std::string line; std::getline(list, line);) inputs.insert(line);
+  fs::path library = folder / library_name(key, inputs, request.folder);
+  if (hash_of(read_file(library)) != library_hash) return {};
+  std::error_code ignored;
+  fs::last_write_time(library, fs::file_time_type::clock::now(), ignored);
+  return library;
+}
+
+BuildResult build(const BuildRequest& request) {
+  const fs::path folder = builds_dir();
+  sweep(folder);
+  const ScratchFolder scratch(folder);
+  const auto start = fs::file_time_type::clock::now();
+  const std::string key = key_of(request);
+  const fs::path built = scratch.path() / "kernel.so";
+  const fs::path rules = scratch.path() / "kernel.d";
+  const ProcessResult result = run_process(
+      {request.command(built, rules), {"TMPDIR=" + scratch.path().string()}, request.folder}, seconds_to_build);
+  if (result.timed_out) return {.errors = "the compiler did not finish"};
+  if (!result.status.succeeded() || !fs::exists(built)) {
+    return {.errors = result.output.empty() ? "the compiler " + result.status.describe() + " and left no library"
+                                            : result.output};
+  }
+
+  const std::set<std::string> inputs = parse_dependencies(read_file(rules));
+  std::string list = hash_of(read_file(built));
+  const bool is_reusable = are_settled(inputs, request.folder, start);
+  const fs::path library = folder / (is_reusable ? library_name(key, inputs, request.folder) : list + ".so");
+  fs::rename(built, library);
+  if (is_reusable) {
+    for (const std::string& input : inputs) list += '\n' + input;
+    write_file_atomically(folder / (key + ".inputs"), list);
+  }
+  return {library};
+}
+
+}  // namespace mxv::check

@@ -1,0 +1,77 @@
+#include "check/doctor.hpp"
+
+#include <fmt/core.h>
+
+#include <functional>
+
+#include "check/build_cache.hpp"
+#include "check/cannot_check.hpp"
+#include "check/check.hpp"
+#include "check/compiler.hpp"
+#include "check/cuda_compiler.hpp"
+#include "check/python_target.hpp"
+#include "diagnose/wording.hpp"
+#include "support/install_paths.hpp"
+
+namespace mxv::check {
+namespace {
+
+Requirement attempt(std::string name, const std::function<std::string()>& find) {
+  try {
+    return {name, true, find()};
+  } catch (const std::exception& error) {
+    return {std::move(name), false, error.what()};
+  }
+}
+
+std::string describe_hip_compiler() {
+  const HipCompiler compiler = find_hip_compiler();
+  const std::string version = run_process({{compiler.command[0], "--version"}}, 60).output;
+  return fmt::format("{} ({}), with {}", compiler.command[0], version.substr(0, version.find('\n')),
+                     compiler.rocm.empty() ? "mxverify's compact headers" : "the headers of " + compiler.rocm.string());
+}
+
+std::string check_starter_kernel(DeviceKind device) {
+  const TargetReport report = check_target(starter_kernel(), {.device = device}, {.shapes = {{17, 32, 192}}});
+  if (report.verdict == Verdict::pass)
+    return fmt::format("a small HIP kernel built, and passed on --device {}", name_of(device));
+  throw CannotCheck(report.faults.empty() ? diagnose::joined(report.gaps, "; ") : report.faults[0].finding.message);
+}
+
+std::string list_variants(DeviceKind device) {
+  const std::vector<std::string> names = built_in_variants(device);
+  if (names.empty()) throw CannotCheck("none was built, for want of a compiler at the time");
+  return diagnose::joined(names, ", ");
+}
+
+std::string find_python() {
+  Target target;
+  prepare_python_worker(target);
+  return target.command.at(0);
+}
+
+}  // namespace
+
+Health examine_installation() {
+  const auto device = [](const char* name, DeviceKind kind) {
+    return attempt(name, [kind] { return require_device(kind); });
+  };
+  const Requirement emulator = device("emulator", DeviceKind::emulator);
+  const Requirement rocm = device("ROCm GPU", DeviceKind::hip);
+  const Requirement cuda = device("CUDA GPU", DeviceKind::cuda);
+  const Requirement nvcc = attempt("CUDA compiler", [] { return cuda_compiler().at(0); });
+  const Requirement trial = attempt("trial run", [&] {
+    return check_starter_kernel(rocm.found && !emulator.found ? DeviceKind::hip : DeviceKind::emulator);
+  });
+  return {
+      {attempt("installation", [] { return install_root().string(); }),
+       attempt("build cache", [] { return cache_dir().string(); }), emulator,
+       attempt("HIP compiler", describe_hip_compiler), trial,
+       attempt("gfx950 variants", [] { return list_variants(DeviceKind::emulator); }), attempt("Python", find_python),
+       rocm, cuda, nvcc, attempt("CUDA variants", [] { return list_variants(DeviceKind::cuda); })},
+      trial.found || (cuda.found && nvcc.found)};
+}
+
+std::filesystem::path starter_kernel() { return share_dir() / "templates" / "kernel.hip"; }
+
+}  // namespace mxv::check

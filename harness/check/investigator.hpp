@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <vector>
+
+#include "check/shape_space.hpp"
+#include "check/tally.hpp"
+
+namespace mxv::check {
+
+/// Runs `reproduction` in a new worker.
+Outcome reproduce(Session& session, const Reproduction& reproduction);
+
+/// Turns suspects into faults: shrinks each, makes sure that it shows in a new process, and names its cause.
+class Investigator {
+ public:
+  /// `space_of` gives the shapes to shrink within. If it is empty, nothing is shrunk.
+  using SpaceOf = std::function<ShapeSpace&(Entry)>;
+
+  Investigator(Session& session, SpaceOf space_of) : session_(session), space_of_(std::move(space_of)) {}
+
+  std::vector<Fault> investigate(std::vector<Suspect> suspects);
+
+ private:
+  using Record = std::list<std::pair<Reproduction, Outcome>>;
+
+  const Outcome& try_quickly(const Reproduction& attempt);
+  const Outcome& try_afresh(const Reproduction& attempt);
+  Case shrunk(const Suspect& suspect);
+  bool confirm(Fault& fault, const Reproduction& attempt);
+  void trace_to_earlier_calls(Suspect& suspect);
+  void rule_out_plain_mismatch(Fault& fault);
+  void examine(Suspect& suspect);
+
+  Session& session_;
+  SpaceOf space_of_;
+  std::vector<std::string> identities_;
+  Record quick_;
+  Record fresh_;
+  /// What shrinking may still spend, in wave instructions or their like.
+  double budget_ = 1e8;
+};
+
+/// `finding`, reworded for a fault that needs `prelude` to show.
+Finding after_earlier_calls(Finding finding, const std::vector<Case>& prelude);
+
+}  // namespace mxv::check

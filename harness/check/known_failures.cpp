@@ -1,0 +1,82 @@
+#include "check/known_failures.hpp"
+
+#include <fmt/core.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <set>
+
+#include "check/text_file.hpp"
+#include "support/error.hpp"
+#include "support/shell.hpp"
+
+namespace mxv::check {
+namespace {
+
+constexpr const char* kinds[] = {
+    "mismatch",    "unwritten-output", "input-modified", "out-of-bounds", "uninitialized", "missing-wait", "lds-race",
+    "global-race", "hazard",           "stale-state",    "hang",          "crash",         "build-failed"};
+
+bool matches(const std::string& pattern, const std::string& text) {
+  return pattern == text || fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
+}
+
+/// Every shape on which a fault was seen, or one absent shape for a fault outside any call.
+std::vector<std::optional<Shape>> places_of(const Fault& fault) {
+  if (fault.seen_on.empty()) return {std::nullopt};
+  return {fault.seen_on.begin(), fault.seen_on.end()};
+}
+
+}  // namespace
+
+bool KnownFailures::Line::names(const TargetReport& report) const {
+  return matches(target, report.name) || matches(target, std::filesystem::path(report.name).filename());
+}
+
+bool KnownFailures::Line::covers(const Fault& fault, std::optional<Shape> where) const {
+  return matches(kind, fault.finding.kind) && (where ? matches(shape, describe(*where)) : shape == "*");
+}
+
+KnownFailures::KnownFailures(const std::filesystem::path& file) {
+  std::size_t number = 0;
+  for (const std::string& line : read_lines(file)) {
+    const std::string place = fmt::format("{}, line {}", file.string(), ++number);
+    const std::string text = trimmed(line.substr(0, (' ' + line).find(" #")));
+    const std::vector<std::string> words = split_words(text);
+    if (words.empty()) continue;
+    if (words.size() < 2 || words.size() > 3)
+      throw InputError(place + ": expected TARGET KIND [MxNxK], but found: " + text);
+    if (std::ranges::none_of(kinds, [&](const char* kind) { return matches(words[1], kind); })) {
+      throw InputError(fmt::format("{}: '{}' is no kind of error", place, words[1]));
+    }
+    lines_.push_back({fmt::format("{} ({})", text, place), words[0], words[1], words.size() == 3 ? words[2] : "*"});
+  }
+}
+
+void KnownFailures::apply(TargetReport& report) const {
+  std::set<const Line*> matched;
+  for (Fault& fault : report.faults) {
+    if (!fault.finding.is_error()) continue;
+    fault.is_known = true;
+    for (const std::optional<Shape>& where : places_of(fault)) {
+      bool is_listed = false;
+      for (const Line& line : lines_) {
+        if (!line.names(report) || !line.covers(fault, where)) continue;
+        matched.insert(&line);
+        is_listed = true;
+      }
+      fault.is_known &= is_listed;
+    }
+    if (fault.is_known) fault.finding.severity = Severity::warning;
+  }
+  for (const Line& line : lines_) {
+    const bool was_tried = std::ranges::any_of(report.shapes, [&](const ShapeResult& result) {
+      return result.cases > 0 && matches(line.shape, describe(result.shape));
+    });
+    if (line.names(report) && was_tried && report.ran_whole_suite && report.gaps.empty() && !matched.contains(&line))
+      report.fixed.push_back(line.text);
+  }
+  report.settle();
+}
+
+}  // namespace mxv::check

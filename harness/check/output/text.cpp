@@ -1,0 +1,184 @@
+#include "check/output/text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <sstream>
+
+#include "check/output/coverage.hpp"
+#include "check/output/phrases.hpp"
+#include "check/shape_space.hpp"
+#include "diagnose/wording.hpp"
+
+namespace mxv::check {
+namespace {
+
+using diagnose::counted;
+using Row = std::vector<std::string>;
+
+constexpr std::size_t most_shown_of_a_kind = 6;
+
+std::string indented(const std::string& text, const std::string& indent) {
+  std::istringstream lines(printable(text));
+  std::string result;
+  for (std::string line; std::getline(lines, line);) result += indent + line + '\n';
+  return result;
+}
+
+/// The columns from `first_number` on are set to the right, and the last is left as it is.
+std::string table(const std::vector<Row>& rows, std::size_t first_number) {
+  std::vector<std::size_t> widths(rows.at(0).size());
+  for (const Row& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string text;
+  for (const Row& row : rows) {
+    for (std::size_t i = 0; i + 1 < row.size(); ++i) {
+      text +=
+          i < first_number ? fmt::format("{:<{}}  ", row[i], widths[i]) : fmt::format("{:>{}}  ", row[i], widths[i]);
+    }
+    text += row.back() + '\n';
+  }
+  return indented(text, "  ") + '\n';
+}
+
+std::string render_fault(const Fault& fault, const Palette& palette) {
+  const std::string indent(4, ' ');
+  std::string text =
+      "  " + palette.paint(fault.finding.is_error() ? Style::red : Style::yellow, printable(heading_of(fault))) + '\n';
+  const bool has_cause = fault.cause().has_value();
+  if (has_cause) text += diagnose::explain(*fault.diagnosis, palette, indent);
+  text += indented(fault.finding.message, indent);
+  if (fault.diagnosis && !has_cause) text += diagnose::explain(*fault.diagnosis, palette, indent);
+  if (fault.evidence) {
+    std::istringstream map(diagnose::draw_damage(fault.evidence->errors, palette));
+    for (std::string line; std::getline(map, line);) text += "  " + line + '\n';
+    if (!fault.kernels.empty()) text += indented("Kernels: " + diagnose::joined(fault.kernels, ", "), indent);
+  }
+  text += indented(where_seen(fault), indent);
+  if (!fault.replay.empty()) text += indented("Replay: " + replay_command(fault), indent);
+  return text + '\n';
+}
+
+std::string render_faults(const TargetReport& report, const Palette& palette) {
+  std::string text;
+  std::map<std::string, std::size_t> counts;
+  for (const Fault& fault : report.faults) {
+    const std::string group = fmt::format("{} {}", fault.finding.kind, name_of(fault.finding.severity));
+    if (++counts[group] <= most_shown_of_a_kind) text += render_fault(fault, palette);
+  }
+  for (const auto& [group, count] : counts) {
+    if (count <= most_shown_of_a_kind) continue;
+    text +=
+        indented(fmt::format("... and {}, which --json lists.", counted(count - most_shown_of_a_kind, "more " + group)),
+                 "  ") +
+        '\n';
+  }
+  return text;
+}
+
+std::string render_shapes(const TargetReport& report) {
+  std::vector<Row> rows{{"entry", "shape", "result", "what ran"}};
+  for (const ShapeResult& result : report.shapes) {
+    Row parts = Activity{.launches = result.launches}.kernels();
+    for (const std::string& call : result.modelled) parts.push_back(call + " (modelled)");
+    rows.push_back(
+        {std::string(symbol_of(result.entry)), describe(result.shape), std::string(name_of(result.status)),
+         fmt::format("{}{}{}", report.what_ran(result), parts.empty() ? "" : ": ", diagnose::joined(parts, ", "))});
+  }
+  return table(rows, rows[0].size());
+}
+
+/// The span of sizes that ran, and what they had in common.
+std::string render_span(const TargetReport& report, Entry entry) {
+  std::vector<Shape> shapes;
+  std::size_t failed = 0;
+  for (const ShapeResult& result : report.shapes) {
+    if (result.entry != entry || result.cases == 0) continue;
+    shapes.push_back(result.shape);
+    failed += result.status == Outcome::Status::failed;
+  }
+  if (shapes.empty()) return {};
+  Row spans;
+  for (std::size_t i = 0; i < all_axes.size(); ++i) {
+    const auto size = all_axes[i].size;
+    const auto [least, most] = std::ranges::minmax(shapes, {}, size);
+    if (most.*size > 0) spans.push_back(fmt::format("{} from {} to {}", "MNK"[i], least.*size, most.*size));
+  }
+  return fmt::format("  {}: {}, {}{}\n", symbol_of(entry), counted(shapes.size(), "shape"), diagnose::listed(spans),
+                     failed > 0 ? fmt::format("; {} failed", failed) : "");
+}
+
+std::string render_stats(const TargetReport& report) {
+  std::vector<Row> rows{{"shape", "workgroups", "wave instructions", "MFMAs", "bytes loaded", "bytes stored", "VGPRs",
+                         "AGPRs", "SGPRs", "LDS bytes", "scratch bytes", "spills", "kernel"}};
+  for (const ShapeResult& result : report.shapes) {
+    for (const Launch& launch : result.launches) {
+      Row& row = rows.emplace_back(Row{describe(result.shape)});
+      for (const std::uint64_t count : std::initializer_list<std::uint64_t>{
+               launch.workgroups, launch.instructions, launch.mfmas, launch.bytes_loaded, launch.bytes_stored,
+               launch.vgprs, launch.agprs, launch.sgprs, launch.lds_bytes, launch.scratch_bytes, launch.spills}) {
+        row.push_back(with_commas(count));
+      }
+      row.push_back(launch.kernel + (launch.workgroups_run < launch.workgroups ? " (some workgroups only)" : ""));
+    }
+  }
+  if (report.device != DeviceKind::emulator) return "  Only the emulator counts instructions.\n\n";
+  return rows.size() == 1 ? "" : table(rows, 1) + "  These are counts from the emulator, not times.\n\n";
+}
+
+std::string render_coverage(const KernelListing& listing) {
+  constexpr std::size_t most_listed = 4;
+  Coverage coverage = coverage_of(listing);
+  std::string text = fmt::format("{}: {} of {} reached", coverage.kernel, with_commas(coverage.reached),
+                                 counted(coverage.instructions, "instruction"));
+  std::ranges::stable_sort(coverage.unreached, std::greater<>(), &UnreachedRun::count);
+  Row places;
+  for (const auto& [first, count] : coverage.unreached) {
+    if (places.size() == most_listed) break;
+    const std::string source = std::filesystem::path(first.source).filename();
+    places.push_back(fmt::format("{} from +{:#x}{}", count, first.offset, source.empty() ? "" : " (" + source + ")"));
+  }
+  if (coverage.unreached.size() > most_listed)
+    places.push_back(counted(coverage.unreached.size() - most_listed, "shorter run"));
+  if (!places.empty()) text += "; never reached: " + diagnose::listed(places);
+  return indented(text, "  ");
+}
+
+std::string painted(Verdict verdict, const Palette& palette) {
+  if (verdict == Verdict::unchecked) return palette.paint(Style::yellow, "NOT CHECKED");
+  return verdict == Verdict::pass ? palette.paint(Style::green, "PASS") : palette.paint(Style::red, "FAIL");
+}
+
+}  // namespace
+
+std::string render_text(const TargetReport& report, const TextOptions& options) {
+  const std::string name = printable(report.name);
+  std::string text = options.palette.paint(Style::bold, name) + '\n' + render_faults(report, options.palette);
+  if (report.shapes_were_generated && !report.is_submission) {
+    for (const Entry entry : all_entries) text += render_span(report, entry);
+  } else if (!report.shapes.empty()) {
+    text += render_shapes(report);
+  }
+  if (options.stats) text += render_stats(report);
+  if (report.verdict == Verdict::pass) {
+    for (const KernelListing& listing : report.listing) text += render_coverage(listing);
+  }
+  for (const std::string& remark : remarks_of(report)) text += indented(remark, "  ");
+
+  const auto errors = std::ranges::count_if(report.faults, [](const Fault& fault) { return fault.finding.is_error(); });
+  std::string counts = errors > 0 ? counted(errors, "error") + "; " : "";
+  if (const std::size_t warnings = report.faults.size() - errors) counts += counted(warnings, "warning") + "; ";
+  return text + fmt::format("{} {}: {}{} ({:.1f} s)\n", painted(report.verdict, options.palette), name, counts,
+                            printable(extent_of(report)), report.seconds);
+}
+
+std::string render_summary(const std::vector<TargetReport>& reports, const Palette& palette) {
+  const auto count = [&](Verdict verdict) { return std::ranges::count(reports, verdict, &TargetReport::verdict); };
+  return fmt::format("{}: of {}, {} passed, {} failed and {} could not be checked\n",
+                     painted(verdict_of(reports), palette), counted(reports.size(), "target"), count(Verdict::pass),
+                     count(Verdict::fail), count(Verdict::unchecked));
+}
+
+}  // namespace mxv::check

@@ -1,0 +1,160 @@
+#include "check/plan.hpp"
+
+#include <algorithm>
+
+#include "check/add_once.hpp"
+#include "check/generators.hpp"
+#include "check/limits.hpp"
+#include "check/survey.hpp"
+
+namespace mxv::check {
+namespace {
+
+/// These run whatever they cost.
+constexpr Shape essential_shapes[] = {
+    {1, 16, 64},     // The smallest.
+    {33, 48, 320},   // Past a group of 32 rows in A and in B, with scales that need padding.
+    {32, 64, 512},   // Whole tiles.
+    {17, 272, 576},  // Past 256 rows of B, with a K tail after several steps.
+    {20, 192, 192},  // A square B.
+    {257, 32, 384},  // Past 256 rows of A.
+};
+
+/// Each class of values runs on the first of these, and on the second if the budget allows.
+constexpr Shape value_shapes[] = {{32, 64, 512}, {19, 48, 320}};
+
+/// Several tiles each way, whole and ragged, and long rows.
+constexpr Shape further_shapes[] = {{3, 32, 1088},  {65, 144, 384},  {128, 256, 256}, {16, 64, 7168},
+                                    {5, 2112, 128}, {130, 272, 320}, {2, 48, 4160},   {256, 512, 512}};
+
+constexpr std::size_t m_edges[] = {2,   4,   7,   8,   15,  16,  31,  48,  63, 64, 96,
+                                   127, 129, 192, 255, 256, 300, 320, 513, 12, 24};
+constexpr std::size_t n_edges[] = {32, 80, 96, 112, 128, 192, 240, 256, 384, 528, 1040};
+constexpr std::size_t k_edges[] = {128, 192, 256, 384, 448, 640, 768, 960, 1024, 1280, 1536, 2048, 2880, 4096, 8256};
+
+constexpr Shape task_shapes[] = {{64, 64, 64},    {4, 64, 128},    {64, 64, 256},  {64, 64, 320},   {16, 64, 576},
+                                 {64, 128, 576},  {8, 192, 768},   {32, 64, 1280}, {128, 320, 512}, {192, 3072, 1536},
+                                 {320, 192, 512}, {64, 2112, 256}, {16, 2112, 768}};
+constexpr Shape task_value_shapes[] = {{32, 2880, 512}, {64, 64, 256}};
+
+struct Effort {
+  std::size_t random_shapes;
+  Shape largest_random;
+  /// In wave instructions.
+  double budget;
+};
+
+constexpr Effort effort_of(Suite suite) {
+  return suite == Suite::deep ? Effort{200, {600, 1280, 4608}, 1.5e9} : Effort{16, {160, 320, 1280}, 6e7};
+}
+
+/// Each edge of each axis, beside small random sizes on the other two. The axes take turns.
+std::vector<Shape> edge_shapes(std::uint64_t seed) {
+  const std::span<const std::size_t> edges[] = {m_edges, n_edges, k_edges};
+  const std::vector<Shape> companions = random_shapes(all_axes.size() * std::size(m_edges), {40, 80, 448}, ~seed);
+  std::vector<Shape> shapes;
+  for (std::size_t i = 0; i < companions.size(); ++i) {
+    const std::size_t axis = i % all_axes.size();
+    const std::size_t edge = i / all_axes.size();
+    if (edge < edges[axis].size()) shapes.push_back(with(companions[i], all_axes[axis], edges[axis][edge]));
+  }
+  return shapes;
+}
+
+/// Gathers cases, most valuable first, while the budget lasts.
+class Planner {
+ public:
+  Planner(ShapeSpace& space, std::vector<Route> routes, double budget, std::uint64_t seed)
+      : space_(space), routes_(std::move(routes)), budget_(budget), seed_(seed) {}
+
+  void require(Shape wish, ValueClass values) { add(wish, values, true); }
+  void offer(Shape wish, ValueClass values) { add(wish, values, false); }
+  std::vector<Case> take() { return std::move(cases_); }
+
+ private:
+  void add(Shape wish, ValueClass values, bool is_required) {
+    for (const Route& route : routes_) {
+      const Shape shape = nearest_on(route, wish, space_);
+      // Making, moving and judging the data costs about an instruction for every four bytes.
+      const double cost =
+          5e4 + buffer_bytes(shape) / 4 + std::max(space_.at(shape).instructions, work_of(shape) / 4000);
+      // The last of the budget is not spent on one large case.
+      if (!is_required && 3 * cost > budget_) continue;
+      if (add_once(cases_, {space_.entry(), shape, values, seed_})) budget_ -= cost;
+    }
+  }
+
+  ShapeSpace& space_;
+  std::vector<Route> routes_;
+  double budget_;
+  std::uint64_t seed_;
+  std::vector<Case> cases_;
+};
+
+/// One seed would give every case the same first rows, and hide what is left over from an earlier call.
+std::vector<Case> with_distinct_seeds(std::vector<Case> cases) {
+  std::uint64_t index = 0;
+  for (Case& test : cases) test.seed = test.seed * 1000 + index++;
+  return cases;
+}
+
+}  // namespace
+
+std::vector<Case> plan_named(Entry entry, std::span<const Shape> shapes, std::span<const ValueClass> values,
+                             std::uint64_t seed) {
+  std::vector<Case> cases;
+  for (const ValueClass value_class : values) {
+    for (const Shape shape : shapes) add_once(cases, {entry, shape_for(entry, shape), value_class, seed});
+  }
+  return cases;
+}
+
+std::vector<Case> plan_table(Entry entry, std::span<const Shape> shapes, std::span<const ValueClass> values,
+                             std::uint64_t seed) {
+  constexpr std::size_t few = 3;
+  std::vector<Shape> smallest(shapes.begin(), shapes.end());
+  std::ranges::stable_sort(smallest, {}, work_of);
+  smallest.resize(std::min(smallest.size(), few));
+  std::vector<Case> cases = plan_named(entry, shapes, values.first(1), seed);
+  std::ranges::copy(plan_named(entry, smallest, values.subspan(1), seed), std::back_inserter(cases));
+  return cases;
+}
+
+std::vector<Case> plan_generated(ShapeSpace& space, Suite suite, std::span<const ValueClass> values,
+                                 std::uint64_t seed) {
+  const Effort effort = effort_of(suite);
+  const std::vector<Shape> edges = edge_shapes(seed);
+  std::vector<Shape> wishes = edges;
+  wishes.insert(wishes.end(), std::begin(essential_shapes), std::end(essential_shapes));
+  wishes.insert(wishes.end(), std::begin(further_shapes), std::end(further_shapes));
+  Planner planner(space, survey(space, wishes), effort.budget, seed);
+
+  const ValueClass plain = values.front();
+  for (const Shape shape : essential_shapes) planner.require(shape, plain);
+  for (const ValueClass value_class : values) planner.require(value_shapes[0], value_class);
+  for (const Shape shape : further_shapes) planner.offer(shape, plain);
+  for (const ValueClass value_class : values) planner.offer(value_shapes[1], value_class);
+  for (const Shape shape : edges) planner.offer(shape, plain);
+  if (suite == Suite::deep) {
+    for (const Shape shape : leaderboard_shapes) planner.offer(shape, plain);
+  }
+  const std::vector<Shape> shapes = random_shapes(effort.random_shapes, effort.largest_random, seed);
+  const std::vector<ValueClass> classes = random_values(shapes.size(), values, seed);
+  for (std::size_t i = 0; i < shapes.size(); ++i) planner.offer(shapes[i], classes[i]);
+  return with_distinct_seeds(planner.take());
+}
+
+std::vector<Case> plan_submission(Suite suite, std::span<const ValueClass> values, std::uint64_t seed) {
+  std::vector<Shape> shapes(leaderboard_shapes.begin(), leaderboard_shapes.end());
+  shapes.insert(shapes.end(), std::begin(task_shapes), std::end(task_shapes));
+  for (Shape shape : random_shapes(suite == Suite::deep ? 40 : 3, {256, 512, 2048}, seed)) {
+    while (!task_allows({shape.m, 64, 64})) ++shape.m;
+    while (!task_allows(shape)) shape.n += axis_n.step;
+    shapes.push_back(shape);
+  }
+  std::vector<Case> cases = plan_named(Entry::gemm, shapes, values.first(1), seed);
+  std::ranges::copy(plan_named(Entry::gemm, task_value_shapes, values.subspan(1), seed), std::back_inserter(cases));
+  return with_distinct_seeds(std::move(cases));
+}
+
+}  // namespace mxv::check

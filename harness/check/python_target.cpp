@@ -1,0 +1,59 @@
+#include "check/python_target.hpp"
+
+#include "check/build_cache.hpp"
+#include "check/cannot_check.hpp"
+#include "check/compiler.hpp"
+#include "support/install_paths.hpp"
+#include "support/shell.hpp"
+
+namespace mxv::check {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path find_interpreter() {
+  if (const auto chosen = environment_value("MXVERIFY_PYTHON")) {
+    if (const auto program = find_program(*chosen)) return *program;
+    throw CannotCheck("MXVERIFY_PYTHON names no program: " + *chosen);
+  }
+  // scripts/python-env.sh keeps this link to the environment that it made last.
+  if (const auto program = find_program(cache_dir() / "python/bin/python")) return *program;
+  if (const auto program = find_program("python3")) return *program;
+  throw CannotCheck("a submission needs Python with torch and Triton: ./run sets it up, or MXVERIFY_PYTHON names it");
+}
+
+/// The worker hides /opt/rocm behind its stand-ins, so ROCm's clang must go by its real path.
+fs::path find_clang() {
+  const HipCompiler compiler = find_hip_compiler();
+  return compiler.rocm.empty() ? fs::absolute(compiler.command.front())
+                               : fs::weakly_canonical(compiler.rocm / "llvm/bin") / "clang++";
+}
+
+std::string prepended(const char* variable, const std::string& entry) {
+  const auto rest = environment_value(variable);
+  return std::string(variable) + "=" + entry + (rest ? ":" + *rest : "");
+}
+
+}  // namespace
+
+void prepare_python_worker(Target& target) {
+  if (target.device != DeviceKind::emulator || !fs::exists(private_lib_dir() / "libmxv_python.so")) {
+    throw CannotCheck("a submission.py runs only on the emulator, in a build that has it");
+  }
+  const fs::path& aiter = target.options.aiter;
+  // The worker runs in another folder, so every path is absolute.
+  target.command = {fs::absolute(find_interpreter()), "-u", "-m", "mxverify_runner"};
+  target.environment = {
+      prepended("PYTHONPATH", share_dir() / "python"),
+      prepended("LD_LIBRARY_PATH", private_lib_dir()),
+      prepended("LD_PRELOAD", "libmxv_redirect.so"),
+      "PYTHONHASHSEED=0",
+      "MXVERIFY_RUNNER_SUBMISSION=" + fs::absolute(target.file).lexically_normal().string(),
+      "MXVERIFY_RUNNER_AITER=" + (aiter.empty() ? "" : fs::absolute(aiter).string()),
+      "MXVERIFY_RUNNER_CLANG=" + find_clang().string(),
+      "MXVERIFY_RUNNER_CFLAGS=" + target.options.cflags,
+      "MXVERIFY_RUNNER_CACHE=" + fs::absolute(cache_dir()).string(),
+  };
+}
+
+}  // namespace mxv::check

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "check/call.hpp"
+
+namespace mxv::check {
+
+/// A further call, after one that gave the right output.
+struct Repeat {
+  /// Completes "It was right at first, but not ...".
+  std::string change;
+  std::shared_ptr<const fixtures::Problem> problem;
+  std::optional<std::uint8_t> pad_byte;
+  std::uint16_t poison = default_poison;
+  Reuses reuses;
+  /// What a wrong output means.
+  const char* kind = kind::stale_state;
+};
+
+/// The calls that `property` makes after a call on `first`. Each may count on the buffers that the one before left.
+std::vector<Repeat> repeats_of(Property property, Entry entry, const std::shared_ptr<const fixtures::Problem>& first);
+
+/// The first call again, with nothing changed.
+Repeat plain_repeat(const std::shared_ptr<const fixtures::Problem>& first);
+
+}  // namespace mxv::check

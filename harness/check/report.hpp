@@ -1,0 +1,109 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "check/session.hpp"
+#include "diagnose/diagnosis.hpp"
+
+namespace mxv::check {
+
+/// In order of weight: over several targets, the heaviest counts.
+enum class Verdict { pass, unchecked, fail };
+
+std::string_view name_of(Verdict verdict);
+
+/// All that makes a finding appear again in a new process.
+struct Reproduction {
+  Case test;
+  Property property = Property::agreement;
+  /// Cases that must run first.
+  std::vector<Case> prelude;
+
+  bool operator==(const Reproduction&) const = default;
+};
+
+/// One distinct finding, however often it was seen.
+struct Fault {
+  Finding finding;
+  /// Absent for what happened outside any call.
+  std::optional<Reproduction> reproduction;
+  /// Every shape on which the suite saw it.
+  std::vector<Shape> seen_on;
+  std::vector<std::string> kernels;
+  std::shared_ptr<const Evidence> evidence;
+  std::optional<diagnose::Diagnosis> diagnosis;
+  /// The saved case.
+  std::filesystem::path replay;
+  /// An error that the list of known failures excuses. It has become a warning.
+  bool is_known = false;
+
+  std::optional<std::string> cause() const { return diagnosis ? diagnosis->cause() : std::nullopt; }
+};
+
+/// All the cases of one entry point on one shape.
+struct ShapeResult {
+  Entry entry = Entry::gemm;
+  Shape shape;
+  Outcome::Status status = Outcome::Status::passed;
+  std::size_t cases = 0;
+  /// Those of its first case.
+  std::vector<Launch> launches;
+  std::vector<std::string> modelled;
+  /// Whether every Gaussian case gave an output within the leaderboard's tolerance. Absent if there was none.
+  std::optional<bool> leaderboard_accepts;
+};
+
+struct TargetReport {
+  std::string name;
+  DeviceKind device = DeviceKind::emulator;
+  std::string device_name;
+  bool sanitized = false;
+  bool is_submission = false;
+  /// Whether the checker chose the shapes.
+  bool shapes_were_generated = false;
+  /// False for a shard, and when the time ran out.
+  bool ran_whole_suite = true;
+
+  Verdict verdict = Verdict::unchecked;
+  /// Why something could not be checked.
+  std::vector<std::string> gaps;
+  /// Entries in the list of known failures that did not fail.
+  std::vector<std::string> fixed;
+  std::vector<std::string> notes;
+  std::vector<Fault> faults;
+
+  std::size_t cases = 0;
+  std::size_t declined = 0;
+  std::size_t judged = 0;
+  std::size_t judged_exactly = 0;
+  /// Whether every case of a GEMM gave an output within the leaderboard's tolerance.
+  bool leaderboard_accepts = true;
+  std::vector<std::string> kernels;
+  std::vector<ShapeResult> shapes;
+  std::vector<KernelListing> listing;
+  /// The cases of the first round, in order.
+  std::vector<Case> plan;
+  double seconds = 0;
+
+  double exact_share() const { return static_cast<double>(judged_exactly) / static_cast<double>(judged); }
+
+  /// Adds a finding that belongs to no call, unless it is there.
+  void add_finding(const Finding& finding);
+  /// Sets the verdict from the faults and the gaps.
+  void settle();
+
+  /// The two verdicts of a submission, absent where the cases that ran do not tell.
+  std::optional<bool> passes_leaderboard() const;
+  std::optional<bool> is_right_on_task() const;
+  /// What ran for a shape: "emulated", "hardware", "modelled", "emulated and modelled" or "nothing".
+  std::string_view what_ran(const ShapeResult& result) const;
+};
+
+Verdict verdict_of(const std::vector<TargetReport>& reports);
+
+std::string_view name_of(Outcome::Status status);
+
+}  // namespace mxv::check

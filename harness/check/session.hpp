@@ -1,0 +1,123 @@
+#pragma once
+
+#include <future>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "check/case.hpp"
+#include "check/judge.hpp"
+#include "check/target.hpp"
+
+namespace mxv::check {
+
+struct Repeat;
+
+/// The call that gave a wrong output.
+struct Evidence {
+  std::shared_ptr<const Expectation> expected;
+  std::vector<Output> outputs;
+  diagnose::ErrorMap errors;
+};
+
+inline constexpr const char* uses_unsupported = "it uses something unsupported";
+inline constexpr const char* nothing_launched = "nothing launched: it returned without running a kernel";
+
+/// The result of one property on one case.
+struct Outcome {
+  enum class Status { passed, failed, declined, unchecked };
+
+  Status status = Status::passed;
+  /// Why it is unchecked.
+  std::string reason;
+  Activity activity;
+  /// Whether there was an output, and it was right, whatever else was found.
+  bool output_is_right = false;
+  /// False if the entry point returned without running a kernel.
+  bool launched = true;
+  /// Whether there was an output within the leaderboard's tolerance.
+  bool leaderboard_accepts = false;
+  std::size_t judged = 0;
+  std::size_t judged_exactly = 0;
+  /// Null unless an output was wrong.
+  std::shared_ptr<const Evidence> evidence;
+};
+
+/// What a call on blank inputs showed.
+struct Probe {
+  bool accepted = false;
+  /// False if the answer was known without asking the target.
+  bool asked = true;
+  /// False if it hung or crashed, which counts as accepting.
+  bool returned = true;
+  bool timed_out = false;
+  /// The kernels that it launched.
+  std::string route;
+  /// About how many wave instructions a whole call takes; 0 on a real GPU.
+  double instructions = 0;
+};
+
+/// Runs cases on one target. The worker process starts on demand, serves many cases, and is replaced when it dies.
+/// Calls throw CannotCheck if there is no device, or nothing to call.
+class Session {
+ public:
+  explicit Session(Target target, RunOptions options = {}, Contract contract = {});
+  ~Session();
+
+  const Target& target() const { return target_; }
+  const RunOptions& options() const { return options_; }
+  const Contract& contract() const { return contract_; }
+
+  /// The entry points, and what happened while the target loaded.
+  const protocol::Loaded& loaded() { return worker().loaded(); }
+  const std::string& device_name() { return worker().device_name(); }
+
+  Outcome check(const Case& test, Property property = Property::agreement);
+
+  /// Starts making the inputs and the answer of the case that comes next.
+  void prepare(const Case& next);
+
+  /// Calls the entry point, and judges nothing. With `splits`, it calls `mxv_gemm_splits`.
+  CallResult run(Entry entry, const fixtures::Problem& problem, std::optional<int> splits = {});
+
+  /// Runs one workgroup of each launch, which may leave the target in any state: give probes their own session.
+  Probe probe(Entry entry, Shape shape);
+
+  /// The next call meets a new process.
+  void restart();
+
+  /// The cases that the present process has seen, oldest first.
+  const std::vector<Case>& history() const { return history_; }
+
+  /// The kernels that the present process has launched in the emulator.
+  std::vector<KernelListing> listing();
+
+ private:
+  using ExpectationPtr = std::shared_ptr<const Expectation>;
+
+  WorkerProcess& worker();
+  WorkerProcess& callable_worker();
+  ExpectationPtr expect(Entry entry, std::shared_ptr<const fixtures::Problem> problem) const;
+  ExpectationPtr take_prepared(const Case& test);
+  bool samples(const Call& call) const { return call.stretched_to && target_.device == DeviceKind::emulator; }
+
+  CallResult perform(const Call& call);
+  Outcome judge(const Call& call, const ExpectationPtr& expected);
+  Outcome first_call(const Case& test);
+  Outcome repeat_call(const Case& test, const Repeat& repeat, const ExpectationPtr& first);
+  void excuse_unspecified(const Case& test, Property property, Outcome& outcome);
+
+  Target target_;
+  RunOptions options_;
+  Contract contract_;
+  std::unique_ptr<WorkerProcess> worker_;
+  std::vector<Case> history_;
+  /// Set while the worker's buffers hold the inputs of the last case in the history, and its output was right.
+  ExpectationPtr resident_;
+  std::vector<std::pair<Case, std::future<ExpectationPtr>>> prepared_;
+  /// The same target with the sanitizers on, if they are off here.
+  std::unique_ptr<Session> watched_twin_;
+};
+
+}  // namespace mxv::check

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <map>
+#include <vector>
+
+#include "check/session.hpp"
+
+namespace mxv::check {
+
+/// One of M, N and K.
+struct Axis {
+  std::size_t Shape::* size;
+  /// Every legal size is a multiple of this.
+  std::size_t step;
+};
+
+inline constexpr Axis axis_m{&Shape::m, 1};
+inline constexpr Axis axis_n{&Shape::n, 16};
+inline constexpr Axis axis_k{&Shape::k, 64};
+inline constexpr std::array all_axes{axis_m, axis_n, axis_k};
+
+Shape with(Shape shape, Axis axis, std::size_t size);
+
+/// Sizes below `limit` that are worth a try, smallest first.
+std::vector<std::size_t> sizes_below(Axis axis, std::size_t limit);
+
+/// The leaderboard's four test shapes, and then its six ranked ones.
+inline constexpr std::array<Shape, 10> leaderboard_shapes{{{8, 2112, 7168},
+                                                           {16, 3072, 1536},
+                                                           {64, 3072, 1536},
+                                                           {256, 2880, 512},
+                                                           {4, 2880, 512},
+                                                           {16, 2112, 7168},
+                                                           {32, 4096, 512},
+                                                           {32, 2880, 512},
+                                                           {64, 7168, 2048},
+                                                           {256, 3072, 1536}}};
+
+/// Whether the leaderboard's task allows the shape.
+bool task_allows(Shape shape);
+
+/// The shapes that one entry point takes, and the kernels that each reaches, as far as probes have shown.
+class ShapeSpace {
+ public:
+  using Prober = std::function<Probe(Shape)>;
+
+  ShapeSpace(Entry entry, Prober prober) : entry_(entry), prober_(std::move(prober)) {}
+
+  Entry entry() const { return entry_; }
+
+  /// Each shape is probed once.
+  const Probe& at(Shape shape);
+  bool reaches(Shape shape, const std::string& route) { return at(shape).accepted && at(shape).route == route; }
+
+  const std::map<Shape, Probe>& probed() const { return probed_; }
+  std::size_t declined() const;
+
+ private:
+  Entry entry_;
+  Prober prober_;
+  std::map<Shape, Probe> probed_;
+};
+
+/// The space of `entry` in the target of `session`. Its probes run in a worker of their own.
+ShapeSpace shape_space_of(const Session& session, Entry entry);
+
+}  // namespace mxv::check

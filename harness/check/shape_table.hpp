@@ -1,0 +1,22 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "check/case.hpp"
+
+namespace mxv::check {
+
+struct ShapeTable {
+  /// Each once, in the file's order.
+  std::vector<Shape> shapes;
+  /// For each row that is no legal shape, its line and the reason.
+  std::vector<std::string> left_out;
+};
+
+/// Reads the columns M, N and K of a CSV file, such as one of aiter's tuning tables, also as a spreadsheet saves it.
+/// Throws InputError, naming the line, for a size that it cannot read or that could be read in two ways.
+ShapeTable read_shape_table(const std::filesystem::path& file);
+
+}  // namespace mxv::check

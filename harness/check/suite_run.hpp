@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <vector>
+
+#include "check/check.hpp"
+#include "check/tally.hpp"
+
+namespace mxv::check {
+
+/// One suite on one target: plans the cases, runs them, and has their findings investigated.
+class SuiteRun {
+ public:
+  SuiteRun(Session& session, const CheckOptions& options, TargetReport& report);
+
+  /// Fills in the report.
+  void run(const std::vector<Entry>& entries);
+
+ private:
+  ShapeSpace& space_of(Entry entry);
+  std::vector<Case> plan(Entry entry, std::uint64_t seed);
+  bool takes_next();
+  bool must_stop() const;
+
+  void run_rounds(const std::vector<Entry>& entries);
+  void run_cases(const std::vector<Case>& cases);
+  void run_case(const Case& test);
+  bool needs_repeats(const Case& test, const Outcome& first);
+  void run_fixtures(const std::vector<Entry>& entries);
+  void run_large_buffers(Entry entry);
+  void count_hangs(const Case& test, const Outcome& outcome);
+  void tell(const std::string& doing) const;
+
+  Session& session_;
+  const CheckOptions& options_;
+  TargetReport& report_;
+  Tally tally_;
+  std::optional<Deadline> deadline_;
+  std::map<Entry, ShapeSpace> spaces_;
+  /// Counts the cases of all shards.
+  std::size_t planned_ = 0;
+  std::set<std::pair<Entry, std::string>> repeated_kernels_;
+  std::set<std::pair<Entry, Shape>> hung_shapes_;
+  /// Hangs since the last case that ended.
+  std::map<Entry, int> hangs_in_a_row_;
+  std::set<Entry> abandoned_;
+};
+
+}  // namespace mxv::check

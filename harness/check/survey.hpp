@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "check/shape_space.hpp"
+
+// Finds where a kernel's shapes lie. Many take only a few, and pick among several kernels by shape.
+
+namespace mxv::check {
+
+/// The shapes that launch one list of kernels.
+struct Route {
+  std::string kernels;
+  /// No single size of it can be made smaller.
+  Shape smallest;
+};
+
+/// Searches for shapes that are accepted, and then outward from them along `wishes`. Empty if none is.
+std::vector<Route> survey(ShapeSpace& space, const std::vector<Shape>& wishes);
+
+/// A shape on `route` that is as like `wish` as the kernel allows.
+Shape nearest_on(const Route& route, Shape wish, ShapeSpace& space);
+
+}  // namespace mxv::check

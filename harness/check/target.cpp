@@ -1,0 +1,230 @@
+#include "check/target.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <fstream>
+
+#include "check/build_cache.hpp"
+#include "check/cannot_check.hpp"
+#include "check/compiler.hpp"
+#include "check/cuda_compiler.hpp"
+#include "check/python_target.hpp"
+#include "check/worker_process.hpp"
+#include "diagnose/wording.hpp"
+#include "support/find_by_name.hpp"
+#include "support/install_paths.hpp"
+#include "support/shell.hpp"
+
+namespace mxv::check {
+namespace {
+
+namespace fs = std::filesystem;
+using Words = std::vector<std::string>;
+
+enum class Form { built_in, hip, cuda, library, code_object, submission };
+
+constexpr std::pair<std::string_view, Form> forms[] = {{".hip", Form::hip},           {".cu", Form::cuda},
+                                                       {".so", Form::library},        {".co", Form::code_object},
+                                                       {".hsaco", Form::code_object}, {".py", Form::submission}};
+
+constexpr std::string_view aiter_f4gemm = "aiter-f4gemm";
+constexpr size_t most_error_lines = 40;
+
+std::optional<Form> form_of(const fs::path& name) {
+  if (!name.has_extension() && !name.has_parent_path()) return Form::built_in;
+  const auto* found = std::ranges::find(forms, name.extension().string(), &std::pair<std::string_view, Form>::first);
+  if (found != std::end(forms)) return found->second;
+  if (name.filename().string().find(".so.") != std::string::npos) return Form::library;
+  return std::nullopt;
+}
+
+fs::path variants_dir(DeviceKind device) {
+  return private_lib_dir() / "variants" / (device == DeviceKind::cuda ? "cuda" : "gfx950");
+}
+
+Words worker_command(std::string_view subject, const fs::path& file) {
+  return {private_lib_dir() / "mxv-worker", std::string(subject), file};
+}
+
+void require_binary(const std::string& name) {
+  std::string start(4, '\0');
+  std::ifstream(name, std::ios::binary).read(start.data(), static_cast<std::streamsize>(start.size()));
+  // ELF, or an offload bundle, plain or compressed.
+  if (start != "\177ELF" && start != "__CL" && start != "CCOB") {
+    throw InputError(name + " is neither a shared library nor a code object");
+  }
+}
+
+void require_built_in(const std::string& name) {
+  Words known = built_in_variants(DeviceKind::emulator);
+  for (const std::string& variant : built_in_variants(DeviceKind::cuda)) diagnose::add_once(known, variant);
+  if (known.empty() || std::ranges::count(known, name) > 0) return;
+  throw InputError(fmt::format("there is no variant '{}'. The built-in variants are {}; a file needs its extension",
+                               name, diagnose::listed(known)));
+}
+
+/// The command is `compiler`, then the user's flags, then the files.
+BuildRequest request_for(const Target& target, Words compiler, Words language) {
+  for (std::string& flag : split_words(target.options.cflags)) compiler.push_back(std::move(flag));
+  const auto command = [=](const std::string& library, const std::string& dependencies) {
+    Words words = compiler;
+    words.insert(words.end(), language.begin(), language.end());
+    words.insert(words.end(), {target.file, "-MD", "-MF", dependencies, "-o", library});
+    return words;
+  };
+  return {command, target.file, target.options.build_folder.empty() ? fs::current_path() : target.options.build_folder};
+}
+
+std::vector<BuildRequest> attempts_for(const Target& target, Form form) {
+  if (form == Form::cuda && target.device == DeviceKind::cuda) return {request_for(target, cuda_compiler(), {})};
+  HipCompiler compiler = find_hip_compiler();
+  std::vector<BuildRequest> attempts{request_for(target, compiler.command, {"-x", "hip"})};
+  if (compiler.rocm.empty()) {
+    // Real HIP headers bring in standard headers that ours leave out for speed, and some code counts on them.
+    compiler.command.emplace_back("-DMXV_HIP_ALL_STD_HEADERS");
+    attempts.push_back(request_for(target, compiler.command, {"-x", "hip"}));
+  }
+  return attempts;
+}
+
+std::string first_lines(const std::string& text) {
+  size_t end = 0;
+  for (size_t line = 0; line < most_error_lines && end != std::string::npos; ++line) end = text.find('\n', end + 1);
+  const size_t last = text.find_last_not_of('\n');
+  return end < last ? text.substr(0, end) + "\n[...]" : text.substr(0, last + 1);
+}
+
+BuildResult compile(const Target& target, Form form) {
+  const std::vector<BuildRequest> attempts = attempts_for(target, form);
+  BuildResult result;
+  for (const BuildRequest& attempt : attempts) {
+    if (result.library.empty()) result.library = find_cached(attempt);
+  }
+  for (const BuildRequest& attempt : attempts) {
+    if (result.library.empty()) result = build(attempt);
+  }
+  return result;
+}
+
+void prepare_source(Target& target, Form form) {
+  // That there is no GPU says more than that there is no compiler for it.
+  if (target.device != DeviceKind::emulator) require_device(target.device);
+  try {
+    const BuildResult result = compile(target, form);
+    if (!result.library.empty()) {
+      target.command = worker_command("library", result.library);
+    } else {
+      target.findings.push_back(
+          {kind::build_failed, Severity::warning, "it does not compile:\n" + first_lines(result.errors)});
+      if (const auto lack = form == Form::hip ? lack_in_compact_headers(result.errors) : std::nullopt) {
+        target.findings.push_back({kind::unsupported, Severity::warning, *lack});
+      }
+    }
+  } catch (const std::runtime_error& error) {
+    // A full disk, say, is no fault of the input.
+    throw CannotCheck(error.what());
+  }
+}
+
+void prepare_built_in(Target& target) {
+  const fs::path library = variants_dir(target.device) / (target.name + ".so");
+  if (!fs::exists(library)) {
+    require_device(target.device);
+    throw CannotCheck(
+        fmt::format("this mxverify was built without that variant for --device {}", name_of(target.device)));
+  }
+  target.command = worker_command("library", library);
+}
+
+}  // namespace
+
+std::vector<std::string> built_in_variants(DeviceKind device) {
+  Words names;
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(variants_dir(device), ignored)) {
+    if (entry.path().extension() == ".so") names.push_back(entry.path().stem());
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+std::vector<std::string> default_targets(const TargetOptions& options) {
+  Words names = built_in_variants(device_for("", options));
+  // Its report then says why there is none.
+  if (names.empty()) names.emplace_back("auto");
+  return names;
+}
+
+DeviceKind find_device(std::string_view name) {
+  return find_by_name(all_devices, name, "device", [](DeviceKind device) { return name_of(device); });
+}
+
+std::string require_device(DeviceKind device) {
+  const Target nothing{.device = device, .command = worker_command("library", "/dev/null")};
+  return WorkerProcess(nothing, {.seconds = 60, .memory = UINT64_MAX}, false).device_name();
+}
+
+DeviceKind device_for(const std::string& name, const TargetOptions& options) {
+  if (options.device) return *options.device;
+  if (form_of(name) == Form::cuda) return DeviceKind::cuda;
+  return find_device(environment_value("MXVERIFY_DEVICE").value_or("emulator"));
+}
+
+void require_usable_target(const std::string& name, const TargetOptions& options) {
+  if (!options.abi.empty() && options.abi != aiter_f4gemm) {
+    throw InputError(fmt::format("there is no ABI '{}': the only one is {}", options.abi, aiter_f4gemm));
+  }
+  if (!options.aiter.empty() && !fs::is_directory(options.aiter)) {
+    throw InputError("--aiter names no folder: " + options.aiter.string());
+  }
+  split_words(options.cflags);
+  const DeviceKind device = device_for(name, options);
+  const std::optional<Form> form = form_of(name);
+  if (form == Form::built_in) return require_built_in(name);
+  if (access(name.c_str(), R_OK) != 0) throw InputError(fmt::format("cannot read {}: {}", name, std::strerror(errno)));
+  if (!form || !fs::is_regular_file(name)) throw InputError(name + " is not a .hip, .cu, .so, .co, .hsaco or .py file");
+  if (form == Form::library || form == Form::code_object) require_binary(name);
+  if (form == Form::code_object && options.abi.empty()) {
+    throw InputError(fmt::format("{} is a code object, so say how it is launched: --abi {}", name, aiter_f4gemm));
+  }
+  if ((form == Form::hip || form == Form::code_object) && device == DeviceKind::cuda) {
+    throw InputError(name + " is for an AMD GPU, so it cannot run on --device cuda");
+  }
+  if (form == Form::submission && device != DeviceKind::emulator) {
+    throw InputError(name + " runs in the emulator only");
+  }
+}
+
+Target prepare_target(const std::string& name, const TargetOptions& options) {
+  require_usable_target(name, options);
+  const Form form = *form_of(name);
+  Target target{.name = name, .options = options, .device = device_for(name, options)};
+  if (form != Form::built_in) target.file = fs::absolute(name);
+  if (!options.aiter.empty()) target.options.aiter = fs::absolute(options.aiter);
+  switch (form) {
+    case Form::built_in:
+      prepare_built_in(target);
+      break;
+    case Form::hip:
+    case Form::cuda:
+      prepare_source(target, form);
+      break;
+    case Form::library:
+      target.command = worker_command("library", target.file);
+      break;
+    case Form::code_object:
+      target.command = worker_command(options.abi, target.file);
+      target.c_row_multiple = 32;
+      break;
+    case Form::submission:
+      target.is_submission = true;
+      prepare_python_worker(target);
+      break;
+  }
+  return target;
+}
+
+}  // namespace mxv::check

@@ -1,0 +1,42 @@
+#include "check/check.hpp"
+#include "cli/check_flags.hpp"
+#include "support/interrupt.hpp"
+
+namespace mxv::cli {
+namespace {
+
+struct Arguments {
+  std::string path;
+  std::optional<std::string> target;
+  RunFlags run;
+  Reporter reporter;
+};
+
+Exit run(Arguments& arguments) {
+  check::SavedCase saved = check::load_case(arguments.path);
+  if (arguments.target) {
+    saved.target = *arguments.target;
+    saved.target_options.device.reset();
+  }
+  arguments.run.apply(saved.target_options, saved.run);
+  check::require_usable_target(saved.target, saved.target_options);
+  arguments.reporter.open({saved.target, arguments.path, arguments.path + "/manifest.json"});
+  arguments.reporter.add(check::replay(saved, arguments.path));
+  return arguments.reporter.finish();
+}
+
+Action define(CLI::App& parser) {
+  const auto arguments = std::make_shared<Arguments>();
+  parser.add_option("CASE", arguments->path, "A folder that `check` saved")->required()->type_name("");
+  parser.add_option("--target", arguments->target, "Run it on this, not on the target that failed")
+      ->type_name("TARGET");
+  arguments->run.add_to(parser);
+  arguments->reporter.add_to(parser);
+  return [arguments] { return run_interruptibly([&] { return run(*arguments); }); };
+}
+
+const Command command("replay", "Run a saved failing case again, on the kernel as it is now",
+                      "mxverify replay mxverify-failures/kernel-33x16x64-normal-5f2c1a", define);
+
+}  // namespace
+}  // namespace mxv::cli
