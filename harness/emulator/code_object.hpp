@@ -55,7 +55,7 @@ struct KernelInfo {
   uint16_t preload = 0;
 };
 
-/// Replaces the instruction at `offset` from the kernel's entry.
+/// Replaces the instruction at `offset` from the kernel's entry. An empty text deletes it.
 struct Patch {
   std::string kernel;
   uint64_t offset = 0;
@@ -78,6 +78,8 @@ class Module {
   ~Module();
 
   const std::vector<KernelInfo>& kernels() const;
+  /// The functions that kernels may call. Only their names and offsets are set.
+  const std::vector<KernelInfo>& functions() const;
   /// Null if there is none of that symbol.
   const KernelInfo* find_kernel(std::string_view symbol) const;
   /// A device or constant variable; empty if there is none of that symbol.

@@ -48,6 +48,15 @@ struct Counts {
   uint64_t mfmas = 0;
   uint64_t bytes_loaded = 0;
   uint64_t bytes_stored = 0;
+
+  Counts& operator+=(const Counts& other) {
+    workgroups += other.workgroups;
+    instructions += other.instructions;
+    mfmas += other.mfmas;
+    bytes_loaded += other.bytes_loaded;
+    bytes_stored += other.bytes_stored;
+    return *this;
+  }
 };
 
 }  // namespace mxv::emulator

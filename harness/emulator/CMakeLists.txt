@@ -1,0 +1,19 @@
+if(NOT MXV_HAS_EMULATOR)
+  return()
+endif()
+
+function(mxv_ask_llvm result)
+  execute_process(COMMAND ${MXV_LLVM_CONFIG} --link-static ${ARGN} OUTPUT_VARIABLE answer COMMAND_ERROR_IS_FATAL ANY)
+  separate_arguments(answer UNIX_COMMAND "${answer}")
+  set(${result} ${answer} PARENT_SCOPE)
+endfunction()
+
+# Linked statically: it starts faster, and cannot clash with the LLVM inside Triton.
+mxv_ask_llvm(llvm_libraries --libfiles amdgpudisassembler object debuginfodwarf binaryformat demangle)
+mxv_ask_llvm(llvm_include --includedir)
+find_package(ZLIB REQUIRED)
+find_library(MXV_ZSTD zstd REQUIRED)
+
+mxv_library(emulator PUBLIC mxv::support PRIVATE ${llvm_libraries} ZLIB::ZLIB ${MXV_ZSTD})
+file(GLOB loader CONFIGURE_DEPENDS loader/*.cpp)
+set_source_files_properties(${loader} PROPERTIES COMPILE_OPTIONS "-isystem;${llvm_include};-O1")

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+#include <memory>
+#include <new>
+
+namespace mxv::emulator {
+
+/// One bit for each byte of some memory, all clear at first. Untouched parts of a large one cost nothing.
+class Bitmap {
+ public:
+  explicit Bitmap(uint64_t bits = 0) : words_(static_cast<uint64_t*>(std::calloc(bits / 64 + 1, sizeof(uint64_t)))) {
+    if (!words_) throw std::bad_alloc();
+  }
+
+  uint64_t* words() { return words_.get(); }
+  const uint64_t* words() const { return words_.get(); }
+  bool test(uint64_t bit) const { return (words()[bit / 64] >> bit % 64 & 1) != 0; }
+
+  void set(uint64_t first, uint64_t count) {
+    for_each_word(first, count, [&](uint64_t word, uint64_t mask) { words()[word] |= mask; });
+  }
+  void clear(uint64_t first, uint64_t count) {
+    // Testing first leaves the pages of a sparse bitmap unwritten.
+    for_each_word(first, count, [&](uint64_t word, uint64_t mask) {
+      if ((words()[word] & mask) != 0) words()[word] &= ~mask;
+    });
+  }
+  bool any(uint64_t first, uint64_t count) const {
+    uint64_t found = 0;
+    for_each_word(first, count, [&](uint64_t word, uint64_t mask) { found |= words()[word] & mask; });
+    return found != 0;
+  }
+
+  /// Calls `visit(index, mask)` for each word that a range of bits touches.
+  template <class Visit>
+  static void for_each_word(uint64_t first, uint64_t count, Visit visit) {
+    while (count != 0) {
+      const uint64_t taken = std::min(count, 64 - first % 64);
+      visit(first / 64, ~uint64_t{0} >> (64 - taken) << first % 64);
+      first += taken;
+      count -= taken;
+    }
+  }
+
+ private:
+  struct Free {
+    void operator()(uint64_t* words) const { std::free(words); }
+  };
+  std::unique_ptr<uint64_t, Free> words_;
+};
+
+}  // namespace mxv::emulator

@@ -1,0 +1,160 @@
+#include "emulator/dispatch.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "emulator/program.hpp"
+
+namespace mxv::emulator {
+namespace {
+
+constexpr uint32_t most_lds_bytes = 160 * 1024;
+constexpr uint32_t most_scratch_bytes = 256 * 1024;
+constexpr uint32_t dynamic_stack_bytes = 16 * 1024;
+constexpr size_t most_argument_bytes = 64 * 1024;
+constexpr size_t packet_bytes = 256;
+// The compiler widens scalar loads past the last argument.
+constexpr size_t argument_padding = 256;
+constexpr uint64_t preload_prologue_bytes = 256;
+
+size_t argument_bytes(const Launch& launch) {
+  const size_t bytes = std::max<size_t>(launch.kernel->kernarg_bytes, launch.arguments.size());
+  if (bytes > most_argument_bytes) throw LaunchError(fmt::format("{} bytes of arguments are too many", bytes));
+  return bytes;
+}
+
+void check_geometry(const Launch& launch) {
+  const KernelInfo& kernel = *launch.kernel;
+  const auto [grid, block] = std::pair(launch.grid, launch.block);
+  const auto refuse = [&](const std::string& why) {
+    throw LaunchError(fmt::format("{} is launched as {}x{}x{} workgroups of {}x{}x{} threads: {}", kernel.name, grid.x,
+                                  grid.y, grid.z, block.x, block.y, block.z, why));
+  };
+  if (std::min({grid.x, grid.y, grid.z, block.x, block.y, block.z}) == 0) refuse("a dimension is 0");
+  const uint32_t most_threads = std::min(kernel.max_workgroup_size, 1024U);
+  if (std::max({block.x, block.y, block.z}) > most_threads || block.count() > most_threads) {
+    refuse(fmt::format("it was compiled for at most {} threads", most_threads));
+  }
+  const uint64_t widest =
+      std::max({uint64_t{grid.x} * block.x, uint64_t{grid.y} * block.y, uint64_t{grid.z} * block.z});
+  if (widest > UINT32_MAX) refuse("a dimension has 2^32 threads or more");
+  if (uint64_t{grid.x} * grid.y > UINT64_MAX / grid.z) refuse("there are 2^64 workgroups or more");
+  const uint64_t lds = uint64_t{kernel.lds_bytes} + launch.dynamic_lds_bytes;
+  if (lds > most_lds_bytes) refuse(fmt::format("it needs {} bytes of LDS, and there are {}", lds, most_lds_bytes));
+  if (kernel.scratch_bytes > most_scratch_bytes) {
+    refuse(
+        fmt::format("it needs {} bytes of scratch a lane, and there are {}", kernel.scratch_bytes, most_scratch_bytes));
+  }
+}
+
+void put(std::byte* at, uint64_t value, size_t size) { std::memcpy(at, &value, std::min(size, sizeof value)); }
+
+void write_packet(std::byte* packet, const Dispatch& dispatch) {
+  const auto [grid, block] = std::pair(dispatch.launch.grid, dispatch.launch.block);
+  put(packet + 2, 3, 2);
+  put(packet + 4, block.x | block.y << 16 | uint64_t{block.z} << 32, 6);
+  put(packet + 12, uint64_t{grid.x} * block.x, 4);
+  put(packet + 16, uint64_t{grid.y} * block.y, 4);
+  put(packet + 20, uint64_t{grid.z} * block.z, 4);
+  put(packet + 24, dispatch.scratch_bytes, 4);
+  put(packet + 28, dispatch.lds_bytes, 4);
+  put(packet + 40, reinterpret_cast<uint64_t>(packet + packet_bytes), 8);
+}
+
+void write_arguments(std::span<std::byte> segment, const Launch& launch) {
+  std::ranges::copy(launch.arguments, segment.begin());
+  const auto [grid, block] = std::pair(launch.grid, launch.block);
+  const std::map<std::string_view, uint64_t> hidden{
+      {"hidden_block_count_x", grid.x},
+      {"hidden_block_count_y", grid.y},
+      {"hidden_block_count_z", grid.z},
+      {"hidden_group_size_x", block.x},
+      {"hidden_group_size_y", block.y},
+      {"hidden_group_size_z", block.z},
+      {"hidden_grid_dims", grid.z * block.z > 1 ? 3 : (grid.y * block.y > 1 ? 2 : 1)},
+      {"hidden_dynamic_lds_size", launch.dynamic_lds_bytes},
+      {"hidden_shared_base", lds_aperture >> 32},
+      {"hidden_private_base", scratch_aperture >> 32},
+  };
+  for (const KernelArgument& argument : launch.kernel->arguments) {
+    if (!argument.hidden() || uint64_t{argument.offset} + argument.size > segment.size()) continue;
+    const auto known = hidden.find(argument.kind);
+    put(&segment[argument.offset], known != hidden.end() ? known->second : 0, argument.size);
+  }
+}
+
+std::vector<uint32_t> user_sgprs(const Dispatch& dispatch, const Allocation& launch_memory) {
+  const KernelInfo& kernel = *dispatch.launch.kernel;
+  struct Input {
+    unsigned registers;
+    uint64_t value;
+  };
+  // In the order of the descriptor's enable bits: private segment buffer, dispatch packet, queue, arguments,
+  // dispatch id, flat scratch, private segment size.
+  const std::array<Input, 7> inputs{{{4, 0},
+                                     {2, launch_memory.address()},
+                                     {2, 0},
+                                     {2, launch_memory.address() + packet_bytes},
+                                     {2, 0},
+                                     {2, 0},
+                                     {1, dispatch.scratch_bytes}}};
+  std::vector<uint32_t> values;
+  for_each_bit(kernel.properties & 0x7F, [&](unsigned enabled) {
+    for (unsigned part = 0; part < inputs[enabled].registers; ++part) {
+      values.push_back(static_cast<uint32_t>(inputs[enabled].value >> part % 2 * 32));
+    }
+  });
+  for (unsigned each = 0; each < (kernel.preload & 0x7FU); ++each) {
+    const size_t at = packet_bytes + size_t{4} * ((kernel.preload >> 7) + each);
+    uint32_t value = 0;
+    if (at + 4 <= launch_memory.size) std::memcpy(&value, launch_memory.data + at, 4);
+    values.push_back(value);
+  }
+  values.resize(kernel.rsrc2 >> 1 & 0x1F);
+  return values;
+}
+
+// The hardware would read register 0 and drop writes, which no author means.
+void check_registers(const Dispatch& dispatch) {
+  const KernelInfo& kernel = *dispatch.launch.kernel;
+  const auto outside = [&](const Operand& operand) {
+    const unsigned end = operand.first + operand.count;
+    return operand.kind == Operand::Kind::vector &&
+           (operand.first < reg::first_agpr ? end > dispatch.vgprs : end > reg::first_agpr + dispatch.agprs);
+  };
+  for (const Op& op : dispatch.program->ops_of(kernel)) {
+    if (outside(op.dst) || std::ranges::any_of(op.src, outside)) {
+      throw LaunchError(fmt::format("{} is given {} VGPRs and {} AGPRs, too few for `{}`", kernel.name, dispatch.vgprs,
+                                    dispatch.agprs, op.text));
+    }
+  }
+}
+
+}  // namespace
+
+size_t launch_memory_size(const Launch& launch) { return packet_bytes + argument_bytes(launch) + argument_padding; }
+
+Dispatch prepare_dispatch(const Launch& launch, const Memory& memory, const Allocation& launch_memory) {
+  check_geometry(launch);
+  const KernelInfo& kernel = *launch.kernel;
+  Dispatch dispatch{.launch = launch, .memory = &memory, .program = &launch.module->program()};
+  dispatch.entry = dispatch.program->at(kernel.entry + ((kernel.preload & 0x7F) != 0 ? preload_prologue_bytes : 0));
+  if (dispatch.entry == nullptr) throw LaunchError(fmt::format("{} does not start at an instruction", kernel.name));
+  dispatch.lds_bytes = kernel.lds_bytes + launch.dynamic_lds_bytes;
+  dispatch.scratch_bytes = kernel.scratch_bytes + ((kernel.properties >> 11 & 1) != 0 ? dynamic_stack_bytes : 0);
+  const uint32_t registers = ((kernel.rsrc1 & 0x3F) + 1) * 8;
+  dispatch.vgprs = std::min(registers, ((kernel.rsrc3 & 0x3F) + 1) * 4);
+  dispatch.agprs = std::min<uint32_t>(registers - dispatch.vgprs, reg::first_agpr);
+  const auto flag = [&](unsigned bit, uint32_t field) { return (kernel.rsrc1 >> bit & 1) != 0 ? field : 0; };
+  dispatch.mode =
+      (kernel.rsrc1 >> 12 & 0xFF) | flag(21, mode::dx10_clamp) | flag(23, mode::ieee) | flag(26, mode::fp16_overflow);
+  check_registers(dispatch);
+  write_packet(launch_memory.data, dispatch);
+  write_arguments({launch_memory.data + packet_bytes, launch_memory.size - packet_bytes}, launch);
+  dispatch.user_sgprs = user_sgprs(dispatch, launch_memory);
+  return dispatch;
+}
+
+}  // namespace mxv::emulator

@@ -1,0 +1,208 @@
+// Vector float arithmetic.
+#include <numbers>
+
+#include "emulator/isa/vector_alu.hpp"
+
+namespace mxv::emulator::isa {
+namespace {
+
+enum class Pick : u8 { least, most };
+
+/// A quiet NaN loses to a number. In IEEE mode a signalling one wins, made quiet.
+template <Pick Which, class T>
+T pick_number(T a, T b, u32 mode) {
+  using L = Layout<T>;
+  const bool ieee = (mode & mode::ieee) != 0;
+  auto result = (L::rank(a) < L::rank(b)) == (Which == Pick::least) ? L::bits(a) : L::bits(b);
+  result = L::is_nan(b) ? L::bits(a) : result;
+  result = L::is_nan(a) ? L::bits(b) : result;
+  result = ieee && L::is_signalling(b) ? L::bits(b) | L::quiet : result;
+  return L::from(ieee && L::is_signalling(a) ? L::bits(a) | L::quiet : result);
+}
+
+/// Any NaN wins.
+template <Pick Which, class T>
+T pick_or_nan(T a, T b) {
+  using L = Layout<T>;
+  auto result = (L::rank(a) < L::rank(b)) == (Which == Pick::least) ? L::bits(a) : L::bits(b);
+  result = L::is_nan(b) ? L::bits(b) | L::quiet : result;
+  return L::from(L::is_nan(a) ? L::bits(a) | L::quiet : result);
+}
+
+template <class T>
+T median(T a, T b, T c, u32 mode) {
+  const auto least = [&](T x, T y) { return pick_number<Pick::least>(x, y, mode); };
+  const auto most = [&](T x, T y) { return pick_number<Pick::most>(x, y, mode); };
+  if (Layout<T>::is_nan(a) || Layout<T>::is_nan(b) || Layout<T>::is_nan(c)) return least(least(a, b), c);
+  return most(least(a, b), least(most(a, b), c));
+}
+
+template <Pick Which, class T>
+void define_pick(Table& table, const std::string& name, const std::string& type) {
+  const auto two = [](T a, T b, Context in) { return pick_number<Which>(a, b, in.mode); };
+  const auto three = [](T a, T b, T c, Context in) {
+    return pick_number<Which>(pick_number<Which>(a, b, in.mode), c, in.mode);
+  };
+  const auto three_or_nan = [](T a, T b, T c) { return pick_or_nan<Which>(pick_or_nan<Which>(a, b), c); };
+  constexpr Options exact{.traits = fixed_rounding};
+  constexpr Options exact_packed{.traits = fixed_rounding, .syntax = Syntax::packed};
+  vector_op(table, "v_" + name + "_" + type, two, exact);
+  if constexpr (std::is_same_v<T, float>) {
+    vector_op(table, "v_" + name + "3_f32", three);
+    vector_op(table, "v_" + name + "imum3_f32", three_or_nan);
+  } else if constexpr (std::is_same_v<T, Half>) {
+    vector_op(table, "v_" + name + "3_f16", three, {.traits = fixed_rounding | keeps_rest});
+    vector_op(table, "v_pk_" + name + "_f16", on_both_halves(two), exact_packed);
+    vector_op(table, "v_pk_" + name + "imum3_f16", on_both_halves(three_or_nan), exact_packed);
+  }
+}
+
+template <class T>
+T fraction(T a) {
+  const T below_one = Layout<T>::from(Layout<T>::bits(T(1.0)) - 1);
+  const T result = a - std::floor(+a);
+  return result >= 1 ? below_one : result;
+}
+
+int exponent_of(double a) {
+  int exponent = 0;
+  std::frexp(a, &exponent);
+  return std::isfinite(a) ? exponent : 0;
+}
+
+/// The instructions that come in every width and need no speed.
+template <class T>
+void define_parts(Table& table, const std::string& type) {
+  using Int = std::conditional_t<sizeof(T) == 2, i16, i32>;
+  constexpr Options exact{.traits = fixed_rounding};
+  rare_op(table, "v_trunc_" + type, [](T a) -> T { return std::trunc(+a); }, exact);
+  rare_op(table, "v_floor_" + type, [](T a) -> T { return std::floor(+a); }, exact);
+  rare_op(table, "v_ceil_" + type, [](T a) -> T { return std::ceil(+a); }, exact);
+  rare_op(table, "v_rndne_" + type, [](T a) -> T { return std::nearbyint(+a); }, exact);
+  rare_op(table, "v_fract_" + type, [](T a) { return fraction(a); });
+  rare_op(table, "v_ldexp_" + type, [](T a, Int n) -> T { return std::ldexp(+a, n); });
+  rare_op(table, "v_frexp_mant_" + type, [](T a) -> T { return std::ldexp(+a, -exponent_of(a)); }, exact);
+  rare_op(table, (sizeof(T) == 2 ? "v_frexp_exp_i16_" : "v_frexp_exp_i32_") + type,
+          [](T a) { return static_cast<Int>(exponent_of(a)); });
+  define_pick<Pick::least, T>(table, "min", type);
+  define_pick<Pick::most, T>(table, "max", type);
+}
+
+void define_single(Table& table) {
+  const auto add = [](float a, float b) { return a + b; };
+  const auto multiply = [](float a, float b) { return a * b; };
+  const auto fused = [](float a, float b, float c) { return std::fma(a, b, c); };
+  vector_op(table, "v_add_f32", add);
+  vector_op(table, "v_sub_f32", [](float a, float b) { return a - b; });
+  vector_op(table, "v_subrev_f32", [](float a, float b) { return b - a; });
+  vector_op(table, "v_mul_f32", multiply);
+  rare_op(table, "v_mul_legacy_f32", [](float a, float b) { return a == 0 || b == 0 ? 0 : a * b; });
+  for (const char* mnemonic : {"v_fma_f32", "v_fmamk_f32", "v_fmaak_f32"}) vector_op(table, mnemonic, fused);
+  vector_op(table, "v_fmac_f32", fused, {.traits = accumulates});
+  vector_op(table, "v_med3_f32", [](float a, float b, float c, Context in) { return median(a, b, c, in.mode); });
+  vector_op(table, "v_pk_add_f32", on_both_halves(add), packed_syntax);
+  vector_op(table, "v_pk_mul_f32", on_both_halves(multiply), packed_syntax);
+  vector_op(table, "v_pk_fma_f32", on_both_halves(fused), packed_syntax);
+
+  const auto fused_to_half = [](float a, float b, float c) { return Half(std::fma(a, b, c)); };
+  vector_op(table, "v_fma_mix_f32", fused, {.syntax = Syntax::mixed_precision});
+  rare_op(table, "v_fma_mixlo_f16", fused_to_half, {.traits = keeps_rest, .syntax = Syntax::mixed_precision});
+  rare_op(table, "v_fma_mixhi_f16", fused_to_half,
+          {.traits = keeps_rest, .syntax = Syntax::mixed_precision, .writes_high_half = true});
+}
+
+// A product of two halves is exact in double, and adding a third to it cannot disturb the rounding to half.
+void define_half(Table& table) {
+  const auto add = [](Half a, Half b) -> Half { return a + b; };
+  const auto multiply = [](Half a, Half b) -> Half { return a * b; };
+  const auto fused = [](Half a, Half b, Half c) -> Half { return a * b + c; };
+  // These round the product, and never keep denormals.
+  const auto unfused = [](Half a, Half b, Half c) {
+    return flushed(Half(flushed(Half(flushed(a) * flushed(b))) + flushed(c)));
+  };
+  rare_op(table, "v_add_f16", add);
+  rare_op(table, "v_sub_f16", [](Half a, Half b) -> Half { return a - b; });
+  rare_op(table, "v_subrev_f16", [](Half a, Half b) -> Half { return b - a; });
+  rare_op(table, "v_mul_f16", multiply);
+  rare_op(table, "v_fma_f16", fused, keeps_half);
+  rare_op(table, "v_fma_legacy_f16", fused);
+  rare_op(table, "v_mad_f16", unfused, keeps_half);
+  rare_op(table, "v_mad_legacy_f16", unfused);
+  rare_op(table, "v_med3_f16", [](Half a, Half b, Half c, Context in) { return median(a, b, c, in.mode); }, keeps_half);
+  rare_op(table, "v_pk_add_f16", on_both_halves(add), packed_syntax);
+  rare_op(table, "v_pk_mul_f16", on_both_halves(multiply), packed_syntax);
+  rare_op(table, "v_pk_fma_f16", on_both_halves(fused), packed_syntax);
+  rare_op(table, "v_pk_fmac_f16", on_both_halves(fused), {.traits = accumulates});
+}
+
+void define_double(Table& table) {
+  const auto fused = [](double a, double b, double c) { return std::fma(a, b, c); };
+  rare_op(table, "v_add_f64", [](double a, double b) { return a + b; });
+  rare_op(table, "v_mul_f64", [](double a, double b) { return a * b; });
+  rare_op(table, "v_fma_f64", fused);
+  rare_op(table, "v_fmac_f64", fused, {.traits = accumulates});
+}
+
+template <class T>
+void define_dot(Table& table, const std::string& type) {
+  const auto dot = [](Pair<T> a, Pair<T> b, float c) {
+    const auto product = [](T x, T y) { return double{x.widened()} * y.widened(); };
+    return exact_sum(std::array<double, 3>{product(a.low, b.low), product(a.high, b.high), c});
+  };
+  rare_op(table, "v_dot2_f32_" + type, dot, {.traits = dot_product | fixed_rounding, .syntax = Syntax::packed});
+  rare_op(table, "v_dot2c_f32_" + type, dot, {.traits = dot_product | fixed_rounding | accumulates});
+}
+
+/// The sine of `turns` whole turns, exact at each quarter.
+double sine(double turns) {
+  const double near = std::remainder(turns, 1.0);
+  const double folded = std::abs(near) > 0.25 ? std::copysign(0.5, near) - near : near;
+  return turns != 0 && folded == 0 ? 0 : std::sin(folded * 2 * std::numbers::pi);
+}
+
+/// In f32 the hardware flushes denormals here, whatever MODE says.
+template <class F>
+void define_transcendental(Table& table, const std::string& name, F /*exact*/) {
+  constexpr Options options{.traits = transcendental | fixed_rounding};
+  rare_op(table, "v_" + name + "_f32", [](float a) { return flushed(static_cast<float>(F{}(flushed(a)))); }, options);
+  if (name != "rcp_iflag") rare_op(table, "v_" + name + "_f16", [](Half a) -> Half { return F{}(a); }, options);
+}
+
+void define_transcendentals(Table& table) {
+  const auto reciprocal = [](double a) { return 1 / a; };
+  const auto root = [](double a) { return std::sqrt(a); };
+  const auto reciprocal_root = [](double a) { return 1 / std::sqrt(a); };
+  define_transcendental(table, "rcp", reciprocal);
+  define_transcendental(table, "rcp_iflag", reciprocal);
+  define_transcendental(table, "sqrt", root);
+  define_transcendental(table, "rsq", reciprocal_root);
+  define_transcendental(table, "exp", [](double a) { return std::exp2(a); });
+  define_transcendental(table, "log", [](double a) { return std::log2(a); });
+  define_transcendental(table, "sin", [](double a) { return sine(a); });
+  define_transcendental(table, "cos", [](double a) { return sine(std::remainder(a, 1.0) + 0.25); });
+  constexpr Options options{.traits = transcendental | fixed_rounding};
+  rare_op(table, "v_rcp_f64", reciprocal, options);
+  rare_op(table, "v_sqrt_f64", root, options);
+  rare_op(table, "v_rsq_f64", reciprocal_root, options);
+}
+
+}  // namespace
+
+void define_float(Table& table) {
+  table.group("Float arithmetic",
+              "IEEE 754 and the ISA guide, and bit-for-bit agreement with the host on compiled C++.");
+  define_single(table);
+  define_half(table);
+  define_double(table);
+  define_parts<Half>(table, "f16");
+  define_parts<float>(table, "f32");
+  define_parts<double>(table, "f64");
+  table.group("Float dot products", "The ISA guide. The sum is exact and rounded once; the hardware's may differ.");
+  define_dot<Half>(table, "f16");
+  define_dot<BFloat>(table, "bf16");
+  table.group("Transcendentals",
+              "Computed in double and rounded once. The hardware approximates, so it may differ in the last places.");
+  define_transcendentals(table);
+}
+
+}  // namespace mxv::emulator::isa

@@ -1,0 +1,308 @@
+// Buffer, global, flat, scratch and scalar memory instructions.
+#include "emulator/isa/memory_forms.hpp"
+#include "support/cpu_path.hpp"
+
+namespace mxv::emulator::isa {
+namespace {
+
+enum class Segment : u8 { buffer, global, flat, scratch };
+
+/// What a buffer op keeps in its second immediate.
+enum BufferFlag : i32 { has_offset = 1, has_index = 2 };
+
+Piece whole(const Wave& wave, const Op& op) { return {op.action, wave.exec(), op.size}; }
+
+void clear_staging(Wave& wave, const Op& op) {
+  std::memset(wave.workgroup->staging.data(), 0, wave_size * lane_stride(op));
+}
+
+/// The vector address, of 32 or 64 bits, plus the scalar one and the immediate.
+Addresses summed_addresses(const Wave& wave, const Op& op) {
+  const Operand& vector = op.src[vector_address];
+  const u64 base = wave.uniform(op.src[scalar_address]) + static_cast<u64>(i64{op.immediate[0]});
+  const Row* rows = &wave.rows[vector.first];
+  Addresses addresses;
+  if (vector.count == 2) {
+    for (unsigned lane = 0; lane < wave_size; ++lane)
+      addresses[lane] = base + (rows[0][lane] | u64{rows[1][lane]} << 32);
+  } else {
+    for (unsigned lane = 0; lane < wave_size; ++lane) addresses[lane] = base + (vector ? rows[0][lane] : 0);
+  }
+  return addresses;
+}
+
+void access_segment_global(Wave& wave, const Op& op) {
+  Addresses addresses = summed_addresses(wave, op);
+  access_global(wave, op, whole(wave, op), addresses);
+}
+
+void access_segment_scratch(Wave& wave, const Op& op) {
+  Addresses addresses = summed_addresses(wave, op);
+  for (u64& address : addresses) address = static_cast<u32>(address);
+  access_scratch(wave, op, whole(wave, op), addresses);
+}
+
+void access_segment_flat(Wave& wave, const Op& op) {
+  Addresses addresses = summed_addresses(wave, op);
+  Piece rest = whole(wave, op);
+  const auto take_aperture = [&](u64 aperture, auto access) {
+    Piece piece{op.action, 0, op.size};
+    Addresses offsets;
+    for (unsigned lane = 0; lane < wave_size; ++lane) {
+      offsets[lane] = addresses[lane] - aperture;
+      piece.lanes |= LaneMask{offsets[lane] <= UINT32_MAX} << lane;
+    }
+    piece.lanes &= rest.lanes;
+    rest.lanes &= ~piece.lanes;
+    if (piece.lanes != 0) access(wave, op, piece, offsets);
+  };
+  take_aperture(lds_aperture, access_lds);
+  take_aperture(scratch_aperture, access_scratch);
+  access_global(wave, op, rest, addresses);
+}
+
+struct Descriptor {
+  u64 base;
+  u32 stride;
+  u32 records;
+  bool bound;
+
+  Descriptor(const Wave& wave, Register first)
+      : base(wave.pair(first) & ((u64{1} << 48) - 1)),
+        stride(wave.scalar(first + 1) >> 16 & 0x3FFF),
+        records(wave.scalar(first + 2)),
+        bound((wave.scalar(first + 3) >> 15 & 0xF) != 0) {
+    if (wave.scalar(first + 1) >> 31 != 0) throw Fault("unsupported", "swizzled buffers are not modelled");
+    if ((wave.scalar(first + 3) >> 23 & 1) != 0) throw Fault("unsupported", "buffers with add-tid are not modelled");
+  }
+};
+
+LaneMask lanes_below(const Addresses& values, u64 extra, u64 limit) {
+  LaneMask lanes = 0;
+  for (u64 lane = 0; lane < wave_size; ++lane) lanes |= LaneMask{values[lane] + extra <= limit} << lane;
+  return lanes;
+}
+
+// On gfx950 the scalar offset counts in the range check, and a wide access is checked dword by dword. What fails
+// loads zero, and stores nothing.
+void access_segment_buffer(Wave& wave, const Op& op) {
+  static constexpr Row zeros{};
+  const Descriptor descriptor(wave, op.src[scalar_address].first);
+  const bool indexed = (op.immediate[1] & has_index) != 0;
+  const Row* rows = &wave.rows[op.src[vector_address].first];
+  const Row& vector_offsets = (op.immediate[1] & has_offset) != 0 ? rows[indexed ? 1 : 0] : zeros;
+  const u64 scalar = static_cast<u32>(wave.uniform(op.src[scalar_offset]));
+  const auto immediate = static_cast<u32>(op.immediate[0]);
+  Addresses offsets;
+  for (unsigned lane = 0; lane < wave_size; ++lane) offsets[lane] = scalar + (vector_offsets[lane] + immediate);
+
+  const bool structured = indexed && descriptor.stride != 0;
+  const LaneMask active = descriptor.bound ? wave.exec() : 0;
+  LaneMask inside = 0;
+  if (structured) {
+    for (unsigned lane = 0; lane < wave_size; ++lane) {
+      offsets[lane] += u64{descriptor.stride} * rows[0][lane];
+      inside |= LaneMask{rows[0][lane] < descriptor.records} << lane;
+    }
+  } else {
+    inside = lanes_below(offsets, op.size, descriptor.records);
+  }
+  const auto access = [&](Piece piece) {
+    Addresses addresses;
+    for (unsigned lane = 0; lane < wave_size; ++lane) addresses[lane] = descriptor.base + piece.skip + offsets[lane];
+    access_global(wave, op, piece, addresses);
+  };
+  if ((inside & active) != wave.exec() && op.action != Action::store) clear_staging(wave, op);
+  access({op.action, inside & active, op.size});
+  if (structured || op.action == Action::atomic) return;
+  for (unsigned skip = 0; skip + 4 < op.size && (active & ~inside) != 0; skip += 4) {
+    const LaneMask partly = lanes_below(offsets, skip + 4, descriptor.records) & active & ~inside;
+    if (partly == 0) break;
+    access({op.action, partly, 4, skip});
+  }
+}
+
+/// Each lane has a slot of 4 or 16 bytes. Narrow values are extended to a dword.
+void store_staged_to_lds(Wave& wave, const Op& op) {
+  Staging& staged = wave.workgroup->staging;
+  for (unsigned lane = 0; op.size < 4 && lane < wave_size; ++lane) {
+    const bool negative = op.dst.sign_extend && (staged[4 * lane + op.size - 1] & std::byte{0x80}) != std::byte{0};
+    std::memset(&staged[4 * lane + op.size], negative ? 0xFF : 0, 4 - op.size);
+  }
+  const u32 m0 = wave.scalar(reg::m0) & (op.has(through_descriptor) ? 0x3FFFF : 0x3FFFC);
+  const u32 step = op.size > 4 ? 16 : 4;
+  Addresses addresses;
+  for (unsigned lane = 0; lane < wave_size; ++lane)
+    addresses[lane] = m0 + static_cast<u32>(op.immediate[0]) + lane * step;
+  access_lds(wave, op, {Action::store, wave.exec(), lane_stride(op)}, addresses);
+}
+
+template <auto AccessSegment>
+void execute_memory(Wave& wave, const Op& op) {
+  stage(wave, op, [&] { AccessSegment(wave, op); });
+  if (op.has(to_lds)) store_staged_to_lds(wave, op);
+}
+
+void decode_cache_bits(Text& text, Op& op) {
+  if (text.flag("sc1")) op.traits |= coherent;
+  text.flag("sc0");
+  text.flag("nt");
+}
+
+/// What follows the data in the text.
+void decode_addressing(Text& text, Op& op, Segment segment) {
+  op.unit = segment == Segment::flat ? Unit::flat_memory : Unit::vector_memory;
+  op.immediate[0] = static_cast<i32>(text.number("offset"));
+  if (segment == Segment::buffer) {
+    op.traits |= through_descriptor;
+    op.src[vector_address] = text.vector_or_off();
+    op.src[scalar_address] = text.scalar(Type::b32);
+    op.src[scalar_offset] = text.scalar(Type::b32);
+    op.immediate[1] = (text.flag("offen") ? has_offset : 0) | (text.flag("idxen") ? has_index : 0);
+    if (op.src[scalar_address].count != 4 || op.src[vector_address].count != std::popcount<u32>(op.immediate[1])) {
+      throw Refusal("its address operands are not modelled");
+    }
+  } else if (segment != Segment::flat) {
+    op.src[scalar_address] = text.scalar(Type::b64);
+  }
+  decode_cache_bits(text, op);
+  const std::array handlers{PerCpuPath<execute_memory<access_segment_buffer>>::select(),
+                            PerCpuPath<execute_memory<access_segment_global>>::select(),
+                            &execute_memory<access_segment_flat>, &execute_memory<access_segment_scratch>};
+  op.execute = handlers[static_cast<unsigned>(segment)];
+}
+
+/// Outside buffer instructions, the vector address comes before the data.
+void decode_leading_address(Text& text, Op& op, Segment segment) {
+  if (segment != Segment::buffer) op.src[vector_address] = text.vector_or_off();
+}
+
+void decode_load(Text& text, Op& op, Segment segment, const Width& width, bool into_lds) {
+  if (into_lds) {
+    op.action = Action::load;
+    op.size = width.size;
+    op.dst.sign_extend = width.sign_extend;
+    op.traits |= to_lds;
+    op.use.add(reg::m0, 1, false);
+    if (width.size == 8 || !width.field.whole()) throw Refusal("no load into LDS has this width");
+  } else {
+    decode_destination(text, op, width);
+  }
+  decode_leading_address(text, op, segment);
+  decode_addressing(text, op, segment);
+  if (into_lds && segment != Segment::buffer && (width.size == 12 || op.immediate[0] < 0)) {
+    throw Refusal("no source says where in LDS this form puts its data");
+  }
+}
+
+/// The data is one tuple: the value, then the second operand. A buffer atomic returns the old value there.
+void decode_atomic(Text& text, Op& op, Segment segment, const Atomic& atomic) {
+  const auto registers = static_cast<u8>(registers_for(atomic.size));
+  const bool returns = text.has_flag("sc0");
+  if (returns && segment != Segment::buffer) op.dst = text.vector(registers);
+  decode_leading_address(text, op, segment);
+  op.src[data] = text.vector(atomic.has_second_operand ? 2 * registers : registers);
+  op.src[data].count = registers;
+  if (atomic.has_second_operand) {
+    op.src[second_data] = op.src[data];
+    op.src[second_data].first += registers;
+  }
+  if (returns && segment == Segment::buffer) op.dst = op.src[data];
+  op.action = Action::atomic;
+  op.size = atomic.size;
+  op.atomic = atomic.update;
+  decode_addressing(text, op, segment);
+}
+
+void define_segment(Table& table, const std::string& name, Segment segment) {
+  for (const Width& width : load_widths()) {
+    table.add(name + "_load_" + width.global, [=](Text& text, Op& op) {
+      decode_load(text, op, segment, width, segment == Segment::buffer && text.flag("lds"));
+    });
+    if (segment == Segment::global && width.size != 8 && width.field.whole()) {
+      table.add(name + "_load_lds_" + width.global,
+                [=](Text& text, Op& op) { decode_load(text, op, segment, width, true); });
+    }
+  }
+  for (const Width& width : store_widths()) {
+    table.add(name + "_store_" + width.global, [=](Text& text, Op& op) {
+      decode_leading_address(text, op, segment);
+      decode_data(text, op, width);
+      decode_addressing(text, op, segment);
+    });
+  }
+  for (const Atomic& atomic : atomics()) {
+    if (atomic.global.empty() || segment == Segment::scratch) continue;
+    table.add(name + "_atomic_" + atomic.global, [=](Text& text, Op& op) { decode_atomic(text, op, segment, atomic); });
+  }
+}
+
+// The emulator has no caches, so these matter only to the observers.
+void define_cache_control(Table& table, const std::string& mnemonic, bool writes_back) {
+  table.add(mnemonic, [=](Text& text, Op& op) {
+    op.unit = Unit::vector_memory;
+    decode_cache_bits(text, op);
+    if (writes_back && op.has(coherent)) op.traits |= releases;
+    op.execute = [](Wave&, const Op&) {};
+  });
+}
+
+void execute_scalar_load(Wave& wave, const Op& op) {
+  const u64 offset = static_cast<u32>(wave.uniform(op.src[scalar_offset])) + static_cast<u64>(i64{op.immediate[0]});
+  u64 base = wave.pair(op.src[scalar_address].first);
+  unsigned size = op.size;
+  Workgroup& group = *wave.workgroup;
+  if (op.has(through_descriptor)) {
+    const Descriptor descriptor(wave, op.src[scalar_address].first);
+    const u64 limit = u64{descriptor.records} * std::max(descriptor.stride, 1U);
+    base = descriptor.base;
+    size = static_cast<unsigned>(std::min<u64>(size, (limit - std::min(limit, offset)) / 4 * 4));
+    std::memset(group.staging.data(), 0, op.size);
+  }
+  Addresses addresses;
+  addresses[0] = (base + offset) & ~u64{3};
+  access_global(wave, op, {Action::load, size != 0 ? 1U : 0U, size}, addresses);
+  std::memcpy(&wave.scalar(op.dst.first), group.staging.data(), op.size);
+  if (group.watched()) group.observer().after_memory(wave, op);
+}
+
+void define_scalar_load(Table& table, unsigned dwords, bool buffer) {
+  const std::string suffix = dwords == 1 ? "" : "x" + std::to_string(dwords);
+  table.add((buffer ? "s_buffer_load_dword" : "s_load_dword") + suffix, [=](Text& text, Op& op) {
+    op.unit = Unit::scalar_memory;
+    op.action = Action::load;
+    op.traits = (buffer ? through_descriptor : 0U) | (text.flag("glc") ? coherent : 0U);
+    op.size = static_cast<u8>(4 * dwords);
+    op.dst = text.scalar_destination();
+    op.src[scalar_address] = text.scalar(Type::b64);
+    if (op.dst.count != dwords || op.src[scalar_address].count != (buffer ? 4 : 2)) {
+      throw Refusal("an operand has the wrong width");
+    }
+    const Operand offset = text.scalar(Type::b32);
+    const bool fixed = offset.kind == Operand::Kind::constant;
+    if (!fixed) op.src[scalar_offset] = offset;
+    op.immediate[0] = static_cast<i32>(fixed ? static_cast<i64>(offset.value) : text.number("offset"));
+    op.execute = execute_scalar_load;
+  });
+}
+
+}  // namespace
+
+void define_global_memory(Table& table) {
+  table.group("Buffer memory",
+              "The ISA guide, but for the range check: AMD's own emulator records that on gfx950 silicon the scalar "
+              "offset counts, and that a clipped load writes zeros to LDS.");
+  define_segment(table, "buffer", Segment::buffer);
+  define_cache_control(table, "buffer_wbl2", true);
+  define_cache_control(table, "buffer_inv", false);
+  table.group("Global, flat, scratch and scalar memory", "The ISA guide, and agreement with the host on compiled C++.");
+  define_segment(table, "global", Segment::global);
+  define_segment(table, "flat", Segment::flat);
+  define_segment(table, "scratch", Segment::scratch);
+  for (const unsigned dwords : {1, 2, 4, 8, 16}) {
+    define_scalar_load(table, dwords, false);
+    define_scalar_load(table, dwords, true);
+  }
+}
+
+}  // namespace mxv::emulator::isa

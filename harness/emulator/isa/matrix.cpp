@@ -1,0 +1,231 @@
+// The matrix instructions: D = C + A * B over the whole wave, whatever EXEC and MODE say. Each output is the exact
+// sum, rounded once.
+#include <fmt/core.h>
+
+#include "emulator/isa/matrix_fp4.hpp"
+#include "emulator/isa/vector_alu.hpp"
+
+namespace mxv::emulator::isa {
+namespace {
+
+/// The first five are numbered as in `cbsz` and `blgp`.
+enum class Element : u8 { fp8, bf8, fp6, bf6, fp4, f16, bf16, f32, i8 };
+
+constexpr std::array<unsigned, 9> widths{8, 8, 6, 6, 4, 16, 16, 32, 8};
+constexpr unsigned most_size = 32;
+constexpr unsigned most_depth = 128;
+
+unsigned width_of(Element element) { return widths[static_cast<unsigned>(element)]; }
+
+float value_of(Element element, u32 bits) {
+  switch (element) {
+    case Element::fp8:
+      return Fp8::decode(bits);
+    case Element::bf8:
+      return Bf8::decode(bits);
+    case Element::fp6:
+      return Fp6::decode(bits);
+    case Element::bf6:
+      return Bf6::decode(bits);
+    case Element::fp4:
+      return Fp4::decode(bits);
+    case Element::f16:
+      return Fp16::decode(bits);
+    case Element::bf16:
+      return to_float(bits << 16);
+    case Element::f32:
+      return to_float(bits);
+    default:
+      return static_cast<int8_t>(bits);
+  }
+}
+
+/// What a matrix op keeps in its immediates.
+struct Shape {
+  u8 size;
+  u8 depth;
+  Element a;
+  Element b;
+};
+
+Shape shape_of(const Op& op) { return std::bit_cast<Shape>(op.immediate[0]); }
+
+enum Source : u8 { a_matrix, b_matrix, c_matrix, a_scales, b_scales };
+
+/// A scale that is not in a vector register is taken from bits 30:23.
+Row scale_bytes(const Wave& wave, const Operand& scale) {
+  Row bytes;
+  if (scale.kind == Operand::Kind::vector) {
+    for (unsigned lane = 0; lane < wave_size; ++lane)
+      bytes[lane] = wave.rows[scale.first][lane] >> scale.field.shift & 0xFF;
+  } else {
+    bytes.fill(scale ? wave.uniform(scale) >> 23 & 0xFF : 127);
+  }
+  return bytes;
+}
+
+using Accumulators = std::array<Row, most_size * most_size / wave_size>;
+
+const Row* fetch_c(const Wave& wave, const Op& op, Accumulators& spare) {
+  const Operand& c = op.src[c_matrix];
+  if (c.kind == Operand::Kind::vector) return &wave.rows[c.first];
+  for (unsigned row = 0; row < op.dst.count; ++row) spare[row].fill(static_cast<u32>(c.value));
+  return spare.data();
+}
+
+/// values[k][i] is element k of row i of A, or of column i of B, scale included.
+using Values = std::array<std::array<double, most_size>, most_depth>;
+
+void read_values(const Row* rows, Element element, const Row& scales, Shape shape, Values& values) {
+  const unsigned width = width_of(element);
+  const unsigned groups = wave_size / shape.size;
+  const unsigned each = shape.depth / groups;
+  // A lane's 32 FP8 values are two runs of 16, half the depth apart.
+  const unsigned run = width == 8 ? std::min(each, 16U) : each;
+  for (unsigned index = 0; index < each; ++index) {
+    const unsigned at = index * width;
+    const Row& next = rows[(at + width - 1) / 32];
+    for (unsigned lane = 0; lane < wave_size; ++lane) {
+      const unsigned k = (index / run * groups + lane / shape.size) * run + index % run;
+      const u32 bits = static_cast<u32>((rows[at / 32][lane] | u64{next[lane]} << 32) >> at % 32);
+      const u32 scale = scales[k / 32 * shape.size + lane % shape.size];
+      const double factor = scale == 255 ? std::nan("") : power_of_two(static_cast<int>(scale) - 127);
+      values[k][lane % shape.size] = value_of(element, bits) * factor;
+    }
+  }
+}
+
+float slow_output(const Values& a, const Values& b, unsigned row, unsigned column, unsigned depth, double c) {
+  std::array<double, most_depth + 1> terms{c};
+  for (unsigned k = 0; k < depth; ++k) terms[k + 1] = a[k][row] * b[k][column];
+  return exact_sum({terms.data(), depth + 1});
+}
+
+// Every product is exact in double. So is the sum, nearly always; where it is not, it is redone.
+void multiply_any(Wave& wave, const Op& op) {
+  const Shape shape = shape_of(op);
+  const bool integer = shape.a == Element::i8;
+  Values a;
+  Values b;
+  read_values(&wave.rows[op.src[a_matrix].first], shape.a, scale_bytes(wave, op.src[a_scales]), shape, a);
+  read_values(&wave.rows[op.src[b_matrix].first], shape.b, scale_bytes(wave, op.src[b_scales]), shape, b);
+  Accumulators spare;
+  Accumulators result;
+  const Row* c = fetch_c(wave, op, spare);
+  for (unsigned row = 0; row < shape.size; ++row) {
+    const auto [reg, lane] = result_row(shape.size, row);
+    for (unsigned first = 0; first < shape.size; first += 16) {
+      const u32* old = &c[reg][lane + first];
+      std::array<double, 16> sums;
+      std::array<double, 16> lost{};
+      for (unsigned j = 0; j < 16; ++j) sums[j] = integer ? 0 : to_float(old[j]);
+      for (unsigned k = 0; k < shape.depth; ++k) {
+        for (unsigned j = 0; j < 16; ++j) {
+          const double term = a[k][row] * b[k][first + j];
+          const double sum = sums[j] + term;
+          lost[j] += std::abs(sum - sums[j] - term) + std::abs(sum - term - sums[j]);
+          sums[j] = sum;
+        }
+      }
+      for (unsigned j = 0; j < 16; ++j) {
+        const float value = lost[j] > 0 ? slow_output(a, b, row, first + j, shape.depth, to_float(old[j]))
+                                        : static_cast<float>(sums[j]);
+        result[reg][lane + first + j] = integer ? old[j] + static_cast<u32>(static_cast<i32>(value))
+                                                : (std::isnan(value) ? 0x7FC00000 : to_bits(value));
+      }
+    }
+  }
+  std::copy_n(result.begin(), op.dst.count, &wave.rows[op.dst.first]);
+  ++wave.mfmas;
+}
+
+void multiply_fp4(Wave& wave, const Op& op) {
+  const Row a_bytes = scale_bytes(wave, op.src[a_scales]);
+  const Row b_bytes = scale_bytes(wave, op.src[b_scales]);
+  Accumulators spare;
+  const Fp4Product product{&wave.rows[op.src[a_matrix].first],
+                           &wave.rows[op.src[b_matrix].first],
+                           &a_bytes,
+                           &b_bytes,
+                           fetch_c(wave, op, spare),
+                           &wave.rows[op.dst.first]};
+  if (!fp4_multiplier(shape_of(op).size)(product)) return PerCpuPath<multiply_any>::select()(wave, op);
+  ++wave.mfmas;
+}
+
+void decode_operands(Text& text, Op& op, Shape shape, unsigned passes) {
+  const auto registers = [&](Element element) { return shape.depth * shape.size / wave_size * width_of(element) / 32; };
+  op.unit = Unit::matrix;
+  op.traits = cross_lane | ignores_exec;
+  op.size = static_cast<u8>(passes);
+  op.immediate[0] = std::bit_cast<i32>(shape);
+  op.dst = text.vector(shape.size * shape.size / wave_size);
+  op.src = {text.vector(registers(shape.a)), text.vector(registers(shape.b)), text.operand(Type::f32)};
+  op.sources = 3;
+  const Operand& c = op.src[c_matrix];
+  if (c.neg || c.abs || (c.kind != Operand::Kind::constant && (c.kind != op.dst.kind || c.count != op.dst.count))) {
+    throw Refusal("this form of the accumulator is not modelled");
+  }
+  const bool fp4 = shape.a == Element::fp4 && shape.b == Element::fp4;
+  op.execute = fp4 ? PerCpuPath<multiply_fp4>::select() : PerCpuPath<multiply_any>::select();
+}
+
+void add_fixed(Table& table, const std::string& mnemonic, Shape shape, unsigned passes) {
+  table.add(mnemonic, [=](Text& text, Op& op) { decode_operands(text, op, shape, passes); });
+}
+
+/// Both sizes of one instruction; the larger has half the depth.
+void add_sizes(Table& table, const std::string& types, u8 depth, Element a, Element b, unsigned passes) {
+  const char* result = a == Element::i8 ? "i32" : "f32";
+  add_fixed(table, fmt::format("v_mfma_{}_16x16x{}_{}", result, depth, types), {16, depth, a, b}, passes);
+  add_fixed(table, fmt::format("v_mfma_{}_32x32x{}_{}", result, depth / 2, types), {32, u8(depth / 2), a, b},
+            2 * passes);
+}
+
+void add_f8f6f4(Table& table, u8 size, bool scaled) {
+  const u8 depth = size == 16 ? 128 : 64;
+  const auto mnemonic = fmt::format("v_mfma{}_f32_{}x{}x{}_f8f6f4", scaled ? "_scale" : "", size, size, depth);
+  table.add(mnemonic, [=](Text& text, Op& op) {
+    const auto format = [&](std::string_view name) {
+      const auto number = static_cast<u64>(text.number(name));
+      if (number > 4) throw Refusal(fmt::format("{}:{} is no format", name, number));
+      return static_cast<Element>(number);
+    };
+    const Shape shape{size, depth, format("cbsz"), format("blgp")};
+    const bool has_bytes = width_of(shape.a) == 8 || width_of(shape.b) == 8;
+    decode_operands(text, op, shape, size / (has_bytes ? 2 : 4));
+    if (!scaled) return;
+    const uint32_t low = text.bits("op_sel");
+    const uint32_t high = text.bits("op_sel_hi");
+    for (unsigned which = 0; which < 2; ++which) {
+      Operand& scale = op.src[op.sources++] = text.operand(Type::f32);
+      scale.field = {static_cast<u8>(8 * ((low >> which & 1) + 2 * (high >> which & 1))), 8};
+    }
+  });
+}
+
+}  // namespace
+
+void define_matrix(Table& table) {
+  table.group("f8f6f4 MFMA",
+              "The ISA guide. For FP4, aiter's assembly and two leaderboard entries, all written for hardware, give "
+              "exact products. The sum is exact and rounded once; the hardware's is not.");
+  for (const bool scaled : {false, true}) {
+    add_f8f6f4(table, 16, scaled);
+    add_f8f6f4(table, 32, scaled);
+  }
+  table.group("Other MFMA", "The ISA guide alone. The sum is exact and rounded once; the hardware's is not.");
+  using enum Element;
+  for (const u8 depth : {16, 32}) {
+    add_sizes(table, "f16", depth, f16, f16, 4);
+    add_sizes(table, "bf16", depth, bf16, bf16, 4);
+    add_sizes(table, "i8", 2 * depth, i8, i8, 4);
+  }
+  add_sizes(table, "fp8_fp8", 32, fp8, fp8, 4);
+  add_sizes(table, "fp8_bf8", 32, fp8, bf8, 4);
+  add_sizes(table, "bf8_fp8", 32, bf8, fp8, 4);
+  add_sizes(table, "bf8_bf8", 32, bf8, bf8, 4);
+  add_sizes(table, "f32", 4, f32, f32, 8);
+}
+
+}  // namespace mxv::emulator::isa

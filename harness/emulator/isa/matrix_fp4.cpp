@@ -1,0 +1,191 @@
+// Doubled E2M1 values are integers up to 12, so the dot product of two blocks is a byte dot product.
+#include "emulator/isa/matrix_fp4.hpp"
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#endif
+
+#include <cstring>
+
+#include "emulator/isa/floats.hpp"
+#include "support/cpu_path.hpp"
+
+namespace mxv::emulator::isa {
+namespace {
+
+alignas(16) constexpr std::array<int8_t, 16> doubled{0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12};
+
+/// dots[l][j] is four times the dot product of lane l of A with column j of B, in the same block.
+template <unsigned Size>
+struct alignas(64) Dots : std::array<std::array<i32, Size>, wave_size> {};
+
+template <unsigned Size>
+void dots_portable(const Row* a, const Row* b, Dots<Size>& dots) {
+  std::array<std::array<i16, 32>, wave_size> left;
+  std::array<std::array<i16, 32>, wave_size> right;
+  for (unsigned lane = 0; lane < wave_size; ++lane) {
+    for (unsigned k = 0; k < 32; ++k) {
+      left[lane][k] = i16{doubled[a[k / 8][lane] >> k % 8 * 4 & 15]};
+      right[lane][k] = i16{doubled[b[k / 8][lane] >> k % 8 * 4 & 15]};
+    }
+  }
+  for (unsigned lane = 0; lane < wave_size; ++lane) {
+    for (unsigned column = 0; column < Size; ++column) {
+      i32 sum = 0;
+      for (unsigned k = 0; k < 32; ++k) sum += left[lane][k] * right[lane / Size * Size + column][k];
+      dots[lane][column] = sum;
+    }
+  }
+}
+
+#if defined(__x86_64__)
+
+/// Eight rows, each with four of a lane's values as bytes.
+using Bytes = std::array<Row, 8>;
+
+// x86 multiplies unsigned bytes by signed ones, so A is raised by 12 and 12 times B's sum is taken off again.
+constexpr int8_t raise = 12;
+
+MXV_TARGET_AVX2 void expand_avx2(const Row* codes, int8_t offset, Bytes& bytes) {
+  const __m256i values =
+      _mm256_add_epi8(_mm256_broadcastsi128_si256(_mm_load_si128(reinterpret_cast<const __m128i*>(doubled.data()))),
+                      _mm256_set1_epi8(offset));
+  for (unsigned row = 0; row < 8; ++row) {
+    for (unsigned lane = 0; lane < wave_size; lane += 8) {
+      const __m256i word = _mm256_load_si256(reinterpret_cast<const __m256i*>(&codes[row / 2][lane]));
+      const __m256i nibbles = _mm256_and_si256(row % 2 == 0 ? word : _mm256_srli_epi32(word, 4), _mm256_set1_epi8(15));
+      _mm256_store_si256(reinterpret_cast<__m256i*>(&bytes[row][lane]), _mm256_shuffle_epi8(values, nibbles));
+    }
+  }
+}
+
+template <unsigned Size>
+MXV_TARGET_AVX2 void dots_avx2(const Row* a, const Row* b, Dots<Size>& dots) {
+  Bytes left;
+  Bytes right;
+  expand_avx2(a, raise, left);
+  expand_avx2(b, 0, right);
+  for (unsigned first = 0; first < wave_size; first += 8) {
+    __m256i columns[8];
+    __m256i excess = _mm256_setzero_si256();
+    for (unsigned row = 0; row < 8; ++row) {
+      columns[row] = _mm256_load_si256(reinterpret_cast<const __m256i*>(&right[row][first]));
+      excess = _mm256_sub_epi16(excess, _mm256_maddubs_epi16(_mm256_set1_epi8(raise), columns[row]));
+    }
+    for (unsigned lane = first / Size * Size; lane < first / Size * Size + Size; ++lane) {
+      __m256i sum = excess;
+#pragma GCC unroll 8
+      for (unsigned row = 0; row < 8; ++row) {
+        sum = _mm256_add_epi16(
+            sum, _mm256_maddubs_epi16(_mm256_set1_epi32(static_cast<i32>(left[row][lane])), columns[row]));
+      }
+      _mm256_store_si256(reinterpret_cast<__m256i*>(&dots[lane][first % Size]),
+                         _mm256_madd_epi16(sum, _mm256_set1_epi16(1)));
+    }
+  }
+}
+
+MXV_TARGET_AVX512 __m512i expand_avx512(const Row* codes, unsigned row, unsigned lane, int8_t offset) {
+  const __m512i values =
+      _mm512_add_epi8(_mm512_broadcast_i32x4(_mm_load_si128(reinterpret_cast<const __m128i*>(doubled.data()))),
+                      _mm512_set1_epi8(offset));
+  const __m512i word = _mm512_load_si512(&codes[row / 2][lane]);
+  return _mm512_shuffle_epi8(values,
+                             _mm512_and_si512(row % 2 == 0 ? word : _mm512_srli_epi32(word, 4), _mm512_set1_epi8(15)));
+}
+
+// Here B is the raised one: only the signed operand can be broadcast straight from memory.
+template <unsigned Size>
+MXV_TARGET_AVX512 void dots_avx512(const Row* a, const Row* b, Dots<Size>& dots) {
+  Bytes left;
+  Row excess;
+  for (unsigned lane = 0; lane < wave_size; lane += 16) {
+    __m512i sum = _mm512_setzero_si512();
+#pragma GCC unroll 8
+    for (unsigned row = 0; row < 8; ++row) {
+      const __m512i bytes = expand_avx512(a, row, lane, 0);
+      _mm512_store_si512(&left[row][lane], bytes);
+      sum = _mm512_add_epi8(sum, bytes);
+    }
+    const __m512i zero = _mm512_setzero_si512();
+    _mm512_store_si512(&excess[lane], _mm512_sub_epi32(zero, _mm512_dpbusd_epi32(zero, _mm512_set1_epi8(raise), sum)));
+  }
+  for (unsigned first = 0; first < wave_size; first += 16) {
+    __m512i columns[8];
+#pragma GCC unroll 8
+    for (unsigned row = 0; row < 8; ++row) columns[row] = expand_avx512(b, row, first, raise);
+    for (unsigned lane = first / Size * Size; lane < first / Size * Size + Size; ++lane) {
+      __m512i sum = _mm512_set1_epi32(static_cast<i32>(excess[lane]));
+#pragma GCC unroll 8
+      for (unsigned row = 0; row < 8; ++row) {
+        sum = _mm512_dpbusd_epi32(sum, columns[row], _mm512_set1_epi32(static_cast<i32>(left[row][lane])));
+      }
+      _mm512_store_si512(&dots[lane][first % Size], sum);
+    }
+  }
+}
+
+#endif
+
+/// One operand's scales, relative to the largest. Blocks of zeros do not count, unless their scale is NaN.
+struct RelativeScales {
+  alignas(64) std::array<float, wave_size> factors;
+  i32 least = 255;
+  i32 most = 0;
+
+  RelativeScales(const Row* codes, const Row& scales) {
+    Row counts;
+    for (unsigned lane = 0; lane < wave_size; ++lane) {
+      const u32 magnitudes = (codes[0][lane] | codes[1][lane] | codes[2][lane] | codes[3][lane]) & 0x77777777;
+      counts[lane] = magnitudes != 0 || scales[lane] == 255 ? ~0U : 0;
+      least = std::min(least, static_cast<i32>(scales[lane] | (~counts[lane] & 255)));
+      most = std::max(most, static_cast<i32>(scales[lane] & counts[lane]));
+    }
+    if (least > most) least = most = 127;
+    for (unsigned lane = 0; lane < wave_size; ++lane)
+      factors[lane] = to_float((scales[lane] + 127 - most) << 23 & counts[lane]);
+  }
+};
+
+template <unsigned Size, auto FindDots>
+bool multiply(const Fp4Product& product) {
+  const RelativeScales a(product.a, *product.a_scale);
+  const RelativeScales b(product.b, *product.b_scale);
+  // The four dot products of an output total under 2^15, which leaves 9 of a float's bits for the scales' spread.
+  const i32 spread = a.most - a.least + b.most - b.least;
+  const i32 exponent = a.most + b.most - 256;
+  if (spread > 9 || a.most == 255 || b.most == 255 || exponent - spread < -126 || exponent > 112) return false;
+  const float unit = to_float(static_cast<u32>(exponent + 127) << 23);
+
+  Dots<Size> dots;
+  FindDots(product.a, product.b, dots);
+  std::array<Row, Size * Size / wave_size> result;
+  for (unsigned row = 0; row < Size; ++row) {
+    const auto [reg, lane] = result_row(Size, row);
+    for (unsigned column = 0; column < Size; ++column) {
+      float sum = 0;
+#pragma GCC unroll 4
+      for (unsigned block = 0; block < wave_size; block += Size) {
+        sum += static_cast<float>(dots[block + row][column]) * a.factors[block + row] * b.factors[block + column];
+      }
+      result[reg][lane + column] = to_bits(to_float(product.c[reg][lane + column]) + sum * unit);
+    }
+  }
+  std::memcpy(product.d, result.data(), sizeof result);
+  return true;
+}
+
+template <unsigned Size>
+Fp4Multiplier multiplier_for() {
+#if defined(__x86_64__)
+  if (cpu_path() == CpuPath::avx512) return PerCpuPath<multiply<Size, dots_avx512<Size>>>::avx512;
+  if (cpu_path() == CpuPath::avx2) return PerCpuPath<multiply<Size, dots_avx2<Size>>>::avx2;
+#endif
+  return multiply<Size, dots_portable<Size>>;
+}
+
+}  // namespace
+
+Fp4Multiplier fp4_multiplier(unsigned size) { return size == 16 ? multiplier_for<16>() : multiplier_for<32>(); }
+
+}  // namespace mxv::emulator::isa

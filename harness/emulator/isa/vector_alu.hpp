@@ -1,0 +1,143 @@
+// Turns a lambda over one lane into a vector instruction. Operands, modifiers and EXEC are handled once, in
+// vector_decode.cpp and vector_execute.cpp.
+#pragma once
+
+#include <utility>
+
+#include "emulator/isa/operand_types.hpp"
+#include "emulator/isa/table.hpp"
+#include "emulator/wave.hpp"
+#include "support/cpu_path.hpp"
+
+namespace mxv::emulator {
+
+/// The rows that one instruction's lane loop reads and writes. `result` may be one of `sources`.
+struct LaneIo {
+  std::array<const Row*, 4> sources;
+  Row* result;
+  Row* flags;
+  isa::Context context;
+};
+
+}  // namespace mxv::emulator
+
+namespace mxv::emulator::isa {
+
+/// How an instruction's text departs from "destination, sources, modifiers".
+enum class Syntax : uint8_t { plain, packed, mixed_precision, truth_table };
+
+struct Options {
+  uint32_t traits = 0;
+  Syntax syntax = Syntax::plain;
+  /// Reaches the lambda through its Context.
+  uint32_t immediate = 0;
+  /// Where a 16-bit result goes, if the mnemonic says.
+  bool writes_high_half = false;
+  const char* (*unspecified)(const Wave&, const Op&) = nullptr;
+};
+
+using LaneLoop = void (*)(LaneIo&);
+
+void add_vector(Table& table, const std::string& mnemonic, const Signature& signature, const Options& options,
+                LaneLoop (*select)(CpuPath));
+
+/// The handler that suits a decoded vector instruction.
+Op::Handler vector_handler(const Op& op);
+
+/// Reads the DPP modifiers, if there are any.
+void decode_dpp(Text& text, Op& op);
+
+namespace detail {
+
+template <class T>
+T lane_value(const LaneIo& io, size_t source, unsigned lane) {
+  if constexpr (std::is_same_v<T, Context>) {
+    return {io.context.mode, io.context.guess, io.context.immediate, lane};
+  } else if constexpr (std::is_same_v<T, Pair<float>>) {
+    return {to_float(io.sources[source][0][lane]), to_float(io.sources[source][1][lane])};
+  } else if constexpr (sizeof(T) == 8) {
+    return unpack<T>(io.sources[source][0][lane] | u64{io.sources[source][1][lane]} << 32);
+  } else {
+    return unpack<T>(io.sources[source][0][lane]);
+  }
+}
+
+template <class F, class Method = decltype(&F::operator())>
+struct Lanes;
+
+template <class F, class R, class... Sources>
+struct Lanes<F, R (F::*)(Sources...) const> {
+  using Result = R;
+  using Value = typename Unflagged<R>::type;
+
+  template <size_t... Index>
+  static R compute(const LaneIo& io, [[maybe_unused]] unsigned lane, std::index_sequence<Index...> /*sources*/) {
+    return F{}(lane_value<Sources>(io, Index, lane)...);
+  }
+
+  // The results go to local rows first: the compiler then knows that they alias nothing, and vectorises.
+  static void loop(LaneIo& io) {
+    std::array<Row, sizeof(Value) == 8 ? 2 : 1> rows;
+    [[maybe_unused]] Row flags;
+    for (unsigned lane = 0; lane < wave_size; ++lane) {
+      const R result = compute(io, lane, std::index_sequence_for<Sources...>{});
+      const auto bits = [&] {
+        if constexpr (is_flagged<R>) {
+          flags[lane] = result.flag;
+          return pack(result.value);
+        } else {
+          return pack(result);
+        }
+      }();
+      rows[0][lane] = static_cast<u32>(bits);
+      if constexpr (sizeof(Value) == 8) rows[1][lane] = static_cast<u32>(bits >> 32);
+    }
+    for (size_t row = 0; row < rows.size(); ++row) io.result[row] = rows[row];
+    if constexpr (is_flagged<R>) *io.flags = flags;
+  }
+
+  static constexpr Signature signature = signature_of<R, Sources...>();
+
+  /// The same operation on both halves of packed operands.
+  struct Packed {
+    template <class T>
+    using Both = std::conditional_t<std::is_same_v<T, Context>, Context, Pair<T>>;
+    template <class T>
+    static T half(Pair<T> pair, bool high) {
+      return high ? pair.high : pair.low;
+    }
+    static Context half(Context context, bool /*high*/) { return context; }
+
+    Pair<R> operator()(Both<Sources>... sources) const {
+      return {F{}(half(sources, false)...), F{}(half(sources, true)...)};
+    }
+  };
+};
+
+}  // namespace detail
+
+/// An instruction whose loop is compiled for each CPU path.
+template <class F>
+void vector_op(Table& table, const std::string& mnemonic, F /*lane*/, const Options& options = {}) {
+  using Lanes = detail::Lanes<F>;
+  add_vector(table, mnemonic, Lanes::signature, options, PerCpuPath<Lanes::loop>::select);
+}
+
+/// One that is rare or does not vectorise. Its loop is compiled once, which keeps the build short.
+template <class F>
+void rare_op(Table& table, const std::string& mnemonic, F /*lane*/, const Options& options = {}) {
+  using Lanes = detail::Lanes<F>;
+  add_vector(table, mnemonic, Lanes::signature, options, [](CpuPath) -> LaneLoop { return Lanes::loop; });
+}
+
+/// `lane` applied to each half of packed operands.
+template <class F>
+auto on_both_halves(F /*lane*/) {
+  return typename detail::Lanes<F>::Packed{};
+}
+
+constexpr Options packed_syntax{.syntax = Syntax::packed};
+/// For a 16-bit result that leaves the other half alone. Without it, that half is zeroed.
+constexpr Options keeps_half{.traits = keeps_rest};
+
+}  // namespace mxv::emulator::isa

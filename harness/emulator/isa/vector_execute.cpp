@@ -1,0 +1,241 @@
+// Fetches a vector ALU instruction's operands, runs its lane loop, and writes the result under EXEC.
+#include <cfenv>
+
+#include "emulator/isa/vector_alu.hpp"
+
+namespace mxv::emulator::isa {
+namespace {
+
+using Kind = Operand::Kind;
+using Rows = std::array<Row, 2>;
+
+bool is_wide(const Operand& operand) { return bits_of(operand.type) == 64 && operand.type != Type::mask; }
+
+LaneMask to_mask(const Row& bits) {
+  u32 low = 0;
+  u32 high = 0;
+  for (unsigned lane = 0; lane < 32; ++lane) {
+    low |= bits[lane] << lane;
+    high |= bits[lane + 32] << lane;
+  }
+  return low | u64{high} << 32;
+}
+
+/// An operand as it stands in its registers.
+const Row* fetch(const Wave& wave, const Operand& operand, Rows& spare) {
+  if (operand.kind == Kind::vector) return &wave.rows[operand.first];
+  const u64 value = wave.uniform(operand);
+  const auto [low, high] = std::pair(static_cast<u32>(value), static_cast<u32>(value >> 32));
+  if (operand.type == Type::mask) {
+    for (unsigned lane = 0; lane < 32; ++lane) {
+      spare[0][lane] = low >> lane & 1;
+      spare[0][lane + 32] = high >> lane & 1;
+    }
+  } else {
+    spare[0].fill(low);
+    if (is_wide(operand)) spare[1].fill(high);
+  }
+  return spare.data();
+}
+
+bool has_modifier(const Operand& operand) {
+  return !operand.field.whole() || operand.neg || operand.abs || operand.neg_high || operand.low_from_high ||
+         !operand.high_from_high;
+}
+
+void extract(Row& row, Field field, bool sign_extend) {
+  const unsigned up = 32 - field.shift - field.width;
+  const unsigned down = 32 - field.width;
+  for (u32& value : row)
+    value = sign_extend ? static_cast<u32>(static_cast<i32>(value << up) >> down) : value << up >> down;
+}
+
+void set_signs(Row& row, u32 cleared, u32 flipped) {
+  for (u32& value : row) value = (value & ~cleared) ^ flipped;
+}
+
+void modify_packed(const Operand& operand, Rows& rows) {
+  if (operand.type == Type::pk_f32) {
+    rows = Rows{rows[operand.low_from_high ? 1 : 0], rows[operand.high_from_high ? 1 : 0]};
+    set_signs(rows[0], 0, operand.neg ? 1U << 31 : 0);
+    set_signs(rows[1], 0, operand.neg_high ? 1U << 31 : 0);
+    return;
+  }
+  const unsigned low = operand.low_from_high ? 16 : 0;
+  const unsigned high = operand.high_from_high ? 16 : 0;
+  for (u32& value : rows[0]) value = (value >> low & 0xFFFF) | value >> high << 16;
+  set_signs(rows[0], operand.abs ? 0x80008000 : 0, (operand.neg ? 1U << 15 : 0) | (operand.neg_high ? 1U << 31 : 0));
+}
+
+void modify(const Operand& operand, Rows& rows) {
+  if (is_packed(operand.type)) return modify_packed(operand, rows);
+  if (!operand.field.whole()) extract(rows[0], operand.field, operand.sign_extend);
+  const u32 sign = bits_of(operand.type) == 16 ? 1U << 15 : 1U << 31;
+  set_signs(rows[is_wide(operand) ? 1 : 0], operand.abs ? sign : 0, operand.neg ? sign : 0);
+}
+
+/// Applies `change` to each float of `rows`, which hold values of `type`.
+template <class Change>
+void for_each_float(Type type, Rows& rows, Change change) {
+  const auto apply = [&]<class T>(T /*tag*/, u64 bits) { return pack<T>(change(unpack<T>(bits))); };
+  for (unsigned lane = 0; lane < wave_size; ++lane) {
+    u32& low = rows[0][lane];
+    u32& high = rows[1][lane];
+    if (type == Type::f32 || type == Type::pk_f32) low = apply(float{}, low);
+    if (type == Type::pk_f32) high = apply(float{}, high);
+    if (type == Type::f16) low = apply(Half{}, low);
+    if (type == Type::pk_f16) low = apply(Half{}, low) | apply(Half{}, low >> 16) << 16;
+    if (type == Type::f64) {
+      const u64 bits = apply(double{}, low | u64{high} << 32);
+      low = static_cast<u32>(bits);
+      high = static_cast<u32>(bits >> 32);
+    }
+  }
+}
+
+bool is_single(Type type) { return type == Type::f32 || type == Type::pk_f32; }
+
+[[gnu::noinline]] void flush(Type type, Rows& rows) {
+  for_each_float(type, rows, [](auto value) { return flushed(value); });
+}
+
+[[gnu::noinline]] void apply_output_modifiers(const Op& op, u32 mode, bool keeps_denormals, Rows& rows) {
+  // The hardware ignores mul and div unless it may also flush the result.
+  const double scale = (mode & mode::ieee) != 0 || keeps_denormals ? 1 : op.output_scale;
+  for_each_float(op.dst.type, rows, [&]<class T>(T value) {
+    if (Layout<T>::is_nan(value)) return op.clamp && (mode & mode::dx10_clamp) != 0 ? T{} : value;
+    const double scaled = value * scale;
+    return static_cast<T>(op.clamp ? (scaled > 0 ? std::min(scaled, 1.0) : 0.0) : scaled);
+  });
+}
+
+/// Runs the loop under MODE's rounding.
+[[gnu::noinline]] void run_in_mode(const Op& op, LaneIo& io) {
+  const Type type = op.dst.type;
+  const bool half = type == Type::f16 || type == Type::pk_f16;
+  const u32 rounding = io.context.mode >> (is_single(type) ? 0 : 2) & 3;
+  const bool rounds = rounding != 0 && !op.has(fixed_rounding) && (half || is_single(type) || type == Type::f64);
+  if (half && rounds) throw Fault("unsupported", "f16 results are modelled only when rounded to nearest");
+  if (half && !op.has(fixed_rounding) && (io.context.mode & mode::fp16_overflow) != 0) {
+    throw Fault("unsupported", "f16 results are not modelled under MODE's FP16_OVFL");
+  }
+  if (rounds) std::fesetround(std::array{FE_TONEAREST, FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO}[rounding]);
+  op.lanes(io);
+  if (rounds) std::fesetround(FE_TONEAREST);
+}
+
+/// Gives the lanes that are still to be written.
+LaneMask apply_dpp(const Op& op, LaneMask exec, Rows& rows) {
+  const Rows original = rows;
+  LaneMask written = exec & op.dpp_lanes;
+  for (unsigned lane = 0; lane < wave_size; ++lane) {
+    const int from = op.lane_map[lane];
+    const bool present = from >= 0 && has_lane(exec, from);
+    rows[0][lane] = present ? original[0][from] : 0;
+    rows[1][lane] = present ? original[1][from] : 0;
+    if (!present && !op.dpp_reads_zero) written &= ~(LaneMask{1} << lane);
+  }
+  return written;
+}
+
+void place_field(const Op& op, const Row& old, Row& row) {
+  const Field field = op.dst.field;
+  if (op.dst.sign_extend) extract(row, {0, field.width}, true);
+  const u32 taken = op.dst.sign_extend ? ~0U : field.mask();
+  const u32 kept = op.has(keeps_rest) ? ~field.mask() : 0;
+  for (unsigned lane = 0; lane < wave_size; ++lane) row[lane] = (row[lane] << field.shift & taken) | (old[lane] & kept);
+}
+
+void write_results(Wave& wave, const Op& op, Rows& result, const Row& flags, LaneMask lanes) {
+  if (op.dst.type == Type::mask) {
+    const LaneMask mask = to_mask(result[0]) & lanes;
+    wave.set_pair(op.dst.first, mask);
+    if (op.has(writes_exec)) wave.set_pair(reg::exec, mask);
+    return;
+  }
+  Row* destination = &wave.rows[op.dst.first];
+  if (!op.dst.field.whole()) place_field(op, *destination, result[0]);
+  merge(destination[0], result[0], lanes);
+  if (is_wide(op.dst)) merge(destination[1], result[1], lanes);
+  if (op.second_dst) wave.set_pair(op.second_dst.first, to_mask(flags) & lanes);
+}
+
+Context context_of(const Wave& wave, const Op& op) {
+  return {wave.mode, wave.guess, static_cast<u32>(op.immediate[0])};
+}
+
+void execute_modified(Wave& wave, const Op& op) {
+  std::array<Rows, 4> operands;
+  Rows result;
+  Row flags;
+  LaneIo io{{}, result.data(), &flags, context_of(wave, op)};
+  LaneMask lanes = wave.exec();
+  const bool plain_mode = mode::is_plain(wave.mode);
+  for (unsigned index = 0; index < op.sources; ++index) {
+    const Operand& source = op.src[index];
+    Rows& rows = operands[index];
+    const bool moves = index == 0 && op.has(uses_dpp);
+    io.sources[index] = fetch(wave, source, rows);
+    if (plain_mode && !moves && !has_modifier(source)) continue;
+    if (source.kind == Kind::vector) rows = {io.sources[index][0], io.sources[index][is_wide(source) ? 1 : 0]};
+    io.sources[index] = rows.data();
+    if (moves) lanes = apply_dpp(op, lanes, rows);
+    modify(source, rows);
+    const u32 keeps = is_single(source.type) ? mode::f32_denormals_in : mode::wide_denormals_in;
+    if ((wave.mode & keeps) == 0) flush(source.type, rows);
+    if (source.widen) {
+      for (u32& value : rows[0]) value = to_bits(Fp16::decode(value));
+    }
+  }
+  if (plain_mode) {
+    op.lanes(io);
+  } else {
+    run_in_mode(op, io);
+  }
+  const bool keeps = (wave.mode & (is_single(op.dst.type) ? mode::f32_denormals_out : mode::wide_denormals_out)) != 0;
+  if (op.clamp || op.output_scale != 1) apply_output_modifiers(op, wave.mode, keeps, result);
+  if (!keeps) flush(op.dst.type, result);
+  write_results(wave, op, result, flags, lanes);
+}
+
+template <unsigned Sources, bool UsesMode>
+void execute_plain(Wave& wave, const Op& op) {
+  if (UsesMode && !mode::is_plain(wave.mode)) return PerCpuPath<execute_modified>::select()(wave, op);
+  std::array<Rows, Sources> operands;
+  Rows result;
+  Row flags;
+  LaneIo io{{}, result.data(), &flags, context_of(wave, op)};
+  for (unsigned index = 0; index < Sources; ++index) io.sources[index] = fetch(wave, op.src[index], operands[index]);
+  const LaneMask lanes = wave.exec();
+  if (lanes == all_lanes && op.dst.kind == Kind::vector && op.dst.field.whole() && !op.second_dst) {
+    io.result = &wave.rows[op.dst.first];
+    return op.lanes(io);
+  }
+  op.lanes(io);
+  write_results(wave, op, result, flags, lanes);
+}
+
+template <bool UsesMode>
+Op::Handler plain_handler(unsigned sources) {
+  if (sources == 1) return PerCpuPath<execute_plain<1, UsesMode>>::select();
+  if (sources == 2) return PerCpuPath<execute_plain<2, UsesMode>>::select();
+  return PerCpuPath<execute_plain<3, UsesMode>>::select();
+}
+
+bool obeys_mode(const Operand& operand) {
+  const Type type = operand.type;
+  return is_single(type) || type == Type::f16 || type == Type::pk_f16 || type == Type::f64;
+}
+
+}  // namespace
+
+Op::Handler vector_handler(const Op& op) {
+  if (op.sources == 0 || op.sources > 3 || op.has(uses_dpp) || op.clamp || op.output_scale != 1 ||
+      std::ranges::any_of(op.src, has_modifier)) {
+    return PerCpuPath<execute_modified>::select();
+  }
+  const bool uses_mode = obeys_mode(op.dst) || std::ranges::any_of(op.src, obeys_mode);
+  return uses_mode ? plain_handler<true>(op.sources) : plain_handler<false>(op.sources);
+}
+
+}  // namespace mxv::emulator::isa

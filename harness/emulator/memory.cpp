@@ -1,0 +1,110 @@
+#include "emulator/memory.hpp"
+
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+
+namespace mxv::emulator {
+namespace {
+
+// Wider than any 32-bit offset, signed or not.
+constexpr uint64_t widest_gap = uint64_t{4} << 30;
+constexpr uint64_t huge_page = uint64_t{2} << 20;
+constexpr size_t freed_kept = 256;
+
+uint64_t round_up(uint64_t value, uint64_t step) { return (value + step - 1) / step * step; }
+
+void* map_inaccessible(void* at, uint64_t size) {
+  return mmap(at, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (at != nullptr ? MAP_FIXED : 0), -1,
+              0);
+}
+
+// Under a cap on address space, the gaps shrink.
+std::span<std::byte> reserve(uint64_t size) {
+  rlimit limit{};
+  const bool capped = getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+  for (uint64_t gap = capped ? huge_page : widest_gap; gap >= huge_page; gap /= 2) {
+    void* start = map_inaccessible(nullptr, size + 2 * gap);
+    if (start != MAP_FAILED) return {static_cast<std::byte*>(start), size + 2 * gap};
+  }
+  return {};
+}
+
+void unmap(const Allocation& allocation) {
+  if (!allocation.reservation.empty()) munmap(allocation.reservation.data(), allocation.reservation.size());
+}
+
+uint64_t distance(const Allocation& allocation, uint64_t address) {
+  if (address < allocation.address()) return allocation.address() - address;
+  return address - std::min(address, allocation.address() + allocation.size);
+}
+
+}  // namespace
+
+Memory::~Memory() {
+  for (const auto& allocation : live_) unmap(*allocation);
+  for (const auto& allocation : freed_) unmap(*allocation);
+}
+
+Allocation* Memory::allocate(uint64_t size, std::string name, bool sparse) {
+  if (size >= uint64_t{1} << 44) return nullptr;
+  const uint64_t mapped = round_up(size + 1, 4096);
+  const std::span<std::byte> reservation = reserve(mapped);
+  if (reservation.empty()) return nullptr;
+  const uint64_t middle = reinterpret_cast<uint64_t>(reservation.data()) + (reservation.size() - mapped) / 2;
+  void* data = reinterpret_cast<void*>(middle / huge_page * huge_page);
+  if (mprotect(data, mapped, PROT_READ | PROT_WRITE) != 0) {
+    munmap(reservation.data(), reservation.size());
+    return nullptr;
+  }
+  madvise(data, mapped, sparse ? MADV_NOHUGEPAGE : MADV_HUGEPAGE);
+  Allocation* allocation = adopt(data, size, std::move(name));
+  allocation->reservation = reservation;
+  return allocation;
+}
+
+Allocation* Memory::adopt(void* data, uint64_t size, std::string name) {
+  auto allocation = std::make_unique<Allocation>();
+  allocation->data = static_cast<std::byte*>(data);
+  allocation->size = size;
+  allocation->id = ++last_id_;
+  allocation->name = std::move(name);
+  const auto position = std::ranges::upper_bound(starts_, allocation->address()) - starts_.begin();
+  starts_.insert(starts_.begin() + position, allocation->address());
+  return live_.insert(live_.begin() + position, std::move(allocation))->get();
+}
+
+void Memory::release(const Allocation& allocation) {
+  const auto entry = std::ranges::find(live_, &allocation, &std::unique_ptr<Allocation>::get);
+  (*entry)->freed = true;
+  if (!allocation.reservation.empty()) map_inaccessible(allocation.reservation.data(), allocation.reservation.size());
+  starts_.erase(starts_.begin() + (entry - live_.begin()));
+  freed_.push_back(std::move(*entry));
+  live_.erase(entry);
+  const bool roomy = allocation.reservation.empty() || allocation.reservation.size() > widest_gap;
+  while (freed_.size() > (roomy ? freed_kept : 4)) {
+    unmap(*freed_.front());
+    freed_.pop_front();
+  }
+}
+
+Allocation* Memory::find(uint64_t address) const {
+  const auto after = std::ranges::upper_bound(starts_, address);
+  if (after == starts_.begin()) return nullptr;
+  Allocation* allocation = live_[after - starts_.begin() - 1].get();
+  return address - allocation->address() < std::max<uint64_t>(allocation->size, 1) ? allocation : nullptr;
+}
+
+const Allocation* Memory::nearest(uint64_t address) const {
+  const Allocation* best = nullptr;
+  const auto consider = [&](const Allocation& each) {
+    const uint64_t away = distance(each, address);
+    if (away <= widest_gap && (best == nullptr || away < distance(*best, address))) best = &each;
+  };
+  for (const auto& each : live_) consider(*each);
+  for (const auto& each : freed_) consider(*each);
+  return best;
+}
+
+}  // namespace mxv::emulator

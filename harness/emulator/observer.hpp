@@ -1,0 +1,87 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "emulator/memory.hpp"
+#include "emulator/wave.hpp"
+
+namespace mxv::emulator {
+
+enum class Space : uint8_t { global, lds, scratch };
+
+using Addresses = std::array<uint64_t, wave_size>;
+
+/// The bytes of one memory instruction on their way between memory and registers: each lane's in turn.
+struct alignas(64) Staging : std::array<std::byte, wave_size * 16> {};
+
+/// The distance between two lanes' bytes in a Staging.
+constexpr unsigned lane_stride(const Op& op) { return op.size < 4 ? 4 : op.size; }
+
+/// Neighbouring lanes whose bytes are neighbours in memory too.
+struct Extent {
+  uint64_t offset;
+  uint32_t size;
+};
+
+/// Part or all of a memory instruction: the lanes that go to one allocation, or to LDS, or to scratch.
+struct Access {
+  Space space = Space::global;
+  Action action = Action::load;
+  /// These lanes lie, at least in part, out of bounds. Their stores are dropped.
+  bool stray = false;
+  LaneMask lanes = 0;
+  /// Bytes of each lane, and where they start among that lane's staged bytes.
+  unsigned size = 0;
+  unsigned skip = 0;
+  /// Global memory only. For a stray access it is the nearest allocation, or null.
+  const Allocation* allocation = nullptr;
+  /// From the start of the allocation, of LDS or of `Wave::scratch`; a stray scratch offset is the lane's own.
+  /// Unless the access is stray, the other lanes repeat an offset of these.
+  const Addresses* offsets = nullptr;
+  /// Unless the access is stray: the memory, still unchanged, and the bytes that it spans there.
+  const std::byte* memory = nullptr;
+  uint64_t lowest = 0;
+  uint64_t end = 0;
+  /// Stores: what is about to be written. Global ones also come as extents.
+  const Staging* staged = nullptr;
+  std::span<const Extent> extents;
+};
+
+/// Watches one workgroup at a time, and changes nothing. Events describe whole waves.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+
+  /// False spares it `before`, `after_memory` and every access but stray ones and global stores.
+  virtual bool wants_every_instruction() const = 0;
+
+  virtual void workgroup_started(const Workgroup& workgroup) = 0;
+  virtual void before(const Wave& wave, const Op& op) = 0;
+  virtual void access(const Wave& wave, const Op& op, const Access& access) = 0;
+  /// A load or an atomic has had all its accesses.
+  virtual void after_memory(const Wave& wave, const Op& op) = 0;
+  /// The wave has executed the consecutive instructions from `first` to `last`.
+  virtual void ran(const Wave& wave, const Op& first, const Op& last) = 0;
+  virtual void barrier_released(const Workgroup& workgroup) = 0;
+  virtual void faulted(const Wave& wave, const Op& op, const Fault& fault) = 0;
+};
+
+/// A launch first runs its workgroups apart, on all cores, with their stores held back. That pass stands only if
+/// they turn out to share no memory that is written. Otherwise it is dropped and they run in order, on one core.
+/// Either way the result is the same at any thread count.
+enum class Pass : uint8_t { apart, in_order };
+
+/// Watches a launch.
+class LaunchObserver {
+ public:
+  virtual ~LaunchObserver() = default;
+
+  virtual void pass_started(Pass pass) = 0;
+  /// The observer of the workgroups that run in one slot. Each slot is used by one thread at a time.
+  virtual Observer& observer_for(unsigned slot) = 0;
+  virtual void pass_ended(bool stands) = 0;
+};
+
+}  // namespace mxv::emulator

@@ -1,0 +1,72 @@
+#include "emulator/program.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "emulator/isa/table.hpp"
+#include "emulator/launch.hpp"
+#include "emulator/wave.hpp"
+
+namespace mxv::emulator {
+
+Program::Program(std::vector<DisassembledLine> lines, uint64_t base, SourceLookup source)
+    : base_(base), source_(std::move(source)), ops_(lines.size() + 1) {
+  uint64_t end = 0;
+  for (size_t index = 0; index < lines.size(); ++index) {
+    DisassembledLine& line = lines[index];
+    offsets_.push_back(line.offset);
+    end = line.offset + line.length;
+    place(index, line.offset, line.length, std::move(line.text));
+  }
+  place(lines.size(), end, 0, "");
+  ops_.back().text = "(the end of the code)";
+  ops_.back().execute = [](Wave&, const Op&) { throw Fault("crash", "the wave runs past its last instruction"); };
+  for (Op& op : ops_) link(op);
+}
+
+void Program::place(size_t index, uint64_t offset, uint32_t length, std::string text) {
+  Op& op = ops_[index];
+  op = isa::decode(std::move(text));
+  op.offset = offset;
+  op.length = length;
+  op.index = static_cast<uint32_t>(index);
+}
+
+void Program::link(Op& op) const {
+  if (op.has(ends_run)) op.target = at(op.offset + op.length + int64_t{op.immediate[0]} * 4);
+}
+
+size_t Program::first_from(uint64_t offset) const {
+  return std::ranges::lower_bound(offsets_, offset) - offsets_.begin();
+}
+
+const Op* Program::at(uint64_t offset) const {
+  const size_t index = first_from(offset);
+  return index < offsets_.size() && offsets_[index] == offset ? &ops_[index] : nullptr;
+}
+
+std::span<const Op> Program::ops_of(const KernelInfo& kernel) const {
+  const size_t first = first_from(kernel.entry);
+  return ops().subspan(first, std::max(first, first_from(kernel.end)) - first);
+}
+
+void Program::patch(std::span<const Patch> patches, std::span<const KernelInfo> kernels) {
+  const auto rewrite = [&](size_t index, std::string text) {
+    place(index, ops_[index].offset, ops_[index].length, std::move(text));
+    link(ops_[index]);
+  };
+  for (; !replaced_.empty(); replaced_.pop_back()) rewrite(replaced_.back().first, replaced_.back().second);
+  for (const Patch& patch : patches) {
+    for (const KernelInfo& kernel : kernels) {
+      if (kernel.name != patch.kernel && kernel.symbol != patch.kernel) continue;
+      const Op* op = at(kernel.entry + patch.offset);
+      if (op == nullptr) throw LaunchError(fmt::format("no instruction starts at {}+{:#x}", kernel.name, patch.offset));
+      replaced_.emplace_back(op->index, op->text);
+      // `s_nop n` counts as n + 1 wait states, so this one is as good as absent.
+      rewrite(op->index, patch.text.empty() ? "s_nop -1" : patch.text);
+    }
+  }
+}
+
+}  // namespace mxv::emulator

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "emulator/code_object.hpp"
+#include "emulator/op.hpp"
+
+namespace mxv::emulator {
+
+/// A line of the disassembly. The text is empty where the bytes are no instruction.
+struct DisassembledLine {
+  uint64_t offset = 0;
+  uint32_t length = 0;
+  std::string text;
+};
+
+/// A code object's instructions, decoded once.
+class Program {
+ public:
+  using SourceLookup = std::function<std::string(uint64_t offset)>;
+
+  /// `base` is the device address of offset 0. The lines are in ascending order.
+  Program(std::vector<DisassembledLine> lines, uint64_t base, SourceLookup source);
+
+  uint64_t base() const { return base_; }
+  /// The last one is no instruction of the file: it stops a wave that runs off the end.
+  std::span<const Op> ops() const { return ops_; }
+  std::span<const Op> ops_of(const KernelInfo& kernel) const;
+  /// Null unless an instruction starts there.
+  const Op* at(uint64_t offset) const;
+  /// "file:line", or empty without debug information. Not thread-safe.
+  std::string source_of(const Op& op) const { return source_(op.offset); }
+
+  /// Undoes earlier patches and applies those that name one of `kernels`. Throws LaunchError for a bad offset.
+  void patch(std::span<const Patch> patches, std::span<const KernelInfo> kernels);
+
+ private:
+  void place(size_t index, uint64_t offset, uint32_t length, std::string text);
+  void link(Op& op) const;
+  size_t first_from(uint64_t offset) const;
+
+  uint64_t base_;
+  SourceLookup source_;
+  std::vector<Op> ops_;
+  std::vector<uint64_t> offsets_;
+  std::vector<std::pair<size_t, std::string>> replaced_;
+};
+
+}  // namespace mxv::emulator

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <span>
+#include <string>
+
+namespace mxv::emulator {
+
+constexpr unsigned wave_size = 64;
+
+/// One bit for each lane.
+using LaneMask = uint64_t;
+constexpr LaneMask all_lanes = ~LaneMask{0};
+
+constexpr bool has_lane(LaneMask lanes, unsigned lane) { return (lanes >> lane & 1) != 0; }
+
+/// Calls `visit` with the number of each set bit, lowest first.
+template <class Visit>
+void for_each_bit(uint64_t bits, Visit visit) {
+  for (; bits != 0; bits &= bits - 1) visit(static_cast<unsigned>(std::countr_zero(bits)));
+}
+
+/// One vector register. A wider value takes consecutive rows, low dword first.
+struct alignas(64) Row : std::array<uint32_t, wave_size> {};
+
+/// Registers of every kind share one numbering: VGPRs, AGPRs, then scalars in the order of their operand codes.
+using Register = uint16_t;
+namespace reg {
+constexpr Register first_agpr = 256;
+constexpr Register first_scalar = 512;
+constexpr Register vcc = first_scalar + 106;
+constexpr Register m0 = first_scalar + 124;
+constexpr Register exec = first_scalar + 126;
+constexpr Register scc = first_scalar + 128;
+constexpr Register count = scc + 1;
+}  // namespace reg
+
+constexpr bool is_vector(Register number) { return number < reg::first_scalar; }
+
+std::string register_name(Register number);
+
+/// The registers that an instruction touches, as the few words of a bitset that are not empty.
+class RegisterUse {
+ public:
+  struct Word {
+    uint64_t reads = 0;
+    uint64_t writes = 0;
+    unsigned index = 0;
+  };
+
+  void add(Register first, unsigned count, bool written);
+  std::span<const Word> words() const { return {words_.data(), size_}; }
+  bool reads(Register number) const { return test(number, &Word::reads); }
+  bool writes(Register number) const { return test(number, &Word::writes); }
+
+  /// `side` is &Word::reads or &Word::writes.
+  template <class Visit>
+  void for_each(uint64_t Word::* side, Visit visit) const {
+    for (const Word& word : words()) {
+      for_each_bit(word.*side, [&](unsigned bit) { visit(static_cast<Register>(word.index * 64 + bit)); });
+    }
+  }
+
+ private:
+  bool test(Register number, uint64_t Word::* side) const;
+
+  size_t size_ = 0;
+  std::array<Word, (reg::count + 63) / 64> words_{};
+};
+
+class RegisterSet {
+ public:
+  void insert(Register number) { words_[number / 64] |= uint64_t{1} << number % 64; }
+  void erase(Register number) { words_[number / 64] &= ~(uint64_t{1} << number % 64); }
+  bool contains(Register number) const { return (words_[number / 64] >> number % 64 & 1) != 0; }
+  void assign_all(bool present) { words_.fill(present ? ~uint64_t{0} : 0); }
+  uint64_t word(unsigned index) const { return words_[index]; }
+
+  bool touched_by(const RegisterUse& use) const {
+    uint64_t common = 0;
+    for (const RegisterUse::Word& word : use.words()) common |= words_[word.index] & (word.reads | word.writes);
+    return common != 0;
+  }
+
+ private:
+  std::array<uint64_t, (reg::count + 63) / 64> words_{};
+};
+
+}  // namespace mxv::emulator

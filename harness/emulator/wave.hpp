@@ -1,0 +1,105 @@
+#pragma once
+
+#include <cstring>
+#include <stdexcept>
+#include <vector>
+
+#include "emulator/op.hpp"
+
+namespace mxv::emulator {
+
+class Workgroup;
+
+/// Ends a launch. `kind` is the finding's: unsupported, hang or crash.
+class Fault : public std::runtime_error {
+ public:
+  Fault(const char* kind, const std::string& message) : std::runtime_error(message), kind(kind) {}
+  const char* kind;
+};
+
+/// The fields of the MODE register.
+namespace mode {
+constexpr uint32_t rounding = 0xF;
+constexpr uint32_t f32_denormals_in = 1U << 4;
+constexpr uint32_t f32_denormals_out = 1U << 5;
+constexpr uint32_t wide_denormals_in = 1U << 6;  ///< f16 and f64.
+constexpr uint32_t wide_denormals_out = 1U << 7;
+constexpr uint32_t dx10_clamp = 1U << 8;
+constexpr uint32_t ieee = 1U << 9;
+constexpr uint32_t fp16_overflow = 1U << 23;
+constexpr uint32_t gpr_indexing = 1U << 27;
+
+/// Whether arithmetic is the host's: nearest even, denormals kept, overflow to infinity.
+constexpr bool is_plain(uint32_t mode) { return (mode & (0xFF | fp16_overflow)) == 0xF0; }
+}  // namespace mode
+
+/// Flat addresses whose high dword is one of these lie in LDS or scratch. No host pointer has them.
+constexpr uint64_t lds_aperture = uint64_t{0x00010000} << 32;
+constexpr uint64_t scratch_aperture = uint64_t{0x00020000} << 32;
+
+struct Wave {
+  enum class State : uint8_t { ready, sleeping, at_barrier, ended };
+
+  std::array<Row, reg::first_scalar> rows;
+  /// One spare, so that any scalar operand can be read as 64 bits.
+  std::array<uint32_t, reg::count - reg::first_scalar + 1> scalars;
+  uint32_t mode = 0;
+  /// Picks among the outcomes that no source settles. 0 is the one emulated; an observer may try others.
+  uint32_t guess = 0;
+  State state = State::ready;
+  unsigned index = 0;
+  const Op* next = nullptr;
+  Workgroup* workgroup = nullptr;
+  uint64_t instructions = 0;
+  uint64_t mfmas = 0;
+  /// Each lane's bytes in turn.
+  std::vector<std::byte> scratch;
+
+  uint32_t& scalar(Register number) { return scalars[number - reg::first_scalar]; }
+  uint32_t scalar(Register number) const { return scalars[number - reg::first_scalar]; }
+
+  uint64_t pair(Register first) const {
+    uint64_t value = 0;
+    std::memcpy(&value, &scalars[first - reg::first_scalar], sizeof value);
+    return value;
+  }
+  void set_pair(Register first, uint64_t value) { std::memcpy(&scalar(first), &value, sizeof value); }
+
+  LaneMask exec() const { return pair(reg::exec); }
+
+  /// A scalar or constant operand; 0 for an absent one.
+  uint64_t uniform(const Operand& operand) const {
+    if (operand.kind != Operand::Kind::scalar) return operand.value;
+    return operand.count == 1 ? scalar(operand.first) : pair(operand.first);
+  }
+  void set_uniform(const Operand& operand, uint64_t value) {
+    if (operand.count == 1) {
+      scalar(operand.first) = static_cast<uint32_t>(value);
+    } else {
+      set_pair(operand.first, value);
+    }
+  }
+
+  /// Dword `part` of any operand in one lane.
+  uint32_t read(const Operand& operand, unsigned lane, unsigned part = 0) const {
+    if (operand.kind == Operand::Kind::vector) return rows[operand.first + part][lane];
+    return static_cast<uint32_t>(uniform(operand) >> (part % 2 * 32));
+  }
+};
+
+/// Copies the given lanes of `from`.
+inline void merge(Row& to, const Row& from, LaneMask lanes) {
+  if (lanes == all_lanes) {
+    to = from;
+    return;
+  }
+  for (unsigned half = 0; half < wave_size; half += 32) {
+    const auto bits = static_cast<uint32_t>(lanes >> half);
+    for (unsigned lane = 0; lane < 32; ++lane) {
+      const uint32_t take = 0U - (bits >> lane & 1);
+      to[half + lane] = (from[half + lane] & take) | (to[half + lane] & ~take);
+    }
+  }
+}
+
+}  // namespace mxv::emulator

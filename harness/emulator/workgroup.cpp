@@ -1,0 +1,158 @@
+#include "emulator/workgroup.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "emulator/isa/table.hpp"
+#include "emulator/program.hpp"
+
+namespace mxv::emulator {
+namespace {
+
+// A wave that spins on LDS must let the others run.
+constexpr uint64_t steps_in_a_turn = 8192;
+
+}  // namespace
+
+void Workgroup::begin_pass(const Dispatch& dispatch, Observer& observer) {
+  dispatch_ = &dispatch;
+  observer_ = &observer;
+  watched_ = observer.wants_every_instruction();
+  wave_count_ = (dispatch.launch.block.count() + wave_size - 1) / wave_size;
+  while (waves_.size() < wave_count_) waves_.push_back(std::make_unique_for_overwrite<Wave>());
+  lds.resize(dispatch.lds_bytes);
+  stores.clear();
+  counts = {};
+}
+
+void Workgroup::start(uint64_t index) {
+  const Dim3 grid = dispatch_->launch.grid;
+  index_ = index;
+  id_ = {static_cast<uint32_t>(index % grid.x), static_cast<uint32_t>(index / grid.x % grid.y),
+         static_cast<uint32_t>(index / grid.x / grid.y)};
+  steps_ = 0;
+  polled = false;
+  ++counts.workgroups;
+  std::ranges::fill(lds, poison);
+  for (unsigned each = 0; each < wave_count_; ++each) {
+    waves_[each]->index = each;
+    start_wave(*waves_[each]);
+  }
+  observer_->workgroup_started(*this);
+}
+
+void Workgroup::start_wave(Wave& wave) {
+  const Dispatch& dispatch = *dispatch_;
+  wave.workgroup = this;
+  wave.state = Wave::State::ready;
+  wave.next = dispatch.entry;
+  wave.mode = dispatch.mode;
+  wave.instructions = 0;
+  wave.scratch.assign(size_t{dispatch.scratch_bytes} * wave_size, poison);
+  const int filler = std::to_integer<int>(poison);
+  std::memset(wave.rows.data(), filler, dispatch.vgprs * sizeof(Row));
+  std::memset(&wave.rows[reg::first_agpr], filler, dispatch.agprs * sizeof(Row));
+  std::memset(wave.scalars.data(), filler, sizeof wave.scalars);
+  wave.scalar(reg::scc) = 0;
+
+  auto next = std::ranges::copy(dispatch.user_sgprs, wave.scalars.begin()).out;
+  const uint32_t rsrc2 = dispatch.launch.kernel->rsrc2;
+  const uint32_t info = (wave.index == 0 ? 1U << 31 : 0) | wave.index << 6 | static_cast<uint32_t>(wave_count_);
+  const std::array system_sgprs{id_.x, id_.y, id_.z, info};
+  for_each_bit(rsrc2 >> 7 & 0xF, [&](unsigned enabled) { *next++ = system_sgprs[enabled]; });
+  initial_sgprs_ = static_cast<unsigned>(next - wave.scalars.begin());
+
+  const Dim3 block = dispatch.launch.block;
+  const uint32_t first = wave.index * wave_size;
+  const auto lanes = static_cast<unsigned>(std::min<uint64_t>(wave_size, block.count() - first));
+  wave.set_pair(reg::exec, all_lanes >> (wave_size - lanes));
+  Dim3 item{first % block.x, first / block.x % block.y, first / block.x / block.y};
+  const uint32_t dimensions = rsrc2 >> 11 & 3;
+  const uint32_t enabled = dimensions == 0 ? 0x3FF : dimensions == 1 ? 0xFFFFF : ~0U;
+  for (unsigned lane = 0; lane < lanes; ++lane) {
+    wave.rows[0][lane] = (item.x | item.y << 10 | item.z << 20) & enabled;
+    if (++item.x < block.x) continue;
+    item.x = 0;
+    if (++item.y < block.y) continue;
+    item.y = 0;
+    ++item.z;
+  }
+}
+
+Workgroup::Progress Workgroup::advance(uint64_t step_limit) {
+  bool finished = true;
+  for (const auto& wave : waves()) {
+    if (wave->state == Wave::State::sleeping) wave->state = Wave::State::ready;
+    try {
+      if (wave->state == Wave::State::ready) {
+        run(*wave);
+        if (steps_ > step_limit && wave->state != Wave::State::ended) {
+          throw Fault("hang", fmt::format("the workgroup is still running after {} wave instructions", steps_));
+        }
+      }
+    } catch (const Fault& fault) {
+      observer_->faulted(*wave, *current_, fault);
+      return Progress::faulted;
+    }
+    finished = finished && wave->state == Wave::State::ended;
+  }
+  if (finished) return Progress::finished;
+  release_barrier_if_full();
+  return Progress::running;
+}
+
+// Waves that have ended drop out of the barrier.
+void Workgroup::release_barrier_if_full() {
+  for (const auto& wave : waves()) {
+    if (wave->state == Wave::State::ready || wave->state == Wave::State::sleeping) return;
+  }
+  for (const auto& wave : waves()) {
+    if (wave->state == Wave::State::at_barrier) wave->state = Wave::State::ready;
+  }
+  observer_->barrier_released(*this);
+}
+
+void Workgroup::run(Wave& wave) {
+  const uint64_t before = wave.instructions;
+  wave.mfmas = 0;
+  while (wave.state == Wave::State::ready && wave.instructions - before < steps_in_a_turn) {
+    const Op* first = wave.next;
+    if ((wave.mode & mode::gpr_indexing) != 0) {
+      run_indexed(wave);
+    } else if (watched_) {
+      run_straight<true>(wave);
+    } else {
+      run_straight<false>(wave);
+    }
+    wave.instructions += current_ - first + 1;
+    observer_->ran(wave, *first, *current_);
+  }
+  if (wave.state == Wave::State::ready || wave.state == Wave::State::sleeping) polled = polled || sampled_shared_memory;
+  sampled_shared_memory = false;
+  steps_ += wave.instructions - before;
+  counts.instructions += wave.instructions - before;
+  counts.mfmas += wave.mfmas;
+}
+
+template <bool Watched>
+void Workgroup::run_straight(Wave& wave) {
+  Observer& observer = *observer_;
+  for (const Op* op = wave.next;; ++op) {
+    current_ = op;
+    wave.next = op + 1;
+    if constexpr (Watched) observer.before(wave, *op);
+    op->execute(wave, *op);
+    if (op->has(ends_run)) return;
+  }
+}
+
+// Under GPR indexing M0 moves register operands, so both the instruction and its observers get a copy that says so.
+void Workgroup::run_indexed(Wave& wave) {
+  current_ = wave.next++;
+  const Op moved = isa::with_indexing(*current_, wave.scalar(reg::m0));
+  if (watched_) observer_->before(wave, moved);
+  moved.execute(wave, moved);
+}
+
+}  // namespace mxv::emulator

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "emulator/launch.hpp"
+#include "emulator/observer.hpp"
+#include "emulator/store_log.hpp"
+#include "emulator/wave.hpp"
+
+namespace mxv::emulator {
+
+/// A launch with all that its workgroups share.
+struct Dispatch {
+  Launch launch;
+  const Memory* memory = nullptr;
+  const Program* program = nullptr;
+  const Op* entry = nullptr;
+  /// The values of the user SGPRs, preloaded arguments included.
+  std::vector<uint32_t> user_sgprs;
+  uint32_t lds_bytes = 0;
+  uint32_t scratch_bytes = 0;
+  uint32_t vgprs = 0;
+  uint32_t agprs = 0;
+  uint32_t mode = 0;
+  Pass pass = Pass::apart;
+};
+
+/// A slot in which one workgroup after another runs.
+class Workgroup {
+ public:
+  enum class Progress : uint8_t { running, finished, faulted };
+
+  void begin_pass(const Dispatch& dispatch, Observer& observer);
+  /// `index` counts through the grid, x fastest.
+  void start(uint64_t index);
+  /// Gives each wave a turn. The workgroup hangs once it has executed more than `step_limit` instructions.
+  Progress advance(uint64_t step_limit);
+
+  const Dispatch& dispatch() const { return *dispatch_; }
+  uint64_t index() const { return index_; }
+  Dim3 id() const { return id_; }
+  std::span<const std::unique_ptr<Wave>> waves() const { return {waves_.data(), wave_count_}; }
+  uint64_t steps() const { return steps_; }
+  /// The SGPRs from s0 up to this one are set at launch.
+  unsigned initial_sgprs() const { return initial_sgprs_; }
+
+  Observer& observer() const { return *observer_; }
+  bool watched() const { return watched_; }
+
+  std::vector<std::byte> lds;
+  Staging staging;
+  StoreLog stores;
+  Counts counts;
+  /// The running wave has read memory that another workgroup may change under it.
+  bool sampled_shared_memory = false;
+  /// A wave has done so and then used up its turn or slept, as one does that waits for another workgroup.
+  bool polled = false;
+
+ private:
+  void start_wave(Wave& wave);
+  void run(Wave& wave);
+  template <bool Watched>
+  void run_straight(Wave& wave);
+  void run_indexed(Wave& wave);
+  void release_barrier_if_full();
+
+  const Dispatch* dispatch_ = nullptr;
+  Observer* observer_ = nullptr;
+  bool watched_ = false;
+  uint64_t index_ = 0;
+  Dim3 id_;
+  std::vector<std::unique_ptr<Wave>> waves_;
+  size_t wave_count_ = 0;
+  unsigned initial_sgprs_ = 0;
+  uint64_t steps_ = 0;
+  const Op* current_ = nullptr;
+};
+
+}  // namespace mxv::emulator
