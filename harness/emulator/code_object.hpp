@@ -53,6 +53,9 @@ struct KernelInfo {
   uint32_t rsrc3 = 0;
   uint16_t properties = 0;
   uint16_t preload = 0;
+
+  /// Where waves start. Preloading arguments skips a prologue that is there for older firmware.
+  uint64_t start() const { return entry + ((preload & 0x7F) != 0 ? 256 : 0); }
 };
 
 /// Replaces the instruction at `offset` from the kernel's entry. An empty text deletes it.

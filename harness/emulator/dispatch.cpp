@@ -17,36 +17,11 @@ constexpr size_t most_argument_bytes = 64 * 1024;
 constexpr size_t packet_bytes = 256;
 // The compiler widens scalar loads past the last argument.
 constexpr size_t argument_padding = 256;
-constexpr uint64_t preload_prologue_bytes = 256;
 
 size_t argument_bytes(const Launch& launch) {
   const size_t bytes = std::max<size_t>(launch.kernel->kernarg_bytes, launch.arguments.size());
   if (bytes > most_argument_bytes) throw LaunchError(fmt::format("{} bytes of arguments are too many", bytes));
   return bytes;
-}
-
-void check_geometry(const Launch& launch) {
-  const KernelInfo& kernel = *launch.kernel;
-  const auto [grid, block] = std::pair(launch.grid, launch.block);
-  const auto refuse = [&](const std::string& why) {
-    throw LaunchError(fmt::format("{} is launched as {}x{}x{} workgroups of {}x{}x{} threads: {}", kernel.name, grid.x,
-                                  grid.y, grid.z, block.x, block.y, block.z, why));
-  };
-  if (std::min({grid.x, grid.y, grid.z, block.x, block.y, block.z}) == 0) refuse("a dimension is 0");
-  const uint32_t most_threads = std::min(kernel.max_workgroup_size, 1024U);
-  if (std::max({block.x, block.y, block.z}) > most_threads || block.count() > most_threads) {
-    refuse(fmt::format("it was compiled for at most {} threads", most_threads));
-  }
-  const uint64_t widest =
-      std::max({uint64_t{grid.x} * block.x, uint64_t{grid.y} * block.y, uint64_t{grid.z} * block.z});
-  if (widest > UINT32_MAX) refuse("a dimension has 2^32 threads or more");
-  if (uint64_t{grid.x} * grid.y > UINT64_MAX / grid.z) refuse("there are 2^64 workgroups or more");
-  const uint64_t lds = uint64_t{kernel.lds_bytes} + launch.dynamic_lds_bytes;
-  if (lds > most_lds_bytes) refuse(fmt::format("it needs {} bytes of LDS, and there are {}", lds, most_lds_bytes));
-  if (kernel.scratch_bytes > most_scratch_bytes) {
-    refuse(
-        fmt::format("it needs {} bytes of scratch a lane, and there are {}", kernel.scratch_bytes, most_scratch_bytes));
-  }
 }
 
 void put(std::byte* at, uint64_t value, size_t size) { std::memcpy(at, &value, std::min(size, sizeof value)); }
@@ -134,13 +109,37 @@ void check_registers(const Dispatch& dispatch) {
 
 }  // namespace
 
+void check_geometry(const Launch& launch) {
+  const KernelInfo& kernel = *launch.kernel;
+  const auto [grid, block] = std::pair(launch.grid, launch.block);
+  const auto refuse = [&](const std::string& why) {
+    throw LaunchError(fmt::format("{} is launched as {}x{}x{} workgroups of {}x{}x{} threads: {}", kernel.name, grid.x,
+                                  grid.y, grid.z, block.x, block.y, block.z, why));
+  };
+  if (std::min({grid.x, grid.y, grid.z, block.x, block.y, block.z}) == 0) refuse("a dimension is 0");
+  const uint32_t most_threads = std::min(kernel.max_workgroup_size, 1024U);
+  if (std::max({block.x, block.y, block.z}) > most_threads || block.count() > most_threads) {
+    refuse(fmt::format("it was compiled for at most {} threads", most_threads));
+  }
+  const uint64_t widest =
+      std::max({uint64_t{grid.x} * block.x, uint64_t{grid.y} * block.y, uint64_t{grid.z} * block.z});
+  if (widest > UINT32_MAX) refuse("a dimension has 2^32 threads or more");
+  if (uint64_t{grid.x} * grid.y > UINT64_MAX / grid.z) refuse("there are 2^64 workgroups or more");
+  const uint64_t lds = uint64_t{kernel.lds_bytes} + launch.dynamic_lds_bytes;
+  if (lds > most_lds_bytes) refuse(fmt::format("it needs {} bytes of LDS, and there are {}", lds, most_lds_bytes));
+  if (kernel.scratch_bytes > most_scratch_bytes) {
+    refuse(
+        fmt::format("it needs {} bytes of scratch a lane, and there are {}", kernel.scratch_bytes, most_scratch_bytes));
+  }
+}
+
 size_t launch_memory_size(const Launch& launch) { return packet_bytes + argument_bytes(launch) + argument_padding; }
 
 Dispatch prepare_dispatch(const Launch& launch, const Memory& memory, const Allocation& launch_memory) {
   check_geometry(launch);
   const KernelInfo& kernel = *launch.kernel;
   Dispatch dispatch{.launch = launch, .memory = &memory, .program = &launch.module->program()};
-  dispatch.entry = dispatch.program->at(kernel.entry + ((kernel.preload & 0x7F) != 0 ? preload_prologue_bytes : 0));
+  dispatch.entry = dispatch.program->at(kernel.start());
   if (dispatch.entry == nullptr) throw LaunchError(fmt::format("{} does not start at an instruction", kernel.name));
   dispatch.lds_bytes = kernel.lds_bytes + launch.dynamic_lds_bytes;
   dispatch.scratch_bytes = kernel.scratch_bytes + ((kernel.properties >> 11 & 1) != 0 ? dynamic_stack_bytes : 0);

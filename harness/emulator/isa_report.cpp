@@ -10,9 +10,6 @@ namespace {
 KernelSurvey survey_of(const KernelInfo& function, const Program& program) {
   KernelSurvey result{.kernel = function.name};
   for (const Op& op : program.ops_of(function)) {
-    // What pads a preloading kernel's prologue is never executed.
-    const bool skipped = (function.preload & 0x7F) != 0 && op.offset - function.entry < 256;
-    if (skipped) continue;
     ++result.instructions;
     ++result.mnemonics[op.mnemonic];
     if (!op.refusal.empty()) result.unsupported.push_back({op.offset - function.entry, op.text, op.refusal});

@@ -33,6 +33,9 @@ struct Launch {
   std::span<const std::byte> arguments;
 };
 
+/// Throws LaunchError for a grid, a block or a demand for memory that the hardware cannot meet.
+void check_geometry(const Launch& launch);
+
 struct RunOptions {
   /// 0 means one for each core.
   unsigned threads = 0;

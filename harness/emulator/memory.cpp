@@ -107,4 +107,13 @@ const Allocation* Memory::nearest(uint64_t address) const {
   return best;
 }
 
+const Allocation* Memory::reserving(uint64_t address) const {
+  const auto reserves = [&](const std::unique_ptr<Allocation>& each) {
+    return address - reinterpret_cast<uint64_t>(each->reservation.data()) < each->reservation.size();
+  };
+  if (const auto found = std::ranges::find_if(live_, reserves); found != live_.end()) return found->get();
+  const auto found = std::ranges::find_if(freed_, reserves);
+  return found != freed_.end() ? found->get() : nullptr;
+}
+
 }  // namespace mxv::emulator

@@ -51,6 +51,8 @@ class Memory {
   Allocation* find(uint64_t address) const;
   /// The allocation, live or freed, that a stray address most likely meant; null if none is near.
   const Allocation* nearest(uint64_t address) const;
+  /// Likewise, but only if the address is reserved for it, and so is not the host's own.
+  const Allocation* reserving(uint64_t address) const;
   const std::vector<std::unique_ptr<Allocation>>& live() const { return live_; }
 
  private:

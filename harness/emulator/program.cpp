@@ -47,7 +47,7 @@ const Op* Program::at(uint64_t offset) const {
 }
 
 std::span<const Op> Program::ops_of(const KernelInfo& kernel) const {
-  const size_t first = first_from(kernel.entry);
+  const size_t first = first_from(kernel.start());
   return ops().subspan(first, std::max(first, first_from(kernel.end)) - first);
 }
 

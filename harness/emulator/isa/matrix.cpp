@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "emulator/isa/matrix_fp4.hpp"
+#include "emulator/isa/matrix_sums.hpp"
 #include "emulator/isa/vector_alu.hpp"
 
 namespace mxv::emulator::isa {
@@ -89,19 +90,11 @@ void read_values(const Row* rows, Element element, const Row& scales, Shape shap
       const unsigned k = (index / run * groups + lane / shape.size) * run + index % run;
       const u32 bits = static_cast<u32>((rows[at / 32][lane] | u64{next[lane]} << 32) >> at % 32);
       const u32 scale = scales[k / 32 * shape.size + lane % shape.size];
-      const double factor = scale == 255 ? std::nan("") : power_of_two(static_cast<int>(scale) - 127);
-      values[k][lane % shape.size] = value_of(element, bits) * factor;
+      values[k][lane % shape.size] = value_of(element, bits) * scale_factor(scale);
     }
   }
 }
 
-float slow_output(const Values& a, const Values& b, unsigned row, unsigned column, unsigned depth, double c) {
-  std::array<double, most_depth + 1> terms{c};
-  for (unsigned k = 0; k < depth; ++k) terms[k + 1] = a[k][row] * b[k][column];
-  return exact_sum({terms.data(), depth + 1});
-}
-
-// Every product is exact in double. So is the sum, nearly always; where it is not, it is redone.
 void multiply_any(Wave& wave, const Op& op) {
   const Shape shape = shape_of(op);
   const bool integer = shape.a == Element::i8;
@@ -115,24 +108,14 @@ void multiply_any(Wave& wave, const Op& op) {
   for (unsigned row = 0; row < shape.size; ++row) {
     const auto [reg, lane] = result_row(shape.size, row);
     for (unsigned first = 0; first < shape.size; first += 16) {
+      static constexpr Row zeros{};
       const u32* old = &c[reg][lane + first];
-      std::array<double, 16> sums;
-      std::array<double, 16> lost{};
-      for (unsigned j = 0; j < 16; ++j) sums[j] = integer ? 0 : to_float(old[j]);
-      for (unsigned k = 0; k < shape.depth; ++k) {
-        for (unsigned j = 0; j < 16; ++j) {
-          const double term = a[k][row] * b[k][first + j];
-          const double sum = sums[j] + term;
-          lost[j] += std::abs(sum - sums[j] - term) + std::abs(sum - term - sums[j]);
-          sums[j] = sum;
-        }
-      }
-      for (unsigned j = 0; j < 16; ++j) {
-        const float value = lost[j] > 0 ? slow_output(a, b, row, first + j, shape.depth, to_float(old[j]))
-                                        : static_cast<float>(sums[j]);
-        result[reg][lane + first + j] = integer ? old[j] + static_cast<u32>(static_cast<i32>(value))
-                                                : (std::isnan(value) ? 0x7FC00000 : to_bits(value));
-      }
+      u32* sums = &result[reg][lane + first];
+      const auto term = [&](unsigned k, unsigned j) { return a[k][row] * b[k][first + j]; };
+      add_terms<16, most_depth>(shape.depth, term, integer ? zeros.data() : old, sums);
+      // 64 products of bytes stay below 2^24, so the float is exact.
+      for (unsigned j = 0; integer && j < 16; ++j)
+        sums[j] = old[j] + static_cast<u32>(static_cast<i32>(to_float(sums[j])));
     }
   }
   std::copy_n(result.begin(), op.dst.count, &wave.rows[op.dst.first]);
@@ -149,7 +132,7 @@ void multiply_fp4(Wave& wave, const Op& op) {
                            &b_bytes,
                            fetch_c(wave, op, spare),
                            &wave.rows[op.dst.first]};
-  if (!fp4_multiplier(shape_of(op).size)(product)) return PerCpuPath<multiply_any>::select()(wave, op);
+  fp4_multiplier(shape_of(op).size)(product);
   ++wave.mfmas;
 }
 

@@ -7,7 +7,7 @@
 
 #include <cstring>
 
-#include "emulator/isa/floats.hpp"
+#include "emulator/isa/matrix_sums.hpp"
 #include "support/cpu_path.hpp"
 
 namespace mxv::emulator::isa {
@@ -127,7 +127,7 @@ MXV_TARGET_AVX512 void dots_avx512(const Row* a, const Row* b, Dots<Size>& dots)
 
 #endif
 
-/// One operand's scales, relative to the largest. Blocks of zeros do not count, unless their scale is NaN.
+/// One operand's scales, relative to the largest. Those that are NaN, or stand for a block of zeros, do not count.
 struct RelativeScales {
   alignas(64) std::array<float, wave_size> factors;
   i32 least = 255;
@@ -135,31 +135,30 @@ struct RelativeScales {
 
   RelativeScales(const Row* codes, const Row& scales) {
     Row counts;
+    i32 lowest = 255;
+    i32 highest = 0;
     for (unsigned lane = 0; lane < wave_size; ++lane) {
       const u32 magnitudes = (codes[0][lane] | codes[1][lane] | codes[2][lane] | codes[3][lane]) & 0x77777777;
-      counts[lane] = magnitudes != 0 || scales[lane] == 255 ? ~0U : 0;
-      least = std::min(least, static_cast<i32>(scales[lane] | (~counts[lane] & 255)));
-      most = std::max(most, static_cast<i32>(scales[lane] & counts[lane]));
+      counts[lane] = (magnitudes != 0 ? ~0U : 0) & (scales[lane] != 255 ? ~0U : 0);
+      lowest = std::min(lowest, static_cast<i32>(scales[lane] | (~counts[lane] & 255)));
+      highest = std::max(highest, static_cast<i32>(scales[lane] & counts[lane]));
     }
-    if (least > most) least = most = 127;
-    for (unsigned lane = 0; lane < wave_size; ++lane)
-      factors[lane] = to_float((scales[lane] + 127 - most) << 23 & counts[lane]);
+    least = lowest <= highest ? lowest : 127;
+    most = lowest <= highest ? highest : 127;
+    for (unsigned lane = 0; lane < wave_size; ++lane) {
+      factors[lane] =
+          to_float(((scales[lane] + 127 - highest) << 23 & counts[lane]) | (scales[lane] == 255 ? quiet_nan : 0));
+    }
   }
 };
 
-template <unsigned Size, auto FindDots>
-bool multiply(const Fp4Product& product) {
-  const RelativeScales a(product.a, *product.a_scale);
-  const RelativeScales b(product.b, *product.b_scale);
-  // The four dot products of an output total under 2^15, which leaves 9 of a float's bits for the scales' spread.
-  const i32 spread = a.most - a.least + b.most - b.least;
-  const i32 exponent = a.most + b.most - 256;
-  if (spread > 9 || a.most == 255 || b.most == 255 || exponent - spread < -126 || exponent > 112) return false;
-  const float unit = to_float(static_cast<u32>(exponent + 127) << 23);
+template <unsigned Size>
+using Result = std::array<Row, Size * Size / wave_size>;
 
-  Dots<Size> dots;
-  FindDots(product.a, product.b, dots);
-  std::array<Row, Size * Size / wave_size> result;
+/// For scales so close that only the last addition rounds. The blocks are counted in `unit`.
+template <unsigned Size>
+void add_in_float(const Dots<Size>& dots, const RelativeScales& a, const RelativeScales& b, float unit, const Row* c,
+                  Result<Size>& result) {
   for (unsigned row = 0; row < Size; ++row) {
     const auto [reg, lane] = result_row(Size, row);
     for (unsigned column = 0; column < Size; ++column) {
@@ -168,11 +167,44 @@ bool multiply(const Fp4Product& product) {
       for (unsigned block = 0; block < wave_size; block += Size) {
         sum += static_cast<float>(dots[block + row][column]) * a.factors[block + row] * b.factors[block + column];
       }
-      result[reg][lane + column] = to_bits(to_float(product.c[reg][lane + column]) + sum * unit);
+      result[reg][lane + column] = canonical(to_float(c[reg][lane + column]) + sum * unit);
     }
   }
+}
+
+template <unsigned Size>
+void add_exactly(const Dots<Size>& dots, const Fp4Product& product, Result<Size>& result) {
+  std::array<double, wave_size> a;
+  std::array<double, wave_size> b;
+  for (unsigned lane = 0; lane < wave_size; ++lane) {
+    a[lane] = scale_factor((*product.a_scale)[lane]) / 4;
+    b[lane] = scale_factor((*product.b_scale)[lane]);
+  }
+  for (unsigned row = 0; row < Size; ++row) {
+    const auto [reg, lane] = result_row(Size, row);
+    const auto term = [&](unsigned block, unsigned column) {
+      return dots[block * Size + row][column] * a[block * Size + row] * b[block * Size + column];
+    };
+    add_terms<Size, wave_size / Size>(wave_size / Size, term, &product.c[reg][lane], &result[reg][lane]);
+  }
+}
+
+template <unsigned Size, auto FindDots>
+void multiply(const Fp4Product& product) {
+  const RelativeScales a(product.a, *product.a_scale);
+  const RelativeScales b(product.b, *product.b_scale);
+  Dots<Size> dots;
+  FindDots(product.a, product.b, dots);
+  Result<Size> result;
+  // The four dot products of an output total under 2^15, which leaves 9 of a float's bits for the scales' spread.
+  const i32 spread = a.most - a.least + b.most - b.least;
+  const i32 exponent = a.most + b.most - 256;
+  if (spread <= 9 && exponent - spread >= -126 && exponent <= 112) {
+    add_in_float<Size>(dots, a, b, to_float(static_cast<u32>(exponent + 127) << 23), product.c, result);
+  } else {
+    add_exactly<Size>(dots, product, result);
+  }
   std::memcpy(product.d, result.data(), sizeof result);
-  return true;
 }
 
 template <unsigned Size>

@@ -1,5 +1,6 @@
 // Finds gfx950 code objects in the containers that compilers put them in.
 #include <fmt/core.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/Compression.h>
 
 #include <algorithm>

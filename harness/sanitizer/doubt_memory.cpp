@@ -1,0 +1,174 @@
+// The part of DoubtTracker that follows doubts through loads and stores, by way of a shadow of the staging area.
+#include "emulator/transfer.hpp"
+#include "sanitizer/doubt_tracker.hpp"
+
+namespace mxv::sanitizer {
+namespace {
+
+// Past this span, testing each lane is quicker than testing all that lies between them.
+constexpr uint64_t widest_tested_whole = 8192;
+
+size_t staged_index(const Op& op, const Access& access, unsigned lane) { return lane * lane_stride(op) + access.skip; }
+
+Origin::Home home_of(Space space) {
+  return space == Space::global ? Origin::Home::global
+                                : (space == Space::lds ? Origin::Home::lds : Origin::Home::scratch);
+}
+
+}  // namespace
+
+void DoubtTracker::pass_started() {
+  cleared_.clear();
+  stored_.clear();
+}
+
+void DoubtTracker::pass_stood() {
+  const Allocation* allocation = nullptr;
+  ShadowMemory* shadow = nullptr;
+  for (const Cleared& cleared : cleared_) {
+    if (cleared.allocation != allocation) shadow = context_.shadows.find(doubt_, *(allocation = cleared.allocation));
+    shadow->doubtful().clear(cleared.extent.offset, cleared.extent.size);
+  }
+  for (const Stored& stored : stored_) {
+    ShadowMemory& target = context_.shadows.get(doubt_, *stored.allocation);
+    for (unsigned byte = 0; byte < stored.bits.size(); ++byte) {
+      if (stored.bits[byte] != 0) target.store(stored.offset + byte, stored.bits[byte], stored.origin, stored.place);
+    }
+  }
+  pass_started();
+}
+
+void DoubtTracker::begin_staging(const Origin& origin) {
+  if (staged_) return;
+  staged_ = true;
+  staged_bits_.fill(std::byte{0});
+  staged_origin_ = origin;
+  rows_.resize(reg::first_scalar);
+}
+
+void DoubtTracker::follow_memory(const Wave& wave, const Op& op) {
+  const ShadowRegisters& registers = waves_[wave.index].registers;
+  const LaneMask exec = op.unit == Unit::scalar_memory ? all_lanes : wave.exec();
+  const auto doubtful_lanes = [&](Register number) {
+    return is_vector(number) ? registers.lanes(number) & exec : (registers.lanes(number) != 0 ? exec : 0);
+  };
+  const auto for_each_register = [&](std::initializer_list<MemoryOperand> operands, auto visit) {
+    for (const MemoryOperand operand : operands) {
+      for (unsigned part = 0; part < op.src[operand].count; ++part)
+        visit(static_cast<Register>(op.src[operand].first + part));
+    }
+  };
+  const auto check_address = [&](Register number) {
+    if (const LaneMask lanes = doubtful_lanes(number); lanes != 0)
+      report(wave, op, number, is_vector(number) ? lanes : 0, true);
+  };
+  for_each_register({vector_address, scalar_address, scalar_offset}, check_address);
+  if (op.has(to_lds)) check_address(reg::m0);
+
+  for_each_register({data, second_data}, [&](Register number) {
+    const LaneMask lanes = doubtful_lanes(number);
+    if (lanes != 0) begin_staging(registers.origin(number, {wave, op, std::countr_zero(lanes)}));
+  });
+  if (staged_) {
+    for_each_register({data, second_data}, [&](Register number) { rows_[number] = registers.row(number); });
+    collect(op, rows_.data(), staged_bits_);
+  }
+  clear_results(wave, op);
+}
+
+void DoubtTracker::follow_access(const Wave& wave, const Op& op, const Access& access) {
+  if (access.stray) {
+    if (doubt_ == Doubt::stray && access.action != Action::store) load_stray(wave, op, access);
+    return;
+  }
+  if (access.action != Action::store) {
+    const ShadowMemory* shadow = access.space == Space::global ? context_.shadows.find(doubt_, *access.allocation)
+                                 : access.space == Space::lds  ? &lds_
+                                                               : &waves_[wave.index].scratch;
+    const bool swaps = op.action == Action::atomic && !op.dst && op.mnemonic.find("_atomic_swap") != std::string::npos;
+    if (shadow != nullptr && !swaps) load_doubts(wave, op, access, *shadow);
+  }
+  if (access.action != Action::load) store_doubts(wave, op, access);
+}
+
+// An atomic's old value joins the doubts of its operand, and both go back to memory.
+void DoubtTracker::load_doubts(const Wave& wave, const Op& op, const Access& access, const ShadowMemory& shadow) {
+  const Bitmap& doubtful = shadow.doubtful();
+  if (access.space == Space::lds) {
+    if (!(*context_.footprint)->meets(doubtful.words())) return;
+  } else if (access.end - access.lowest <= widest_tested_whole &&
+             !doubtful.any(access.lowest, access.end - access.lowest)) {
+    return;
+  }
+  for_each_bit(access.lanes, [&](unsigned lane) {
+    const uint64_t offset = (*access.offsets)[lane];
+    if (!doubtful.any(offset, access.size)) return;
+    for (unsigned byte = 0; byte < access.size; ++byte) {
+      const uint8_t bits = shadow.bits(offset + byte);
+      if (bits != 0 && !staged_) {
+        Origin origin = shadow.at(offset + byte).origin;
+        if (!origin.place && access.space == Space::scratch) origin.offset %= wave.scratch.size() / wave_size;
+        if (!origin.place) origin.place = {wave, op, static_cast<int>(lane)};
+        begin_staging(origin);
+      }
+      if (bits != 0) staged_bits_[staged_index(op, access, lane) + byte] |= std::byte{bits};
+    }
+  });
+}
+
+void DoubtTracker::load_stray(const Wave& wave, const Op& op, const Access& access) {
+  const Allocation* allocation = access.allocation;
+  uint64_t valid = access.space == Space::lds ? wave.workgroup->lds.size() : 0;
+  if (allocation != nullptr && !allocation->freed) valid = allocation->size;
+  const int first = std::countr_zero(access.lanes);
+  begin_staging({allocation != nullptr && allocation->freed ? "a load from freed memory" : "a load out of bounds",
+                 home_of(access.space),
+                 allocation != nullptr ? allocation->id : 0,
+                 (*access.offsets)[first],
+                 {wave, op, first}});
+  for_each_bit(access.lanes, [&](unsigned lane) {
+    for (unsigned byte = 0; byte < access.size; ++byte) {
+      if ((*access.offsets)[lane] + byte >= valid)
+        staged_bits_[staged_index(op, access, lane) + byte] = std::byte{0xFF};
+    }
+  });
+}
+
+void DoubtTracker::store_doubts(const Wave& wave, const Op& op, const Access& access) {
+  const Addresses& offsets = *access.offsets;
+  ShadowMemory& local = access.space == Space::lds ? lds_ : waves_[wave.index].scratch;
+  if (access.space == Space::lds) {
+    const Footprint& footprint = **context_.footprint;
+    uint64_t* words = lds_.doubtful().words() + footprint.first_word;
+    for (const uint64_t written : footprint.words) *words++ &= ~written;
+  } else if (access.space == Space::scratch) {
+    for_each_bit(access.lanes, [&](unsigned lane) { local.doubtful().clear(offsets[lane], access.size); });
+  } else if (context_.shadows.find(doubt_, *access.allocation) != nullptr) {
+    for (const Extent& extent : access.extents) cleared_.push_back({access.allocation, extent});
+  }
+  for_each_bit(staged_ ? access.lanes : 0, [&](unsigned lane) {
+    std::array<uint8_t, 16> bits{};
+    std::memcpy(bits.data(), &staged_bits_[staged_index(op, access, lane)], access.size);
+    if (bits == decltype(bits){}) return;
+    const Place place(wave, op, static_cast<int>(lane));
+    if (access.space == Space::global)
+      return stored_.push_back({access.allocation, offsets[lane], bits, staged_origin_, place});
+    for (unsigned byte = 0; byte < access.size; ++byte) {
+      if (bits[byte] != 0) local.store(offsets[lane] + byte, bits[byte], staged_origin_, place);
+    }
+  });
+  if (context_.pass == Pass::in_order) pass_stood();
+}
+
+void DoubtTracker::deliver_doubts(const Wave& wave, const Op& op) {
+  ShadowRegisters& registers = waves_[wave.index].registers;
+  const bool scalar = op.unit == Unit::scalar_memory;
+  if (!scalar) deliver(op, staged_bits_, rows_.data(), all_lanes);
+  for (unsigned part = 0; part < op.dst.count; ++part) {
+    const auto number = static_cast<Register>(op.dst.first + part);
+    if (scalar) std::memcpy(rows_[0].data(), &staged_bits_[size_t{4} * part], 4);
+    registers.set(number, rows_[scalar ? 0 : number], scalar ? all_lanes : wave.exec(), staged_origin_);
+  }
+}
+
+}  // namespace mxv::sanitizer

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "sanitizer/counters.hpp"
+
+namespace mxv::sanitizer {
+
+/// The LDS bytes that a whole wave's access touches, as a slice of a bitmap.
+struct Footprint {
+  explicit Footprint(const Access& access);
+
+  size_t end_word() const { return first_word + words.size(); }
+  bool contains(uint64_t byte) const {
+    return byte / 64 - first_word < words.size() && (words[byte / 64 - first_word] >> byte % 64 & 1) != 0;
+  }
+  /// `bitmap` covers all of LDS.
+  bool meets(const uint64_t* bitmap) const;
+  bool meets(const Footprint& other) const;
+  unsigned lane_at(uint64_t byte) const;
+
+  size_t first_word;
+  std::vector<uint64_t> words;
+  LaneMask lanes;
+  unsigned size;
+  Addresses offsets;
+  /// For whoever keeps lists of footprints: where this one was last put, by wave and action.
+  std::array<std::array<uint32_t, 4>, most_waves> position{};
+};
+
+/// Kernels repeat a few patterns of LDS addresses, so a footprint is seldom worked out twice.
+class FootprintCache {
+ public:
+  const std::shared_ptr<Footprint>& of(const Access& access);
+
+ private:
+  std::vector<std::shared_ptr<Footprint>> table_;
+};
+
+}  // namespace mxv::sanitizer

@@ -1,0 +1,69 @@
+#include "sanitizer/global_history.hpp"
+
+namespace mxv::sanitizer {
+namespace {
+
+constexpr size_t most_records = size_t{1} << 25;
+constexpr size_t most_nodes = size_t{1} << 28;
+constexpr size_t most_pages = size_t{1} << 20;
+
+void require_room(bool room) {
+  if (!room) throw Fault("unsupported", "the workgroups share too much memory for the race check to follow");
+}
+
+}  // namespace
+
+void Progress::join(const Progress& other) {
+  for (unsigned wave = 0; wave < most_waves; ++wave) {
+    seen[wave] = std::max(seen[wave], other.seen[wave]);
+    released[wave] = std::max(released[wave], other.released[wave]);
+  }
+}
+
+void GlobalHistory::clear() {
+  pages_ = {};
+  last_page_ = 0;
+  records_.assign(1, {});
+  nodes_.assign(1, {});
+  announcements_.assign(1, {});
+}
+
+GlobalHistory::Visit GlobalHistory::add(const Record& record) {
+  require_room(records_.size() < most_records && pages_.size() < most_pages);
+  records_.push_back(record);
+  return static_cast<Visit>((records_.size() - 1) * wave_size);
+}
+
+GlobalHistory::News GlobalHistory::announce(uint64_t workgroup, const Progress& progress, News heard) {
+  require_room(announcements_.size() < most_records);
+  nodes_.push_back({heard, 0, static_cast<uint32_t>(announcements_.size())});
+  announcements_.push_back({workgroup, progress});
+  return static_cast<News>(nodes_.size() - 1);
+}
+
+GlobalHistory::News GlobalHistory::combine(News first, News second) {
+  const auto holds = [&](News whole, News part) {
+    return part == 0 || whole == part || nodes_[whole].first == part || nodes_[whole].second == part;
+  };
+  if (holds(first, second)) return first;
+  if (holds(second, first)) return second;
+  require_room(nodes_.size() < most_nodes);
+  nodes_.push_back({first, second});
+  return static_cast<News>(nodes_.size() - 1);
+}
+
+void GlobalHistory::learn(News news, Knowledge& knowledge) const {
+  if (news == 0 || knowledge.included.contains(news)) return;
+  for (std::vector<News> open{news}; !open.empty();) {
+    const News next = open.back();
+    open.pop_back();
+    if (next == 0 || !knowledge.included.insert(next).second) continue;
+    const Node& node = nodes_[next];
+    open.insert(open.end(), {node.first, node.second});
+    if (node.announcement == 0) continue;
+    const Announcement& announcement = announcements_[node.announcement];
+    knowledge.workgroups[announcement.workgroup].join(announcement.progress);
+  }
+}
+
+}  // namespace mxv::sanitizer

@@ -1,0 +1,147 @@
+#include "sanitizer/global_race.hpp"
+
+#include <fmt/core.h>
+
+namespace mxv::sanitizer {
+
+using Record = GlobalHistory::Record;
+
+void GlobalRace::workgroup_started(const Workgroup& workgroup) {
+  if (context_.pass == Pass::in_order) waves_.assign(workgroup.waves().size(), {});
+}
+
+/// What the wave has done so far is now in its past.
+void GlobalRace::tick(unsigned wave) {
+  WaveOrder& order = waves_[wave];
+  if (!order.busy) return;
+  order.progress.seen[wave] = order.time++;
+  order.busy = false;
+  order.announced = 0;
+  order.visits.clear();
+}
+
+void GlobalRace::release(const Wave& wave) {
+  tick(wave.index);
+  WaveOrder& order = waves_[wave.index];
+  if (order.progress.released != order.progress.seen) order.announced = 0;
+  order.progress.released = order.progress.seen;
+}
+
+void GlobalRace::barrier_released(const Workgroup& /*workgroup*/) {
+  if (context_.pass != Pass::in_order) return;
+  Progress progress;
+  GlobalHistory::News heard = 0;
+  for (unsigned wave = 0; wave < waves_.size(); ++wave) {
+    tick(wave);
+    progress.join(waves_[wave].progress);
+    heard = context_.history.combine(heard, waves_[wave].heard);
+  }
+  for (WaveOrder& order : waves_) {
+    order.progress = progress;
+    order.heard = heard;
+    order.announced = 0;
+  }
+}
+
+bool GlobalRace::comes_before(Visit earlier, Visit now) {
+  if (earlier == 0) return true;
+  const Record& first = context_.history.record(earlier);
+  const Record& second = context_.history.record(now);
+  WaveOrder& order = waves_[second.place.wave];
+  const unsigned wave = first.place.wave;
+  const bool same_workgroup = first.workgroup == second.workgroup;
+  if (same_workgroup && (wave == second.place.wave || first.time <= order.progress.seen[wave])) return true;
+  context_.history.learn(order.heard, order.knowledge);
+  const auto known = order.knowledge.workgroups.find(first.workgroup);
+  if (known == order.knowledge.workgroups.end()) return false;
+  const bool needs_fence = first.action == Action::store && !first.coherent && !same_workgroup;
+  return first.time <= (needs_fence ? known->second.released : known->second.seen)[wave];
+}
+
+void GlobalRace::check_and_record(const Wave& wave, const Op& op, const Access& access) {
+  GlobalHistory& history = context_.history;
+  WaveOrder& order = waves_[wave.index];
+  const bool indivisible = access.action == Action::atomic || (op.has(coherent) && access.size <= 8);
+  Visit& first_lane = order.visits[op.index];
+  if (first_lane == 0) {
+    first_lane =
+        history.add({{wave, op}, wave.workgroup->index(), order.time, access.action, op.has(coherent), indivisible});
+    order.busy = true;
+  }
+  for_each_bit(access.lanes, [&](unsigned lane) {
+    const uint64_t address = access.allocation->address() + (*access.offsets)[lane];
+    Cell before;
+    Cell after;
+    for (unsigned byte = 0; byte < access.size; ++byte) {
+      Cell& cell = history.cell(address + byte);
+      // Neighbouring bytes mostly share their history, and a load treats them alike.
+      if (byte != 0 && access.action != Action::store && cell == before) {
+        cell = after;
+        continue;
+      }
+      before = cell;
+      visit_byte(op, access, first_lane + lane, byte, cell);
+      after = cell;
+    }
+  });
+  if (indivisible) exchange_news(wave, op, access);
+}
+
+void GlobalRace::visit_byte(const Op& op, const Access& access, Visit visit, unsigned byte, Cell& cell) {
+  const GlobalHistory& history = context_.history;
+  const Record& now = history.record(visit);
+  const unsigned lane = visit % wave_size;
+  const uint64_t offset = (*access.offsets)[lane] + byte;
+  const auto same_wave = [&](Visit first, Visit second) {
+    return first != 0 && second != 0 && history.record(first).workgroup == history.record(second).workgroup &&
+           history.record(first).place.wave == history.record(second).place.wave;
+  };
+  const auto conflicts = [&](Visit earlier) {
+    return earlier != 0 && !(now.indivisible && history.record(earlier).indivisible) && !comes_before(earlier, visit);
+  };
+  const bool unchanged = access.action == Action::store && staged_byte(op, access, lane, byte) == access.memory[offset];
+  if (conflicts(cell.write)) {
+    report(access, offset, visit, cell.write, unchanged && history.record(cell.write).action == Action::store);
+  }
+  if (access.action == Action::load) {
+    // Two readers are kept, so that the one who later writes cannot have pushed out all the others.
+    if (!comes_before(cell.reads[0], visit)) cell.reads[1] = cell.reads[0];
+    cell.reads[0] = visit;
+    return;
+  }
+  for (Visit& read : cell.reads) {
+    if (conflicts(read)) report(access, offset, visit, read, unchanged && same_wave(read, cell.write));
+    if (!now.indivisible) read = 0;
+  }
+  cell.write = visit;
+}
+
+void GlobalRace::exchange_news(const Wave& wave, const Op& op, const Access& access) {
+  GlobalHistory& history = context_.history;
+  WaveOrder& order = waves_[wave.index];
+  const bool tells = access.action != Action::load;
+  if (tells) tick(wave.index);
+  if (tells && order.announced == 0)
+    order.announced = history.announce(wave.workgroup->index(), order.progress, order.heard);
+  for_each_bit(access.lanes, [&](unsigned lane) {
+    Cell& cell = history.cell(access.allocation->address() + (*access.offsets)[lane]);
+    if (op.dst) order.heard = history.combine(order.heard, cell.news);
+    if (tells) cell.news = history.combine(cell.news, order.announced);
+  });
+}
+
+void GlobalRace::report(const Access& access, uint64_t offset, Visit now, Visit earlier, bool same_value) {
+  const Record& second = context_.history.record(now);
+  const Record& first = context_.history.record(earlier);
+  const Note note{"global-race", same_value ? Severity::warning : Severity::error,
+                  second.place.in_lane(now % wave_size), first.place.in_lane(earlier % wave_size), "against"};
+  context_.log.add(note, [&] {
+    const bool together = first.workgroup == second.workgroup;
+    return fmt::format(
+        "one {0} {1} {2} and another {3} it, with no {4} between them{5}", together ? "wave" : "workgroup",
+        verb_for(second.action), describe_offset(access.allocation->name, offset), verb_for(first.action),
+        together ? "barrier" : "fence and atomic", same_value ? "; both wrote the same value in this run" : "");
+  });
+}
+
+}  // namespace mxv::sanitizer

@@ -1,0 +1,64 @@
+#include "sanitizer/log.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+namespace mxv::sanitizer {
+namespace {
+
+// Without line tables, one fault in an unrolled loop has as many sites as the loop has copies.
+constexpr size_t most_of_a_kind = 6;
+
+}  // namespace
+
+Finding Note::to_finding() const {
+  Finding finding{std::string(kind), severity, text,
+                  fmt::format("{} {}", kind, severity == Severity::error ? "error" : "warning")};
+  if (at) {
+    finding.message += "\n  at " + at.describe();
+    finding.site += " " + at.site();
+  }
+  if (other) finding.message += fmt::format("\n  {} {}", other_role, other.describe());
+  if (!at) finding.site += " " + (other ? other.site() : text);
+  return finding;
+}
+
+void Log::clear() {
+  seen_.clear();
+  notes_.clear();
+}
+
+std::vector<Finding> Log::merge(std::span<const Log* const> logs) {
+  std::vector<const Note*> notes;
+  for (const Log* log : logs) {
+    for (const Note& note : log->notes_) notes.push_back(&note);
+  }
+  // One workgroup's notes lie in one vector, so their addresses give their order.
+  std::ranges::sort(notes, {}, [](const Note* note) {
+    return std::tuple(note->at.workgroup.z, note->at.workgroup.y, note->at.workgroup.x, note);
+  });
+  struct Kind {
+    size_t sites = 0;
+    size_t last_shown = 0;
+  };
+  std::map<std::pair<std::string_view, Severity>, Kind> kinds;
+  std::set<std::string> sites;
+  std::vector<Finding> findings;
+  for (const Note* note : notes) {
+    Finding finding = note->to_finding();
+    if (!sites.insert(finding.site).second) continue;
+    Kind& kind = kinds[{note->kind, note->severity}];
+    if (++kind.sites > most_of_a_kind) continue;
+    kind.last_shown = findings.size();
+    findings.push_back(std::move(finding));
+  }
+  for (const auto& [name, kind] : kinds) {
+    if (kind.sites <= most_of_a_kind) continue;
+    findings[kind.last_shown].message += fmt::format("\n  and likewise at {} more places", kind.sites - most_of_a_kind);
+  }
+  return findings;
+}
+
+}  // namespace mxv::sanitizer
