@@ -1,0 +1,3 @@
+if(MXV_HAS_EMULATOR)
+  include(Runner.cmake)
+endif()

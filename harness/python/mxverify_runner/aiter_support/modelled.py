@@ -1,0 +1,79 @@
+"""The `aiter` package for a run without a checkout."""
+
+import functools
+import importlib.abc
+import importlib.machinery
+import sys
+from types import ModuleType
+from typing import Any
+
+import torch
+
+from .. import journal
+from . import operators
+
+_COMMIT = "f3be04a12a"
+
+
+def _members(*names: str) -> dict[str, Any]:
+    return {name: getattr(operators, name) for name in names}
+
+
+_DTYPES = {
+    "fp4x2": torch.float4_e2m1fn_x2,
+    "fp8_e8m0": torch.float8_e8m0fnu,
+    "fp8": torch.float8_e4m3fn,
+    "bf16": torch.bfloat16,
+    "fp16": torch.float16,
+    "fp32": torch.float32,
+    "u32": torch.uint32,
+    "i32": torch.int32,
+    "i16": torch.int16,
+    "i8": torch.int8,
+}
+_ENUMS = _members("ActivationType", "QuantType")
+_GEMMS = _members("gemm_a4w4", "gemm_a4w4_asm", "gemm_a4w4_blockscale")
+_MODULES = {
+    "aiter": _ENUMS | _GEMMS,
+    "aiter.ops": {},
+    "aiter.ops.enum": _ENUMS,
+    "aiter.ops.gemm_op_a4w4": _GEMMS,
+    "aiter.ops.gemm_op_common": _members("get_padded_m"),
+    "aiter.ops.shuffle": _members("shuffle_weight"),
+    "aiter.ops.triton": {},
+    "aiter.ops.triton.quant": _members("dynamic_mxfp4_quant"),
+    "aiter.ops.triton.quant.quant": _members("dynamic_mxfp4_quant"),
+    "aiter.utility": {},
+    "aiter.utility.dtypes": _DTYPES,
+    "aiter.utility.fp4_utils": _members("e8m0_shuffle"),
+}
+
+
+def needs_checkout(what: str) -> journal.Gap:
+    return journal.gap(
+        f"The file needs {what}, which is not modelled. Get aiter with `git clone https://github.com/ROCm/aiter && "
+        f"git -C aiter checkout {_COMMIT}`, and pass `--aiter aiter`."
+    )
+
+
+def _missing_member(module: str, name: str) -> ModuleType:
+    if name.startswith("__"):
+        raise AttributeError(name)
+    path = "aiter.utility.dtypes" if (module, name) == ("aiter", "dtypes") else f"{module}.{name}"
+    return importlib.import_module(path)
+
+
+class _Package(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+    def find_spec(self, name: str, path: Any, target: Any = None) -> importlib.machinery.ModuleSpec | None:
+        if name.partition(".")[0] != "aiter":
+            return None
+        if name not in _MODULES:
+            raise needs_checkout(name)
+        return importlib.machinery.ModuleSpec(name, self, is_package=True)
+
+    def exec_module(self, module: ModuleType) -> None:
+        vars(module).update(_MODULES[module.__name__], __getattr__=functools.partial(_missing_member, module.__name__))
+
+
+def install() -> None:
+    sys.meta_path.insert(0, _Package())

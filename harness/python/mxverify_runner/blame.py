@@ -1,0 +1,85 @@
+"""Tells the submission's faults from the gaps in our stand-ins."""
+
+import re
+import traceback
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from triton.runtime.errors import OutOfResources
+
+from . import journal, settings
+from .journal import BuildError, Event, Gap
+
+_RUNNER_FILES = re.compile(r"/opt/(rocm|venv)|/home/runner|\b(lib)?(hip|roc|hsa|amd)[\w+-]*(\.so|'$)")
+_MISSING_HIP_FUNCTION = re.compile(r"undefined symbol: _*hip")
+
+
+class Blame:
+    def __init__(self) -> None:
+        #: A gap that the submission caught. What it does from then on is not what it would do on a GPU.
+        self._lasting_gaps: list[Event] = []
+
+    def is_stuck(self) -> bool:
+        return bool(self._lasting_gaps)
+
+    def settle(self, error: BaseException | None, importing: bool) -> bool:
+        """Rewrites the journal in the light of how a call ended. True if it left something to judge."""
+        causes = list(_causes(error))
+        if error and not any(isinstance(cause, Gap) for cause in causes) and _is_missing_here(error):
+            causes.append(journal.gap(f"{_summary(error)}. The leaderboard's machine may have what is missing here."))
+        events = journal.take()
+        gaps = self._lasting_gaps + [event for event in events if event.kind == "unsupported"]
+        if gaps:
+            if not any(isinstance(cause, Gap) for cause in causes):
+                self._lasting_gaps = gaps
+            journal.add(*events, *gaps)
+            return False
+
+        raised = [str(getattr(cause, "build_error", cause)) for cause in causes]
+        # A file that cannot be built is unchecked, as a .hip file is. One that cannot be built for a shape is wrong.
+        fatal = [event for event in events if event.kind == "build-failed" and event.message in raised]
+        for event in events:
+            if event in fatal:
+                journal.add(event if importing else replace(event, category="error"))
+            elif event.kind == "build-failed":
+                caught = "The submission caught this error and went on, so what ran is its fallback."
+                journal.add(replace(event, message=f"{event.message}\n{caught}"))
+            else:
+                journal.add(event)
+        if error and not fatal:
+            journal.add(_finding_for(error, importing))
+        return error is None
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error:
+        yield error
+        error = error.__cause__
+
+
+def _is_missing_here(error: BaseException) -> bool:
+    if isinstance(error, ModuleNotFoundError):
+        return not (error.name or "").startswith(("aiter.", "torch.", "triton."))
+    if isinstance(error, OSError):
+        return bool(_RUNNER_FILES.search(str(error)))
+    return isinstance(error, AttributeError) and bool(_MISSING_HIP_FUNCTION.search(str(error)))
+
+
+def _summary(error: BaseException) -> str:
+    return traceback.format_exception_only(error)[-1].strip()
+
+
+def _finding_for(error: BaseException, importing: bool) -> Event:
+    file = str(settings.current().submission)
+    if isinstance(error, SyntaxError) and error.filename == file:
+        return Event("warning", f"{Path(file).name}:{error.lineno}: {_summary(error)}", "build-failed", file)
+    frames = traceback.extract_tb(error.__traceback__)
+    frames_outside = [frame for frame in frames if not frame.filename.startswith(str(settings.PACKAGE_DIR))]
+    own = [frame for frame in frames_outside if frame.filename == file]
+    shown = own[-1:] + [frame for frame in frames_outside[-1:] if frame not in own]
+    places = [f"{Path(frame.filename).name}:{frame.lineno}" for frame in shown]
+    trail = "".join(f"\n  at {place}: {frame.line}" for place, frame in zip(places, shown, strict=True))
+    message = f"{'Importing the file' if importing else 'custom_kernel'} raised {_summary(error)}{trail}"
+    kind = "build-failed" if isinstance(error, BuildError | OutOfResources) else "crash"
+    return Event("error", message, kind, f"{type(error).__name__} at {places}")

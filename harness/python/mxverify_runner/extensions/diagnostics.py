@@ -1,0 +1,92 @@
+"""Decides whether a failed build is the author's error or a gap in our headers.
+
+The witness is a second compile against the real headers that are at hand: HIP's from Triton's package, and torch's
+own. An error is the author's only if the witness finds it too.
+"""
+
+import importlib.util
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from .. import journal
+from . import compiler
+
+_ERROR = re.compile(r"^(?P<place>[^\s:][^:\n]*:\d+):\d+: (?:fatal )?error: (?P<text>.*)$", re.MULTILINE)
+_MISSING_LIBRARY = re.compile(
+    r"(?:'|unable to find library -l|undefined (?:\w+ )?symbol: _*)"
+    r"(?:hip|roc|hsa|amd|oc[mk]l_|ck[_/]|cuda|cub|thrust|opus|aiter|kittens|ATen|c10|torch|Python\.h|ZN\d+(?:at|c10))"
+)
+_ABOUT_TORCH = re.compile(r"torch|\b(?:at|c10)(?:::|')|'(?:TORCH|AT|C10)_|\bTensor\b")
+#: No real header for these types is at hand.
+_ABOUT_SMALL_FLOATS = re.compile(
+    r"'(?!__builtin)(?:const )?(?:__|hip|make_)[^']*(?:half|bfloat|bf16|fp[468]|h[a-z]+2?\b)"
+)
+_SHOWN_LINES = 12
+
+
+@dataclass(frozen=True)
+class Failure:
+    is_gap: bool
+    diagnostics: str
+
+    def report(self, what: str) -> RuntimeError:
+        if not self.is_gap:
+            return journal.build_failed(what, self.diagnostics)
+        return journal.gap(
+            f"{what} needs something that mxverify's stand-ins for HIP and torch lack, so it may well compile on the "
+            f"leaderboard:\n{self.diagnostics}"
+        )
+
+
+def judge_link(log: str) -> Failure:
+    return Failure("duplicate symbol" not in log and bool(_MISSING_LIBRARY.search(log)), _excerpt(log))
+
+
+def judge_compile(log: str, arguments: list[str], folder: Path) -> Failure:
+    """Only the first error counts, since the others may follow from it."""
+    first = _ERROR.search(log)
+    if first is None:
+        return judge_link(log)
+    diagnostics = _excerpt(log[first.start() :])
+    if first["text"].endswith("file not found"):
+        return Failure(bool(_MISSING_LIBRARY.match(first["text"])), diagnostics)
+    if _ABOUT_SMALL_FLOATS.search(first["text"]):
+        return Failure(True, diagnostics)
+    following = _ERROR.search(log, first.end())
+    with_notes = log[first.start() : following.start() if following else None]
+    remarks = "\n".join(line for line in with_notes.splitlines() if " error: " in line or " note: " in line)
+    witness = _witness(arguments, folder, real_torch=bool(_ABOUT_TORCH.search(remarks)))
+    return Failure(_gist(first) not in map(_gist, _ERROR.finditer(witness)), diagnostics)
+
+
+def _gist(error: re.Match[str]) -> tuple[str, str]:
+    """Types are spelled differently in the two sets of headers."""
+    return error["place"], re.split(r"['(;]", error["text"])[0]
+
+
+def _excerpt(log: str) -> str:
+    lines = log.strip().splitlines()
+    lines = [line for line in lines if "error" in line and "generated" not in line] or lines
+    return "\n".join(list(dict.fromkeys(lines))[:_SHOWN_LINES])
+
+
+def _package_dir(name: str) -> Path:
+    spec = importlib.util.find_spec(name)
+    assert spec and spec.origin
+    return Path(spec.origin).parent
+
+
+def _witness(arguments: list[str], folder: Path, real_torch: bool) -> str:
+    includes = [_package_dir("triton") / "backends/amd/include"]
+    if real_torch:
+        # torch's headers want this one of rocThrust's, but the errors that its absence causes lie elsewhere.
+        (folder / "witness/thrust").mkdir(parents=True, exist_ok=True)
+        (folder / "witness/thrust/complex.h").write_text("namespace thrust { template <class T> struct complex; }\n")
+        torch = _package_dir("torch") / "include"
+        includes += [torch, torch / "torch/csrc/api/include", folder / "witness"]
+    flags = ["-fsyntax-only", "-ferror-limit=0", "-w", "-D__HIP_PLATFORM_AMD__=1", *(f"-I{path}" for path in includes)]
+    if compiler.HIP_CONFIG in arguments:
+        flags += ["-nogpuinc", "-nogpulib", "-include", "__clang_hip_runtime_wrapper.h"]
+    flags += ["-idirafter", str(compiler.HIP_INCLUDE_DIR)]
+    return compiler.run([*flags, *(flag for flag in arguments if flag != compiler.HIP_CONFIG)], folder).stderr
