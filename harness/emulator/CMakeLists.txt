@@ -17,3 +17,11 @@ find_library(MXV_ZSTD zstd REQUIRED)
 mxv_library(emulator PUBLIC mxv::support PRIVATE ${llvm_libraries} ZLIB::ZLIB ${MXV_ZSTD})
 file(GLOB loader CONFIGURE_DEPENDS loader/*.cpp)
 set_source_files_properties(${loader} PROPERTIES COMPILE_OPTIONS "-isystem;${llvm_include};-O1")
+
+# A helper that is not inlined into a CPU path's copy stays portable code, and clang's `flatten` goes one level deep.
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  set_source_files_properties(
+    staging.cpp transfer.cpp isa/float.cpp isa/global_memory.cpp isa/integer.cpp isa/lds.cpp isa/matrix.cpp
+    isa/matrix_fp4.cpp isa/narrow_formats.cpp isa/vector_execute.cpp
+    PROPERTIES COMPILE_OPTIONS "-mllvm;-inline-threshold=1500")
+endif()
