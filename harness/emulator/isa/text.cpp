@@ -91,6 +91,8 @@ Operand parse_operand(std::string_view text, Type type) {
   const bool sign_extend = unwrap(text, "sext(", ")");
   const bool neg = unwrap(text, "neg(", ")") || (!is_number() && unwrap(text, "-", ""));
   const bool abs = unwrap(text, "|", "|");
+  // A literal that could have been an inline constant, as the linker leaves in the address of a global.
+  unwrap(text, "lit(", ")");
   Operand operand =
       is_number() ? Operand{.value = constant(text, type), .kind = Kind::constant} : register_operand(text);
   operand.type = type;
