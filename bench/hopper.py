@@ -3,6 +3,9 @@
 python3 bench/hopper.py [FOLDER_OF_VARIANTS]
 """
 
+# Triton and torch's events come without types.
+# mypy: disable-error-code="import-untyped, no-untyped-call, untyped-decorator"
+
 import argparse
 import ctypes
 import statistics

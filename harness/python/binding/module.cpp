@@ -1,0 +1,227 @@
+// mxverify._core. Its types are in ../mxverify/_core.pyi, and what users call is documented beside that.
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
+
+#include "arrays.hpp"
+#include "diagnose/assertion.hpp"
+#include "diagnose/layout.hpp"
+#include "diagnose/quant.hpp"
+#include "fixtures/selection.hpp"
+#include "fixtures/store.hpp"
+#include "fixtures/verify.hpp"
+#include "support/error.hpp"
+
+namespace mxv::python {
+namespace {
+
+using reference::find_convention;
+using reference::find_layout;
+using reference::LayoutRole;
+using Bf16Bits = Input<std::uint16_t, 2>;
+
+template <class Rows>
+std::vector<std::string> names_of(const Rows& rows) {
+  std::vector<std::string> names;
+  names.reserve(rows.size());
+  for (const auto& row : rows) names.emplace_back(row.name);
+  return names;
+}
+
+void bind_formats(nb::module_& module) {
+  module.def("conventions", [] { return names_of(reference::conventions()); });
+  module.def("layouts", [] { return names_of(reference::layouts()); });
+  module.def("quantize", [](const Values& x, std::string_view convention) {
+    return to_numpy(unlocked([&] { return io::quantize(operand_of(x), find_convention(convention).rules); }));
+  });
+  module.def("dequantize", [](const Mxfp4& x) { return to_numpy(unlocked([&] { return dequantize(view_of(x)); })); });
+
+  using reference::LayoutMap;
+  nb::class_<LayoutMap>(module, "LayoutMap")
+      .def(nb::new_([](std::string_view name, std::size_t experts, std::size_t rows, std::size_t cols) {
+        return LayoutMap(find_layout(name), {rows, cols, experts});
+      }))
+      .def("stored_shape", &LayoutMap::stored_shape)
+      .def(
+          "forward",
+          [](const LayoutMap& map, const Bytes& x, std::optional<std::uint8_t> pad_byte) {
+            return to_numpy(unlocked([&] { return map.forward(view_of(x).flat(), pad_byte); }));
+          },
+          nb::arg(), nb::arg().none())
+      .def("inverse", [](const LayoutMap& map, const Bytes& x) {
+        return to_numpy(unlocked([&] { return map.inverse(view_of(x).flat()); }));
+      });
+}
+
+/// An MXFP4 matrix as a kernel is given it: codes and scales, their layouts, and its rows and K.
+class Stored {
+ public:
+  Stored(Mxfp4 bytes, std::string_view data_layout, std::string_view scale_layout, std::size_t rows, std::size_t k)
+      : bytes_(std::move(bytes)),
+        form_{.rows = rows,
+              .k = k,
+              .data_layout = &find_layout(data_layout, LayoutRole::weight),
+              .scale_layout = &find_layout(scale_layout, LayoutRole::scale)} {}
+
+  /// Row-major. What does not lie so already is rearranged into `spare`.
+  reference::QuantizedView plain(reference::Quantized& spare) const {
+    return {plain(bytes_.first, *form_.data_layout, form_.data_extent(), spare.data),
+            plain(bytes_.second, *form_.scale_layout, form_.scale_extent(), spare.scale)};
+  }
+
+  diagnose::StoredMxfp4 copy() const {
+    diagnose::StoredMxfp4 stored = form_;
+    stored.data.assign(bytes_.first.data(), bytes_.first.data() + bytes_.first.size());
+    stored.scale.assign(bytes_.second.data(), bytes_.second.data() + bytes_.second.size());
+    return stored;
+  }
+
+ private:
+  static reference::MatrixView<std::uint8_t> plain(const Bytes& bytes, const reference::Layout& layout,
+                                                   reference::Extent extent, reference::Matrix<std::uint8_t>& spare) {
+    if (layout.name == reference::kRowMajor && bytes.size() == extent.size()) {
+      return {bytes.data(), extent.rows, extent.cols};
+    }
+    return spare = from_layout(layout, view_of(bytes).flat(), extent);
+  }
+
+  Mxfp4 bytes_;
+  diagnose::StoredMxfp4 form_;
+};
+
+/// The inputs of a GEMM, whose A is real numbers or already quantised.
+struct Gemm {
+  std::variant<Values, Stored> a;
+  Stored b;
+  const reference::Convention* convention;
+
+  reference::ExactProduct product(unsigned bf16_partials) const {
+    reference::Quantized spare_a, spare_b;
+    const reference::GemmOptions options{.threads = 0, .bf16_partials = bf16_partials};
+    if (const auto* stored = std::get_if<Stored>(&a))
+      return exact_gemm(stored->plain(spare_a), b.plain(spare_b), options);
+    const io::Operand values = operand_of(std::get<Values>(a));
+    reference::ExactProduct product = exact_gemm(io::quantize(values, convention->rules), b.plain(spare_b), options);
+    if (values.dtype == io::DType::bf16) excuse_nonfinite_rows(values.matrix<reference::Bf16>(), product);
+    return product;
+  }
+
+  diagnose::GemmInputs inputs() const {
+    if (const auto* stored = std::get_if<Stored>(&a)) return {.a_quantized = stored->copy(), .b = b.copy()};
+    return {.a = io::to_floats(operand_of(std::get<Values>(a))), .b = b.copy()};
+  }
+};
+
+/// The fields of the Python class Diagnosis.
+auto fields_of(const diagnose::Diagnosis& found) {
+  return std::tuple(found.as_expected, found.cause(), found.matches(), found.summary + "\n" + explain(found));
+}
+
+void bind_judging(nb::module_& module) {
+  const nb::call_guard<nb::gil_scoped_release> unlock;
+  nb::class_<Stored>(module, "Stored")
+      .def(nb::init<Mxfp4, std::string_view, std::string_view, std::size_t, std::size_t>());
+  nb::class_<Gemm>(module, "Gemm")
+      .def(nb::new_([](std::variant<Values, Stored> a, Stored b, std::string_view convention) {
+        return Gemm{std::move(a), std::move(b), &find_convention(convention)};
+      }))
+      .def("product",
+           [](const Gemm& gemm, unsigned bf16_partials) {
+             reference::ExactProduct product = unlocked([&] { return gemm.product(bf16_partials); });
+             return nb::make_tuple(to_numpy(std::move(product.nearest)), to_numpy(std::move(product.lowest)),
+                                   to_numpy(std::move(product.highest)));
+           })
+      .def(
+          "explain_if_wrong",
+          [](const Gemm& gemm, const Bf16Bits& c, unsigned bf16_partials) {
+            return diagnose::explain_wrong_product(gemm.product(bf16_partials), view_of(c), *gemm.convention,
+                                                   [&] { return gemm.inputs(); });
+          },
+          unlock)
+      .def(
+          "diagnose",
+          [](const Gemm& gemm, const Bf16Bits& c, bool weight_only) {
+            return fields_of(diagnose::diagnose_gemm(gemm.inputs(), view_of(c), {gemm.convention, weight_only}));
+          },
+          unlock);
+  module.def(
+      "diagnose_quant",
+      [](const Values& x, const Stored& output, std::string_view convention) {
+        return fields_of(diagnose_quant(io::to_floats(operand_of(x)), output.copy(), find_convention(convention)));
+      },
+      unlock);
+  module.def(
+      "diagnose_layout",
+      [](const Bytes& expected, std::size_t experts, const Bytes& actual, const std::vector<std::size_t>& shape) {
+        const reference::Extent extent{expected.shape(0) / experts, expected.shape(1), experts};
+        return fields_of(diagnose::diagnose_layout(view_of(expected).flat(), extent, view_of(actual).flat(), shape));
+      },
+      unlock);
+}
+
+/// The fields of the Python class Problem.
+nb::tuple fields_of(fixtures::Problem problem) {
+  const fixtures::Recipe& recipe = problem.recipe;
+  return nb::make_tuple(
+      nb::make_tuple(name_of(recipe.values), recipe.seed, recipe.convention, recipe.scale_layout, recipe.weight_layout),
+      to_numpy(std::move(problem.a)), to_numpy(std::move(problem.a_q)), to_numpy(std::move(problem.b_q)),
+      nb::make_tuple(to_numpy(std::move(problem.a_scale_sh)), to_numpy(std::move(problem.b_shuffle)),
+                     to_numpy(std::move(problem.b_scale_sh))));
+}
+
+void bind_fixtures(nb::module_& module) {
+  module.def("value_classes", [] {
+    std::vector<std::string_view> names;
+    std::ranges::transform(fixtures::kDefaultValueClasses, std::back_inserter(names),
+                           [](fixtures::ValueClass values) { return name_of(values); });
+    return names;
+  });
+  module.def("generate_problem",
+             [](std::string_view shape, std::string_view values, std::uint64_t seed, const std::string& convention,
+                const std::string& scale_layout, const std::string& weight_layout) {
+               const fixtures::Recipe recipe{fixtures::parse_shape(shape),
+                                             fixtures::find_value_class(values),
+                                             seed,
+                                             convention,
+                                             scale_layout,
+                                             weight_layout};
+               return fields_of(unlocked([&] { return generate(recipe); }));
+             });
+  using Names = std::vector<std::string>;
+  module.def("generate_fixtures",
+             [](const std::filesystem::path& folder, const Names& shapes, const Names& values, const Names& conventions,
+                const Names& scale_layouts, const Names& weight_layouts, std::uint64_t seed) {
+               const fixtures::Selection selection{shapes, values, conventions, scale_layouts, weight_layouts, seed};
+               unlocked([&] { generate_fixtures(folder, recipes_for(selection)); });
+             });
+  module.def("verify_fixtures", [](const std::filesystem::path& path) {
+    Names faults;
+    for (const fixtures::Entry& entry : fixtures::read_manifest(path)) {
+      std::ranges::copy(unlocked([&] { return verify(entry); }), std::back_inserter(faults));
+    }
+    return faults;
+  });
+  module.def("load_fixtures", [](const std::filesystem::path& path) {
+    nb::dict problems;
+    for (const fixtures::Entry& entry : fixtures::read_manifest(path)) {
+      problems[entry.name.c_str()] = fields_of(load_problem(entry));
+    }
+    return problems;
+  });
+}
+
+}  // namespace
+
+NB_MODULE(_core, module) {
+  const nb::exception<InputError> input_error(module, "InputError", PyExc_ValueError);
+  bind_formats(module);
+  bind_judging(module);
+  bind_fixtures(module);
+}
+
+}  // namespace mxv::python

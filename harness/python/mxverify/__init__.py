@@ -1,0 +1,31 @@
+"""A bit-exact model of MXFP4 GEMMs, for NumPy arrays and torch tensors."""
+
+from ._core import InputError, conventions, layouts, value_classes
+from ._diagnose import Diagnosis, diagnose_gemm, diagnose_layout, diagnose_quant
+from ._fixtures import Problem, generate_fixtures, generate_problem, load_fixtures, verify_fixtures
+from ._formats import dequantize, from_layout, quantize, to_layout
+from ._gemm import Form, assert_gemm_close, gemm, gemm_bounds
+
+__all__ = [
+    "Diagnosis",
+    "Form",
+    "InputError",
+    "Problem",
+    "assert_gemm_close",
+    "conventions",
+    "dequantize",
+    "diagnose_gemm",
+    "diagnose_layout",
+    "diagnose_quant",
+    "from_layout",
+    "gemm",
+    "gemm_bounds",
+    "generate_fixtures",
+    "generate_problem",
+    "layouts",
+    "load_fixtures",
+    "quantize",
+    "to_layout",
+    "value_classes",
+    "verify_fixtures",
+]
