@@ -17,19 +17,10 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-/// Runs `work` on a report, so that whatever stops it short is a gap in the report and not the end of the run.
 TargetReport make_report(const std::string& name, const std::function<void(TargetReport&)>& work) {
   const auto start = Clock::now();
   TargetReport report{.name = name};
-  try {
-    work(report);
-  } catch (const InputError&) {
-    throw;
-  } catch (const std::bad_alloc&) {
-    report.gaps.emplace_back("the checker ran out of memory");
-  } catch (const std::exception& error) {
-    add_once(report.gaps, std::string(error.what()));
-  }
+  report.attempt([&] { work(report); });
   report.seconds = std::chrono::duration<double>(Clock::now() - start).count();
   report.settle();
   return report;

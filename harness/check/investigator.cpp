@@ -141,7 +141,11 @@ std::vector<Fault> Investigator::investigate(std::vector<Suspect> suspects) {
   for (const Suspect& suspect : suspects) identities_.push_back(suspect.identity);
   std::vector<Fault> faults;
   for (Suspect& suspect : suspects) {
-    examine(suspect);
+    try {
+      examine(suspect);
+    } catch (const std::exception& error) {
+      suspect.fault.finding.message += fmt::format("\nIt could not be looked into further: {}", error.what());
+    }
     const auto twin = std::ranges::find_if(faults, [&](const Fault& fault) { return are_one(fault, suspect.fault); });
     if (twin == faults.end()) {
       faults.push_back(std::move(suspect.fault));

@@ -136,7 +136,7 @@ std::vector<Case> plan_generated(ShapeSpace& space, Suite suite, std::span<const
   for (const ValueClass value_class : values) planner.offer(value_shapes[1], value_class);
   for (const Shape shape : edges) planner.offer(shape, plain);
   if (suite == Suite::deep) {
-    for (const Shape shape : leaderboard_shapes) planner.offer(shape, plain);
+    for (const Shape shape : fixtures::kLeaderboardShapes) planner.offer(shape, plain);
   }
   const std::vector<Shape> shapes = random_shapes(effort.random_shapes, effort.largest_random, seed);
   const std::vector<ValueClass> classes = random_values(shapes.size(), values, seed);
@@ -145,7 +145,7 @@ std::vector<Case> plan_generated(ShapeSpace& space, Suite suite, std::span<const
 }
 
 std::vector<Case> plan_submission(Suite suite, std::span<const ValueClass> values, std::uint64_t seed) {
-  std::vector<Shape> shapes(leaderboard_shapes.begin(), leaderboard_shapes.end());
+  std::vector<Shape> shapes(fixtures::kLeaderboardShapes.begin(), fixtures::kLeaderboardShapes.end());
   shapes.insert(shapes.end(), std::begin(task_shapes), std::end(task_shapes));
   for (Shape shape : random_shapes(suite == Suite::deep ? 40 : 3, {256, 512, 2048}, seed)) {
     while (!task_allows({shape.m, 64, 64})) ++shape.m;

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "check/add_once.hpp"
 #include "check/shape_space.hpp"
+#include "support/error.hpp"
 
 namespace mxv::check {
 
@@ -22,6 +24,18 @@ void TargetReport::add_finding(const Finding& finding) {
   if (!is_there) faults.push_back({finding});
 }
 
+void TargetReport::attempt(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const InputError&) {
+    throw;
+  } catch (const std::bad_alloc&) {
+    gaps.emplace_back("the checker ran out of memory");
+  } catch (const std::exception& error) {
+    add_once(gaps, std::string(error.what()));
+  }
+}
+
 void TargetReport::settle() {
   std::ranges::stable_partition(faults, [](const Fault& fault) { return fault.finding.is_error(); });
   if (!fixed.empty() || (!faults.empty() && faults.front().finding.is_error())) {
@@ -35,12 +49,12 @@ void TargetReport::settle() {
 std::optional<bool> TargetReport::passes_leaderboard() const {
   std::size_t accepted = 0;
   for (const ShapeResult& result : shapes) {
-    const bool counts = result.entry == Entry::gemm && std::ranges::count(leaderboard_shapes, result.shape) > 0;
+    const bool counts = result.entry == Entry::gemm && is_leaderboard_shape(result.shape);
     if (!counts || !result.leaderboard_accepts) continue;
     if (!*result.leaderboard_accepts) return false;
     ++accepted;
   }
-  if (accepted == leaderboard_shapes.size()) return true;
+  if (accepted == fixtures::kLeaderboardShapes.size()) return true;
   if (cases == 0 && verdict == Verdict::fail) return false;
   return std::nullopt;
 }

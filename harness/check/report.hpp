@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -92,6 +93,8 @@ struct TargetReport {
 
   /// Adds a finding that belongs to no call, unless it is there.
   void add_finding(const Finding& finding);
+  /// Runs `work`. Whatever stops it short, but for bad input, becomes a gap and not the end of the run.
+  void attempt(const std::function<void()>& work);
   /// Sets the verdict from the faults and the gaps.
   void settle();
 

@@ -59,8 +59,11 @@ std::vector<std::size_t> sizes_below(Axis axis, std::size_t limit) {
   return sizes;
 }
 
+bool is_leaderboard_shape(Shape shape) { return std::ranges::count(fixtures::kLeaderboardShapes, shape) > 0; }
+
 bool task_allows(Shape shape) {
-  const bool m_is_allowed = shape.m % 64 == 0 || std::ranges::count(leaderboard_shapes, shape.m, &Shape::m) > 0;
+  const bool m_is_allowed =
+      shape.m % 64 == 0 || std::ranges::count(fixtures::kLeaderboardShapes, shape.m, &Shape::m) > 0;
   return m_is_allowed && shape.n % 64 == 0 && shape.k % 64 == 0;
 }
 

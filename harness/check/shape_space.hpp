@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "check/session.hpp"
+#include "fixtures/leaderboard.hpp"
 
 namespace mxv::check {
 
@@ -26,17 +27,7 @@ Shape with(Shape shape, Axis axis, std::size_t size);
 /// Sizes below `limit` that are worth a try, smallest first.
 std::vector<std::size_t> sizes_below(Axis axis, std::size_t limit);
 
-/// The leaderboard's four test shapes, and then its six ranked ones.
-inline constexpr std::array<Shape, 10> leaderboard_shapes{{{8, 2112, 7168},
-                                                           {16, 3072, 1536},
-                                                           {64, 3072, 1536},
-                                                           {256, 2880, 512},
-                                                           {4, 2880, 512},
-                                                           {16, 2112, 7168},
-                                                           {32, 4096, 512},
-                                                           {32, 2880, 512},
-                                                           {64, 7168, 2048},
-                                                           {256, 3072, 1536}}};
+bool is_leaderboard_shape(Shape shape);
 
 /// Whether the leaderboard's task allows the shape.
 bool task_allows(Shape shape);

@@ -105,10 +105,11 @@ std::optional<std::size_t> whole_number(std::string_view text) {
 /// `text` as a number with `point` before its decimals and any other mark between its thousands.
 std::optional<std::size_t> read_with_point(std::string text, char point) {
   const std::size_t whole_end = std::min(text.find(point), text.size());
+  const bool has_exponent = text.find_first_of("eE") != std::string::npos;
   std::string digits;
   for (std::size_t i = 0; i < text.size(); ++i) {
     const bool is_mark = text[i] != point && std::string_view(",.' _").find(text[i]) != std::string_view::npos;
-    if (is_mark && (i == 0 || i > whole_end || (whole_end - i) % 4 != 0)) return std::nullopt;
+    if (is_mark && (has_exponent || i == 0 || i > whole_end || (whole_end - i) % 4 != 0)) return std::nullopt;
     if (!is_mark) digits += text[i] == point ? '.' : text[i];
   }
   return whole_number(digits);

@@ -15,6 +15,8 @@
 namespace mxv::check {
 namespace {
 
+constexpr std::size_t longest_history = 200;
+
 std::vector<ValueClass> values_of(const CheckOptions& options) {
   if (!options.values.empty()) return options.values;
   if (options.suite == Suite::leaderboard) return {ValueClass::normal};
@@ -37,10 +39,12 @@ std::string why_unsuitable(const fixtures::Recipe& recipe, const CheckOptions& o
 }
 
 /// Gaussian cases come first, smallest first, so a fault is first met where it is plainest. The others then return to
-/// small shapes, and meet whatever the large ones left behind.
-void put_in_order(std::vector<Case>& cases) {
-  std::ranges::stable_sort(
-      cases, {}, [](const Case& test) { return std::pair(test.values != ValueClass::normal, work_of(test.shape)); });
+/// small shapes, and meet whatever the large ones left behind. A submission meets the ten shapes before any other.
+void put_in_order(std::vector<Case>& cases, bool is_submission) {
+  std::ranges::stable_sort(cases, {}, [&](const Case& test) {
+    return std::tuple(test.values != ValueClass::normal, is_submission && !is_leaderboard_shape(test.shape),
+                      work_of(test.shape));
+  });
 }
 
 }  // namespace
@@ -66,7 +70,7 @@ std::vector<Case> SuiteRun::plan(Entry entry, std::uint64_t seed) {
     cases = report_.is_submission ? plan_submission(options_.suite, values, seed)
                                   : plan_generated(space_of(entry), options_.suite, values, seed);
   } else if (options_.shapes.empty() && options_.table_shapes.empty()) {
-    cases = plan_named(entry, leaderboard_shapes, values, seed);
+    cases = plan_named(entry, fixtures::kLeaderboardShapes, values, seed);
   } else {
     cases = plan_named(entry, options_.shapes, values, seed);
     const auto table = (options_.values.empty() ? plan_table : plan_named)(entry, options_.table_shapes, values, seed);
@@ -100,26 +104,28 @@ bool SuiteRun::needs_repeats(const Case& test, const Outcome& first) {
   return is_needed;
 }
 
-void SuiteRun::count_hangs(const Case& test, const Outcome& outcome) {
+void SuiteRun::count_setbacks(const Case& test, const Outcome& outcome) {
   constexpr int most_in_a_row = 6;
   constexpr std::size_t most_shapes = 12;
   const Finding* hang = outcome.activity.find(kind::hang);
-  if (hang == nullptr) {
-    if (outcome.status != Outcome::Status::declined) hangs_in_a_row_[test.entry] = 0;
+  const bool needs_slow_restart = report_.is_submission && session_.history().empty();
+  if (hang == nullptr && !needs_slow_restart) {
+    if (outcome.status != Outcome::Status::declined) setbacks_in_a_row_[test.entry] = 0;
     return;
   }
-  hung_shapes_.insert({test.entry, test.shape});
+  slow_shapes_.insert({test.entry, test.shape});
   // A user who names both the shapes and the time limit knows what the wait will be.
   if (!report_.shapes_were_generated && options_.run.timeout_seconds) return;
-  const bool was_slow = hang->site == timeout_site || !report_.shapes_were_generated;
-  hangs_in_a_row_[test.entry] += was_slow ? most_in_a_row / 2 : 1;
-  if (hangs_in_a_row_[test.entry] < most_in_a_row && hung_shapes_.size() < most_shapes) return;
+  const bool was_long = hang != nullptr && (hang->site == timeout_site || !report_.shapes_were_generated);
+  setbacks_in_a_row_[test.entry] += was_long ? 3 : needs_slow_restart ? 2 : 1;
+  if (setbacks_in_a_row_[test.entry] < most_in_a_row && slow_shapes_.size() < most_shapes) return;
   abandoned_.insert(test.entry);
-  report_.gaps.push_back(fmt::format("{} kept hanging, so its other cases were left out", symbol_of(test.entry)));
+  report_.gaps.push_back(fmt::format("one call of {} after another did not finish, so its other cases were left out",
+                                     symbol_of(test.entry)));
 }
 
 void SuiteRun::run_case(const Case& test) {
-  if (abandoned_.contains(test.entry) || hung_shapes_.contains({test.entry, test.shape}) || tally_.was_declined(test))
+  if (abandoned_.contains(test.entry) || slow_shapes_.contains({test.entry, test.shape}) || tally_.was_declined(test))
     return;
   try {
     require_memory_for(test.shape);
@@ -130,7 +136,7 @@ void SuiteRun::run_case(const Case& test) {
   const std::vector<Case> history = session_.history();
   const Outcome first = session_.check(test);
   tally_.record(test, Property::agreement, first, history);
-  count_hangs(test, first);
+  count_setbacks(test, first);
   if (!first.output_is_right || first.status == Outcome::Status::unchecked || !needs_repeats(test, first)) return;
   for (const Property property : all_properties) {
     // The leaderboard never pairs new scales with old weights.
@@ -181,7 +187,7 @@ void SuiteRun::run_rounds(const std::vector<Entry>& entries) {
     if (cases.empty()) {
       for (const Entry entry : entries)
         std::ranges::copy(plan(entry, options_.seed + round), std::back_inserter(cases));
-      put_in_order(cases);
+      put_in_order(cases, report_.is_submission);
     }
     if (round == 0) report_.plan = cases;
     std::erase_if(cases, [&](const Case& /*test*/) { return !takes_next(); });
@@ -192,6 +198,8 @@ void SuiteRun::run_rounds(const std::vector<Entry>& entries) {
       for (const Entry entry : entries) run_large_buffers(entry);
     }
     if (report_.cases == cases_before) break;
+    // A failure's replay may need all that its worker has seen.
+    if (deadline_ && session_.history().size() > longest_history) session_.restart();
   }
 }
 
@@ -211,11 +219,7 @@ void SuiteRun::run_fixtures(const std::vector<Entry>& entries) {
 }
 
 void SuiteRun::run(const std::vector<Entry>& entries) {
-  try {
-    options_.fixtures.empty() ? run_rounds(entries) : run_fixtures(entries);
-  } catch (const CannotCheck& error) {
-    report_.gaps.emplace_back(error.what());
-  }
+  report_.attempt([&] { options_.fixtures.empty() ? run_rounds(entries) : run_fixtures(entries); });
   for (const auto& [entry, space] : spaces_) report_.declined += space.declined();
   // What one shard declines, another may accept.
   if (options_.shard.count == 1 && report_.gaps.empty() && !must_stop()) {

@@ -29,7 +29,7 @@ class SuiteRun {
   bool needs_repeats(const Case& test, const Outcome& first);
   void run_fixtures(const std::vector<Entry>& entries);
   void run_large_buffers(Entry entry);
-  void count_hangs(const Case& test, const Outcome& outcome);
+  void count_setbacks(const Case& test, const Outcome& outcome);
   void tell(const std::string& doing) const;
 
   Session& session_;
@@ -41,9 +41,9 @@ class SuiteRun {
   /// Counts the cases of all shards.
   std::size_t planned_ = 0;
   std::set<std::pair<Entry, std::string>> repeated_kernels_;
-  std::set<std::pair<Entry, Shape>> hung_shapes_;
-  /// Hangs since the last case that ended.
-  std::map<Entry, int> hangs_in_a_row_;
+  /// A setback is a call that hangs, or takes down a worker that is slow to start. Too many end an entry point's run.
+  std::set<std::pair<Entry, Shape>> slow_shapes_;
+  std::map<Entry, int> setbacks_in_a_row_;
   std::set<Entry> abandoned_;
 };
 

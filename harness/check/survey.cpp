@@ -15,7 +15,7 @@ void probe_usual_shapes(ShapeSpace& space) {
   constexpr Shape tiles[] = {{1, 16, 64},     {16, 16, 128},    {32, 32, 256},  {64, 64, 256},
                              {128, 128, 512}, {256, 256, 1024}, {512, 512, 512}};
   for (const Shape shape : tiles) space.at(shape);
-  for (const Shape shape : leaderboard_shapes) space.at(shape);
+  for (const Shape shape : fixtures::kLeaderboardShapes) space.at(shape);
 }
 
 /// For a kernel that takes none of the usual shapes.

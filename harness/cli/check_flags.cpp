@@ -12,6 +12,12 @@
 
 namespace mxv::cli {
 
+Exit exit_for(check::Verdict verdict) {
+  return verdict == check::Verdict::pass   ? Exit::passed
+         : verdict == check::Verdict::fail ? Exit::wrong
+                                           : Exit::unchecked;
+}
+
 void RunFlags::add_to(CLI::App& parser) {
   parser.add_option("--device", device_, "emulator, hip or cuda (default: MXVERIFY_DEVICE, or else emulator)")
       ->type_name("NAME");
@@ -93,10 +99,7 @@ Exit Reporter::finish() {
     file.write(render(reports_));
     file.commit();
   }
-  const check::Verdict verdict = check::verdict_of(reports_);
-  return verdict == check::Verdict::pass   ? Exit::passed
-         : verdict == check::Verdict::fail ? Exit::wrong
-                                           : Exit::unchecked;
+  return exit_for(check::verdict_of(reports_));
 }
 
 }  // namespace mxv::cli

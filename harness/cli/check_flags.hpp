@@ -13,6 +13,8 @@
 
 namespace mxv::cli {
 
+Exit exit_for(check::Verdict verdict);
+
 /// How the target is built and run. Only the flags that were given change anything.
 class RunFlags {
  public:

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <sstream>
 
 #include "check/output/coverage.hpp"
@@ -90,24 +91,31 @@ std::string render_shapes(const TargetReport& report) {
   return table(rows, rows[0].size());
 }
 
-/// The span of sizes that ran, and what they had in common.
-std::string render_span(const TargetReport& report, Entry entry) {
-  std::vector<Shape> shapes;
-  std::size_t failed = 0;
-  for (const ShapeResult& result : report.shapes) {
-    if (result.entry != entry || result.cases == 0) continue;
-    shapes.push_back(result.shape);
-    failed += result.status == Outcome::Status::failed;
-  }
-  if (shapes.empty()) return {};
+/// What holds of all of `shapes`: "M from 4 to 256 in multiples of 4, N ...".
+std::string span_of(const std::vector<Shape>& shapes) {
   Row spans;
   for (std::size_t i = 0; i < all_axes.size(); ++i) {
-    const auto size = all_axes[i].size;
+    const auto& [size, step] = all_axes[i];
     const auto [least, most] = std::ranges::minmax(shapes, {}, size);
-    if (most.*size > 0) spans.push_back(fmt::format("{} from {} to {}", "MNK"[i], least.*size, most.*size));
+    std::size_t divisor = 0;
+    for (const Shape& shape : shapes) divisor = std::gcd(divisor, shape.*size);
+    if (divisor == 0) continue;
+    spans.push_back(least.*size == most.*size
+                        ? fmt::format("{} = {}", "MNK"[i], most.*size)
+                        : fmt::format("{} from {} to {}{}", "MNK"[i], least.*size, most.*size,
+                                      divisor > step ? fmt::format(" in multiples of {}", divisor) : ""));
   }
-  return fmt::format("  {}: {}, {}{}\n", symbol_of(entry), counted(shapes.size(), "shape"), diagnose::listed(spans),
-                     failed > 0 ? fmt::format("; {} failed", failed) : "");
+  return diagnose::joined(spans, ", ");
+}
+
+std::string render_span(const TargetReport& report, Entry entry, Outcome::Status status) {
+  std::vector<Shape> shapes;
+  for (const ShapeResult& result : report.shapes) {
+    if (result.entry == entry && result.status == status) shapes.push_back(result.shape);
+  }
+  if (shapes.empty()) return {};
+  return fmt::format("  {} {} on {}: {}\n", symbol_of(entry), status == Outcome::Status::passed ? "passed" : "failed",
+                     counted(shapes.size(), "shape"), span_of(shapes));
 }
 
 std::string render_stats(const TargetReport& report) {
@@ -157,7 +165,9 @@ std::string render_text(const TargetReport& report, const TextOptions& options) 
   const std::string name = printable(report.name);
   std::string text = options.palette.paint(Style::bold, name) + '\n' + render_faults(report, options.palette);
   if (report.shapes_were_generated && !report.is_submission) {
-    for (const Entry entry : all_entries) text += render_span(report, entry);
+    for (const Entry entry : all_entries) {
+      text += render_span(report, entry, Outcome::Status::passed) + render_span(report, entry, Outcome::Status::failed);
+    }
   } else if (!report.shapes.empty()) {
     text += render_shapes(report);
   }
