@@ -126,6 +126,14 @@ void Investigator::rule_out_plain_mismatch(Fault& fault) {
   if (confirm(plain, {alone})) fault = std::move(plain);
 }
 
+void Investigator::point_to_values(Fault& fault) {
+  const Case& test = fault.reproduction->test;
+  if (fault.finding.kind != kind::mismatch || test.values == ValueClass::normal || test.stored) return;
+  if (!try_quickly({{test.entry, test.shape, ValueClass::normal, test.seed}}).output_is_right) return;
+  fault.finding.message += fmt::format(
+      "\nWith normal values this shape is right, so look at how {} values are handled.", name_of(test.values));
+}
+
 void Investigator::examine(Suspect& suspect) {
   Fault& fault = suspect.fault;
   // Each try at a hang would take as long as the first.
@@ -134,6 +142,7 @@ void Investigator::examine(Suspect& suspect) {
   if (!confirm(fault, {shrunk(suspect), original.property}) && !confirm(fault, original))
     trace_to_earlier_calls(suspect);
   rule_out_plain_mismatch(fault);
+  point_to_values(fault);
   name_cause(session_, fault);
 }
 

@@ -31,6 +31,7 @@ class Investigator {
   bool confirm(Fault& fault, const Reproduction& attempt);
   void trace_to_earlier_calls(Suspect& suspect);
   void rule_out_plain_mismatch(Fault& fault);
+  void point_to_values(Fault& fault);
   void examine(Suspect& suspect);
 
   Session& session_;
