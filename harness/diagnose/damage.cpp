@@ -18,6 +18,8 @@ constexpr std::size_t kLongestPeriod = 256;
 /// A line with this many wrong elements expected of it is not clean by chance.
 constexpr double kClearDamage = 8;
 
+constexpr const char* kAllOver = "spread over the whole matrix";
+
 using Tally = std::array<std::size_t, kCellKinds>;
 
 Tally tally(const ErrorMap& map, Range rows, Range cols) {
@@ -72,7 +74,6 @@ std::string describe_place(const ErrorMap& map, std::size_t wrong) {
     }
   }
   if (wrong == 1) return fmt::format("at row {}, column {}", ranges_of(rows)[0].first, ranges_of(cols)[0].first);
-  if (wrong == map.size()) return "everywhere";
 
   // Scattered errors miss some short lines by chance, and those gaps say nothing.
   const auto telling = [&](const std::vector<bool>& hit, std::string_view noun) {
@@ -85,7 +86,7 @@ std::string describe_place(const ErrorMap& map, std::size_t wrong) {
   };
   const std::string in_rows = telling(rows, "row");
   const std::string in_cols = telling(cols, "column");
-  if (in_rows.empty() && in_cols.empty()) return "spread over the whole matrix";
+  if (in_rows.empty() && in_cols.empty()) return kAllOver;
   return in_rows.empty() || in_cols.empty() ? in_rows + in_cols : fmt::format("{} and {}", in_rows, in_cols);
 }
 
@@ -155,7 +156,8 @@ std::string describe_damage(const ErrorMap& map) {
 
 std::string draw_damage(const ErrorMap& map, const Palette& palette) {
   if (map.size() == 0) return "";
-  const std::size_t height = lines_per_character(map.rows(), 16);
+  const bool featureless = 2 * count_wrong(map) > map.size() && describe_damage(map) == kAllOver;
+  const std::size_t height = lines_per_character(map.rows(), featureless ? 4 : 16);
   const std::size_t width = lines_per_character(map.cols(), 64);
   std::string ruler;
   for (std::size_t col = 0; col < map.cols(); col += 16 * width) ruler += fmt::format("{:<16}", col);

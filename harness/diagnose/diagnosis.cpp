@@ -43,7 +43,7 @@ std::vector<Paragraph> paragraphs(const Diagnosis& diagnosis) {
   } else if (!diagnosis.unnamed.empty()) {
     add("Cause", Style::bold, diagnosis.unnamed);
   } else if (!diagnosis.as_expected && !diagnosis.summary.empty()) {
-    add("Cause", Style::bold, "Unknown: no named fault, and no pair of them, is shown by this data.");
+    add("Cause", Style::bold, "Unknown: no named fault, and no pair of them, accounts for all the data.");
   }
   add("Matches", Style::bold, joined(diagnosis.matches(), ", "));
   if (diagnosis.partial) add("Partly", Style::yellow, diagnosis.partial->cause.sentence);

@@ -42,8 +42,12 @@ class LayoutSearch {
     }
     draw(1, extent_.cols, {});
     // Nearly every case is a single fault, and those are a small part of the candidates.
-    if (name_layout(1) || name_layout(kMostFaults) || infer_layout()) return std::move(result_);
-    find_partial_fit();
+    if (name_layout(1)) return std::move(result_);
+    if (name_layout(kMostFaults)) {
+      add_expression();
+    } else if (!infer_layout()) {
+      find_partial_fit();
+    }
     return std::move(result_);
   }
 
@@ -123,6 +127,10 @@ class LayoutSearch {
       result_.notes.push_back(fmt::format("That gives {}, but actual has {}.",
                                           counted(moves.size() * bytes.parts, "byte"), with_commas(actual_.size())));
     }
+    if (match.compared < expected_.size() && moves.size() >= expected_.size() / bytes.parts) {
+      result_.notes.push_back(
+          fmt::format("Of the expected bytes, {} are lost.", with_commas(expected_.size() - match.compared)));
+    }
     const std::string padding = describe_padding(bytes.stored.first(actual_.size() / bytes.parts), moves);
     if (!padding.empty()) result_.notes.push_back(padding);
     draw(bytes.parts, moves.cols(), sources_in(moves));
@@ -134,6 +142,14 @@ class LayoutSearch {
     result_.layouts = {
         picture_of("Expected", expected_.first(expected_.size() / parts), extent_.cols, in_place, extent_.cols),
         picture_of("Actual", actual_.first(actual_.size() / parts), actual_width, source_of, extent_.cols)};
+  }
+
+  /// Several faults at once may be a coincidence, and then the expression is the plainer account.
+  void add_expression() {
+    const PermutationSearch search = infer_permutation(expected_, extent_, actual_);
+    if (search.undecided || search.found.empty()) return;
+    result_.expression = search.found.front().expression(actual_shape_);
+    result_.notes.push_back("As one expression of the expected x:\n" + result_.expression);
   }
 
   bool infer_layout() {

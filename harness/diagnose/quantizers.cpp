@@ -66,7 +66,8 @@ Account difference(const QuantRules& rules, const QuantRules& expected, std::str
   if (rules.ties != expected.ties) {
     names.push_back(rules.ties == TieRule::toward_zero ? "ties-toward-zero"
                                                        : fmt::format("ties-{}", name_of(rules.ties)));
-    deeds.push_back(fmt::format("ties {} in place of {}", direction_of(rules.ties), direction_of(expected.ties)));
+    deeds.push_back(
+        fmt::format("ties rounded {} rather than {}", direction_of(rules.ties), direction_of(expected.ties)));
     fixes.push_back(
         fmt::format("Round ties {}: after scaling, {}.", direction_of(expected.ties), tie_examples(expected.ties)));
   }

@@ -85,7 +85,7 @@ class Builder {
   /// Adds `candidate`, and what a last slip makes of it.
   void add_with_endings(const Candidate& candidate, const Rearrangement& before) {
     add(candidate);
-    if (!affordable(candidate, kFaultCost)) return;
+    if (candidate.cost > kFaultCost || !affordable(candidate, kFaultCost)) return;
     const Rearrangement& moves = candidate.moves;
     add(with(candidate, moves.transposed(),
              {{slip::kTransposed}, "the result is transposed", transposition().account.fix}));
@@ -94,7 +94,7 @@ class Builder {
           candidate, moves.window(before.rows(), before.cols()),
           {{}, "the result is cut back to the unpadded shape, which loses data", "Keep the whole padded buffer."}));
     }
-    if (candidate.cost > kFaultCost || moves_gate_up(candidate)) return;
+    if (moves_gate_up(candidate)) return;
     for (const Slip& gate_up : gate_up_slips()) {
       Candidate regrouped = with(candidate, gate_up);
       if (regrouped.moves.possible()) regrouped.parts.back().deed.insert(0, "after that ");

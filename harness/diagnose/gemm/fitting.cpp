@@ -34,7 +34,7 @@ bool narrow(Interval& factors, const Hypothesis& hypothesis, const Output& outpu
   const double sum = accumulate(hypothesis, terms);
   const double actual = output.actual();
   const double error = 0x1p-20 * typical_size(terms);
-  if (!std::isnormal(output.actual()) || !(std::abs(sum) > 16 * error)) return true;
+  if (!is_telling(actual) || !(std::abs(sum) > 16 * error)) return true;
   const double step = std::ldexp(1.0, std::ilogb(actual) - 7);
   const double below = hypothesis.rounding == Rounding::truncated ? 0 : step / 2;
   const double smallest = (std::abs(actual) - below) / (std::abs(sum) + error);

@@ -17,7 +17,7 @@ std::optional<BlockFit> fit_blocks(const Hypothesis& hypothesis, std::span<Trial
     // Each equation gets the same say, whatever the scales of its row and column.
     const std::span<const double> own = output.terms(hypothesis);
     const double size = typical_size(own);
-    if (!std::isnormal(size)) continue;
+    if (!is_telling(size)) continue;
     terms.col(used) = Eigen::Map<const Eigen::VectorXd>(own.data(), terms.rows()) / size;
     actual[used++] = output.actual() / size;
   }

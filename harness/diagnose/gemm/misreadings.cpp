@@ -98,6 +98,10 @@ class Misreadings {
          arrangement_candidates({rows_, cols_, stored_.size(), &layout_, buffer_.role, faults})) {
       if (candidate.cost / kFaultCost != faults || (candidate.basis != nullptr && !considers(*candidate.basis)))
         continue;
+      // Where the layout is declared, no other is likely to be applied wrongly.
+      const bool other_misused =
+          candidate.layout == nullptr && candidate.basis != nullptr && candidate.basis != &layout_;
+      if (other_misused && !is_plain(layout_)) continue;
       const Rearrangement prepared = plain.then(candidate.moves);
       const Account made = account_of(candidate);
       const auto add_read_as = [&](const Layout& layout, const Rearrangement& moves) {

@@ -111,9 +111,8 @@ void draw_buffer(const char* name, const std::vector<std::uint8_t>& stored, cons
       const Position from = map.position_at(offset_of(place));
       return map.is_padding(from) ? -1 : static_cast<std::int64_t>(from.row * right.cols() + from.col);
     };
-    result.layouts.push_back(
-        picture_of(fmt::format("B's {} as {}", name, moves == &right ? "expected" : "the kernel sees them"), seen,
-                   right.cols(), source_of, right.cols()));
+    result.layouts.push_back(picture_of(fmt::format("B's {} as {}", name, moves == &right ? "expected" : "read"), seen,
+                                        right.cols(), source_of, right.cols()));
   }
 }
 

@@ -33,6 +33,23 @@ double surprise_bits(double actual, double expected) {
   return steps < 128 ? std::log2(1 + 2 * steps) : 8;
 }
 
+class Correlation {
+ public:
+  void add(double x, double y) {
+    xy_ += x * y;
+    xx_ += x * x;
+    yy_ += y * y;
+  }
+
+  /// From 0 to 1, whatever the sign.
+  double strength() const { return std::isnormal(xx_ * yy_) ? std::abs(xy_) / std::sqrt(xx_ * yy_) : 0; }
+
+ private:
+  double xy_ = 0;
+  double xx_ = 0;
+  double yy_ = 0;
+};
+
 int cost_of(const std::vector<const Fault*>& faults) {
   return std::accumulate(faults.begin(), faults.end(), 0,
                          [](int sum, const Fault* fault) { return sum + fault->cost; });
@@ -59,7 +76,7 @@ FaultSearch::FaultSearch(const GemmInputs& inputs, const Hypothesis& expected, s
 }
 
 void FaultSearch::choose_screen(const ErrorMap& errors) {
-  // Zeros, NaNs and repeated values are no evidence, since many faults give them.
+  // NaNs, repeated values and values near zero are no evidence, since many faults give them.
   std::set<float> seen;
   Scatter scatter(errors.size());
   for (std::size_t step = 0; step < errors.size() && evidence_bits_ < 1024; ++step) {
@@ -67,7 +84,7 @@ void FaultSearch::choose_screen(const ErrorMap& errors) {
     for (Trial& trial : trials_) {
       const Output output{&trial, index};
       const bool suspect = &trial == trials_.data() ? errors.data()[index] != Cell::right : step < kMostPlacesSearched;
-      if (!suspect || !std::isnormal(output.actual()) || seen.contains(output.actual())) continue;
+      if (!suspect || !is_telling(output.actual()) || seen.contains(output.actual())) continue;
       if (output.reproduced_by(expected_)) continue;
       seen.insert(output.actual());
       evidence_bits_ += surprise_bits(output.actual(), round_to_bf16(accumulate(expected_, output.terms(expected_))));
@@ -143,26 +160,31 @@ std::vector<FaultSearch::Ranked> FaultSearch::rank() const {
     sizes.push_back(std::max<double>(std::abs(output.actual()) / 4, typical_size(output.terms(expected_))));
   }
   std::vector<Ranked> ranking;
-  for (const Fault& fault : faults_) {
-    const Hypothesis hypothesis = with({&fault});
-    Ranked ranked{&fault};
-    double predicted_squares = 0;
-    double actual_squares = 0;
-    for (std::size_t index = 0; index < wrong_.size(); ++index) {
-      const double predicted = accumulate(hypothesis, wrong_[index].terms(hypothesis)) / sizes[index];
-      const double actual = wrong_[index].actual() / sizes[index];
-      if (std::abs(predicted - actual) < std::abs(actual) / 32)
-        ranked.hits += wrong_[index].reproduced_by(hypothesis) ? 1 : 0;
-      ranked.correlation += predicted * actual;
-      ranked.distance += std::abs(predicted - actual);
-      predicted_squares += predicted * predicted;
-      actual_squares += actual * actual;
-    }
-    ranked.correlation = std::abs(ranked.correlation) / std::sqrt(predicted_squares * actual_squares);
-    if (!std::isfinite(ranked.correlation)) ranked = {&fault, ranked.hits, 0, INFINITY};
-    ranking.push_back(ranked);
-  }
+  ranking.reserve(faults_.size());
+  for (const Fault& fault : faults_) ranking.push_back(rank(fault, sizes));
   return ranking;
+}
+
+FaultSearch::Ranked FaultSearch::rank(const Fault& fault, std::span<const double> sizes) const {
+  const Hypothesis hypothesis = with({&fault});
+  Ranked ranked{&fault};
+  Correlation plain;
+  Correlation fitted;
+  for (std::size_t index = 0; index < wrong_.size(); ++index) {
+    const std::span<const double> terms = wrong_[index].terms(hypothesis);
+    const double predicted = accumulate(hypothesis, terms) / sizes[index];
+    const double actual = wrong_[index].actual() / sizes[index];
+    plain.add(predicted, actual);
+    if (block_fit_) {
+      fitted.add(std::inner_product(terms.begin(), terms.end(), block_fit_->weights.begin(), 0.0) / sizes[index],
+                 actual);
+    }
+    ranked.distance += std::isnan(predicted) ? INFINITY : std::abs(predicted - actual);
+    if (std::abs(predicted - actual) < std::abs(actual) / 32 && wrong_[index].reproduced_by(hypothesis)) ++ranked.hits;
+  }
+  ranked.correlation = plain.strength();
+  ranked.fitted_correlation = fitted.strength();
+  return ranked;
 }
 
 std::vector<const Fault*> FaultSearch::closest(std::vector<Ranked> ranking, double (*badness)(const Ranked&)) {
@@ -260,7 +282,11 @@ Hypothesis FaultSearch::run(GemmDiagnosis& result) {
 
   // Weights show only once the operands are nearly right, so they are fitted under the faults that come closest too.
   const std::vector<Ranked> ranking = rank();
-  for (const Fault* fault : closest(ranking, [](const Ranked& ranked) { return -ranked.correlation; })) {
+  Faults nearly_right = closest(ranking, [](const Ranked& ranked) { return -ranked.correlation; });
+  for (const Fault* fault : closest(ranking, [](const Ranked& ranked) { return -ranked.fitted_correlation; })) {
+    if (std::ranges::count(nearly_right, fault) == 0) nearly_right.push_back(fault);
+  }
+  for (const Fault* fault : nearly_right) {
     if ((fault->parts & (part::kWeights | part::kFactor)) == 0) add_weight_faults(with({fault}));
   }
   try_pairs();

@@ -27,9 +27,10 @@ class FaultSearch {
 
   struct Ranked {
     const Fault* fault;
-    std::size_t hits = 0;    ///< Among the wrong outputs of the screen.
-    double correlation = 0;  ///< With C.
-    double distance = 0;     ///< From C.
+    std::size_t hits = 0;           ///< Among the wrong outputs of the screen.
+    double correlation = 0;         ///< With C.
+    double fitted_correlation = 0;  ///< The same, with the K blocks weighted as least squares suggests.
+    double distance = 0;            ///< From C.
   };
 
   void choose_screen(const ErrorMap& errors);
@@ -46,6 +47,7 @@ class FaultSearch {
   std::vector<Ranked> rank() const;
   /// A few faults in the operands or the weights that differ in `badness`, the least first.
   static Faults closest(std::vector<Ranked> ranking, double (*badness)(const Ranked&));
+  Ranked rank(const Fault& fault, std::span<const double> sizes) const;
   std::optional<Hypothesis> confirm(int most_cost, GemmDiagnosis& result);
   std::optional<Hypothesis> try_unordered_split(const Fault* partner, std::span<const Ranked> ranking,
                                                 GemmDiagnosis& result);

@@ -146,7 +146,7 @@ std::optional<UnorderedSplit> fit_unordered_split(const Hypothesis& hypothesis, 
   for (const Output& output : scattered_outputs(trials, kSampledOutputs)) {
     const std::span<const double> terms = output.terms(hypothesis);
     const double size = typical_size(terms);
-    if (!std::isnormal(size)) continue;
+    if (!is_telling(size)) continue;
     if (std::abs(output.actual() / factor - std::reduce(terms.begin(), terms.end())) > size / 4) return std::nullopt;
     sample.push_back({{terms.begin(), terms.end()}, output.actual() / factor});
   }

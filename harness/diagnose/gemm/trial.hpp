@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -61,6 +63,9 @@ struct Output {
 
 /// Up to `count` finite outputs, from all over every trial.
 std::vector<Output> scattered_outputs(std::span<Trial> trials, std::size_t count);
+
+/// Whether a value is finite, and clear of the range where float32 may flush terms to zero.
+inline bool is_telling(double value) { return std::isfinite(value) && std::abs(value) > 0x1p-100; }
 
 /// The size that a sum of these terms has when their signs are random.
 double typical_size(std::span<const double> terms);

@@ -1,0 +1,3 @@
+mxv_test(diagnose LIBRARIES mxv::diagnose mxv::io nlohmann_json::nlohmann_json DEPENDS mxverify)
+# These tests plant faults in a plain GEMM of their own, which is too slow unoptimised.
+set_source_files_properties(faulty_kernel.cpp PROPERTIES COMPILE_OPTIONS -O2)
