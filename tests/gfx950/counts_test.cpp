@@ -1,0 +1,56 @@
+// The variants cannot be timed without an MI355X, so what they execute is counted instead.
+#include <gtest/gtest.h>
+
+#include "check/session.hpp"
+#include "testing/testing.hpp"
+
+namespace mxv::check {
+namespace {
+
+constexpr Shape ranked_shapes[] = {{4, 2880, 512},  {16, 2112, 7168}, {32, 4096, 512},
+                                   {32, 2880, 512}, {64, 7168, 2048}, {256, 3072, 1536}};
+
+std::vector<Launch> launches_of(Session& session, Shape shape) {
+  const Outcome outcome = session.check({Entry::gemm, shape});
+  EXPECT_EQ(outcome.status, Outcome::Status::passed) << session.target().name << " at " << describe(shape);
+  EXPECT_FALSE(outcome.activity.launches.empty());
+  return outcome.activity.launches;
+}
+
+uint64_t instructions_of(const std::vector<Launch>& launches) {
+  uint64_t total = 0;
+  for (const Launch& launch : launches) total += launch.instructions;
+  return total;
+}
+
+TEST(Counts, NoVariantSpills) {
+  for (const std::string& variant : built_in_variants(DeviceKind::emulator)) {
+    Session session(prepare_target(variant, {.device = DeviceKind::emulator}));
+    for (const Launch& launch : launches_of(session, {1, 16, 64})) {
+      EXPECT_EQ(launch.spills + launch.scratch_bytes, 0U) << launch.kernel;
+    }
+  }
+}
+
+TEST(Counts, AutoHasAWorkgroupForEach32x128Tile) {
+  Session session(prepare_target("auto", {.device = DeviceKind::emulator}), {.sanitize = false});
+  for (const Shape shape : ranked_shapes) {
+    const size_t tiles = (shape.m + 31) / 32 * ((shape.n + 127) / 128);
+    EXPECT_GE(launches_of(session, shape).at(0).workgroups, tiles) << describe(shape);
+  }
+}
+
+TEST(Counts, AutoExecutesNoMoreThanALeaderboardEntry) {
+  MXV_SKIP_WITHOUT_SHARED_DIR();
+  const TargetOptions its_flags = {DeviceKind::emulator,
+                                   "-std=gnu++23 -O3 -ffast-math -funroll-loops "
+                                   "-mllvm=--amdgpu-kernarg-preload-count=16"};
+  Session entry(prepare_target(testing::shared_dir() / "submissions" / "741515.hip", its_flags), {.sanitize = false});
+  Session ours(prepare_target("auto", {.device = DeviceKind::emulator}), {.sanitize = false});
+  for (const Shape shape : ranked_shapes) {
+    EXPECT_LE(instructions_of(launches_of(ours, shape)), instructions_of(launches_of(entry, shape))) << describe(shape);
+  }
+}
+
+}  // namespace
+}  // namespace mxv::check

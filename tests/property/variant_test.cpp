@@ -1,0 +1,212 @@
+// Every property, on every variant. RC_PARAMS sets the seed and the count, and MXVERIFY_DEVICE the device.
+#include <gtest/gtest.h>
+#include <rapidcheck.h>
+#include <rapidcheck/detail/Configuration.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <numeric>
+#include <random>
+
+#include "check/session.hpp"
+#include "variant_types.inc"
+
+namespace mxv::fixtures {
+
+// rapidcheck prints a counterexample with these.
+std::ostream& operator<<(std::ostream& out, Shape shape) { return out << to_string(shape); }
+std::ostream& operator<<(std::ostream& out, ValueClass values) { return out << name_of(values); }
+
+}  // namespace mxv::fixtures
+
+namespace {
+
+using mxv::check::Entry;
+using mxv::check::Property;
+using mxv::check::Session;
+using mxv::fixtures::Problem;
+using mxv::fixtures::Shape;
+using mxv::fixtures::ValueClass;
+using mxv::reference::Bf16;
+using mxv::reference::Matrix;
+
+/// Uniform whatever rapidcheck's size is, so that a few cases reach large shapes too.
+template <class Integer>
+rc::Gen<Integer> between(Integer low, Integer high) {
+  return rc::gen::resize(rc::kNominalSize, rc::gen::inRange<Integer>(low, high + 1));
+}
+
+/// A multiple of `unit`: small, or at a tile's edge, or one unit to either side of it.
+rc::Gen<size_t> dimension(size_t unit, size_t tile, size_t most_tiles) {
+  const auto near_edge = rc::gen::apply([=](size_t tiles, size_t side) { return tiles * tile + side * unit - unit; },
+                                        between<size_t>(1, most_tiles), between<size_t>(0, 2));
+  const auto small = rc::gen::map(between<size_t>(1, 2 * tile / unit), [=](size_t count) { return count * unit; });
+  return rc::gen::oneOf(small, near_edge);
+}
+
+rc::Gen<Shape> shapes(size_t most_k_tiles = 5) {
+  return rc::gen::apply([](size_t m, size_t n, size_t k) { return Shape{m, n, k}; }, dimension(1, 16, 4),
+                        dimension(16, 64, 4), dimension(64, 256, most_k_tiles));
+}
+
+rc::Gen<ValueClass> default_values() { return rc::gen::elementOf(mxv::fixtures::kDefaultValueClasses); }
+
+/// These stay far from both ends of the exponent range.
+rc::Gen<ValueClass> moderate_values() {
+  using enum ValueClass;
+  return rc::gen::element(normal, ties, threshold, zeros, outliers, one_hot);
+}
+
+mxv::check::Case any_case(Entry entry, const rc::Gen<Shape>& shape, const rc::Gen<ValueClass>& values) {
+  return {entry, mxv::check::shape_for(entry, *shape.as("shape")), *values.as("values"),
+          *between<uint64_t>(0, 1 << 30).as("seed")};
+}
+
+Problem any_problem(const rc::Gen<Shape>& shape, const rc::Gen<ValueClass>& values) {
+  return *mxv::check::problem_of(any_case(Entry::gemm, shape, values), {});
+}
+
+/// Warnings count too: the variants are meant to give none.
+void require_no_findings(const mxv::check::Activity& activity) {
+  std::string text;
+  for (const auto& finding : activity.findings) text += finding.kind + ": " + finding.message + "\n";
+  if (!text.empty()) RC_FAIL(text);
+}
+
+/// As floats, so that the two zeros are equal and a NaN equals nothing.
+Matrix<float> product(Session& session, const Problem& problem, std::optional<int> splits = {}) {
+  const mxv::check::CallResult result = session.run(Entry::gemm, problem, splits);
+  require_no_findings(result.activity);
+  RC_ASSERT(result.status == mxv::check::protocol::Status::finished);
+  const auto c = mxv::check::as_bf16(result.outputs.front());
+  Matrix<float> values(c.rows(), c.cols());
+  std::ranges::transform(c.flat(), values.data(), [](Bf16 value) { return to_float(value); });
+  return values;
+}
+
+void require_equal(float actual, float expected, size_t row, size_t column) {
+  if (actual == expected) return;
+  RC_FAIL(
+      (::testing::Message() << "C[" << row << ", " << column << "] is " << actual << ", not " << expected).GetString());
+}
+
+class VariantFixture : public ::testing::Test {
+ protected:
+  static void SetUpTestSuite() {
+    // A later setting wins, so this is only a default.
+    const char* chosen = std::getenv("RC_PARAMS");
+    setenv("RC_PARAMS", ("max_success=16 " + std::string(chosen == nullptr ? "" : chosen)).c_str(), 1);
+  }
+
+  void start(const std::string& variant) {
+    const auto device = mxv::check::device_for(variant, {});
+    if (device == mxv::check::DeviceKind::emulator && MXV_HAS_EMULATOR == 0) {
+      GTEST_SKIP() << "this build has no emulator: set MXVERIFY_DEVICE to hip or cuda";
+    }
+    const auto present = mxv::check::built_in_variants(device);
+    if (device == mxv::check::DeviceKind::cuda && !present.empty() && std::ranges::count(present, variant) == 0) {
+      GTEST_SKIP() << variant << " has no CUDA version";
+    }
+    session.emplace(mxv::check::prepare_target(variant));
+  }
+
+  static void for_all(const std::function<void()>& property) {
+    if (rc::check(property)) return;
+    const auto& settings = rc::detail::configuration().testParams;
+    const auto* test = ::testing::UnitTest::GetInstance()->current_test_info();
+    FAIL() << "To repeat: MXVERIFY_DEVICE=" << name_of(mxv::check::device_for("fused", {}))
+           << " RC_PARAMS='seed=" << settings.seed << " max_success=" << settings.maxSuccess << "' "
+           << program_invocation_name << " --gtest_filter=" << test->test_suite_name() << "." << test->name();
+  }
+
+  /// One of the checker's own properties, on each entry point of the variant.
+  void holds(Property property) {
+    const std::vector<Entry> entries = session->loaded().entries;
+    ASSERT_FALSE(entries.empty());
+    for (const Entry entry : entries) {
+      SCOPED_TRACE(symbol_of(entry));
+      for_all([&] {
+        const mxv::check::Outcome outcome = session->check(any_case(entry, shapes(), default_values()), property);
+        require_no_findings(outcome.activity);
+        if (outcome.status != mxv::check::Outcome::Status::passed) RC_FAIL("it did not pass. " + outcome.reason);
+      });
+    }
+  }
+
+  void scaling_a_scales_c() {
+    for_all([&] {
+      const Problem problem = any_problem(shapes(), moderate_values());
+      const int power = *between(-30, 30).as("power");
+      Matrix<Bf16> a = problem.a;
+      for (Bf16& value : a.flat()) value = mxv::reference::to_bf16(std::ldexp(to_float(value), power));
+      const Matrix<float> plain = product(*session, problem);
+      const Matrix<float> scaled = product(*session, make_problem(problem.recipe, std::move(a), problem.b_q));
+      for (size_t row = 0; row < plain.rows(); ++row) {
+        for (size_t column = 0; column < plain.cols(); ++column) {
+          require_equal(scaled(row, column), std::ldexp(plain(row, column), power), row, column);
+        }
+      }
+    });
+  }
+
+  void permuting_a_permutes_c() {
+    for_all([&] {
+      const Problem problem = any_problem(shapes(), default_values());
+      std::vector<size_t> source(problem.a.rows());
+      std::iota(source.begin(), source.end(), 0);
+      std::ranges::shuffle(source, std::mt19937_64(problem.recipe.seed));
+      Matrix<Bf16> a = problem.a;
+      for (size_t row = 0; row < a.rows(); ++row) std::ranges::copy(problem.a.row(source[row]), a.row(row).begin());
+      const Matrix<float> plain = product(*session, problem);
+      const Matrix<float> permuted = product(*session, make_problem(problem.recipe, std::move(a), problem.b_q));
+      for (size_t row = 0; row < plain.rows(); ++row) {
+        for (size_t column = 0; column < plain.cols(); ++column) {
+          require_equal(permuted(row, column), plain(source[row], column), row, column);
+        }
+      }
+    });
+  }
+
+  /// All agree with one, so with each other. The model supplies no value here: it only says which sums are exact.
+  void agrees_with(const std::string& other_variant) {
+    Session other(mxv::check::prepare_target(other_variant));
+    for_all([&] {
+      const Problem problem = any_problem(shapes(10), moderate_values());
+      const int splits = *rc::gen::weightedOneOf<int>({{7, between(1, 11)}, {1, between(12, 1 << 30)}}).as("splits");
+      const auto demand = expected_product(problem).demand;
+      RC_PRE(std::ranges::count(demand.flat(), mxv::reference::Demand::exact) > 0);
+      const Matrix<float> ours = product(*session, problem, splits);
+      const Matrix<float> theirs = product(other, problem);
+      for (size_t row = 0; row < ours.rows(); ++row) {
+        for (size_t column = 0; column < ours.cols(); ++column) {
+          if (demand(row, column) != mxv::reference::Demand::exact) continue;
+          require_equal(ours(row, column), theirs(row, column), row, column);
+        }
+      }
+    });
+  }
+
+  std::optional<Session> session;
+};
+
+template <class Type>
+class Variant : public VariantFixture {
+  void SetUp() override { start(Type::name); }
+};
+
+TYPED_TEST_SUITE(Variant, VariantTypes);
+
+TYPED_TEST(Variant, AgreesWithTheModel) { this->holds(Property::agreement); }
+TYPED_TEST(Variant, IgnoresScalePadding) { this->holds(Property::padding); }
+TYPED_TEST(Variant, IgnoresWhatTheOutputHeld) { this->holds(Property::poison); }
+TYPED_TEST(Variant, SeesNewDataAtOldAddresses) { this->holds(Property::stale_state); }
+TYPED_TEST(Variant, SeesReplacedBuffers) { this->holds(Property::replaced_scales); }
+TYPED_TEST(Variant, ScalingAByAPowerOfTwoScalesC) { this->scaling_a_scales_c(); }
+TYPED_TEST(Variant, PermutingRowsOfAPermutesC) { this->permuting_a_permutes_c(); }
+
+TYPED_TEST(Variant, AgreesWithTheOthersAtAnySplitCount) {
+  this->agrees_with(std::string_view(TypeParam::name) == "fused" ? "blocked" : "fused");
+}
+
+}  // namespace
