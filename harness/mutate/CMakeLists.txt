@@ -1,0 +1,1 @@
+mxv_library(mutate PUBLIC mxv::check PRIVATE fmt::fmt nlohmann_json::nlohmann_json)

@@ -1,0 +1,5 @@
+set(sources mutant_test.cpp redundancy_test.cpp)
+if(MXV_HAS_EMULATOR)
+  list(APPEND sources command_test.cpp)
+endif()
+mxv_test(mutate SOURCES ${sources} LIBRARIES mxv::mutate nlohmann_json::nlohmann_json DEPENDS mxverify)
