@@ -1,6 +1,5 @@
 #include "reference/formats.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -18,19 +17,6 @@ float to_float(F16 x) {
     magnitude = std::bit_cast<float>((exponent + 127 - 15) << 23 | fraction << 13);
   }
   return (x.bits & 0x8000) != 0 ? -magnitude : magnitude;
-}
-
-Bf16 to_bf16(double x) {
-  if (std::isnan(x)) return kBf16Nan;
-  constexpr int kFractionBits = 52;
-  const auto bits = std::bit_cast<std::uint64_t>(x);
-  const int field = static_cast<int>(bits >> kFractionBits & 0x7FF) - 1023 + 127;
-  const std::uint64_t significand = (bits & ((1ULL << kFractionBits) - 1)) | 1ULL << kFractionBits;
-  const int dropped = std::min(kFractionBits - 7 + std::max(1 - field, 0), 63);
-  const std::uint64_t kept = (significand + (1ULL << (dropped - 1)) - 1 + (significand >> dropped & 1)) >> dropped;
-  // The leading one of `kept` adds 1 to the exponent field, and so does a carry out of the fraction.
-  const std::uint64_t magnitude = (static_cast<std::uint64_t>(std::max(field, 1) - 1) << 7) + kept;
-  return {static_cast<std::uint16_t>((bits >> 48 & 0x8000) | std::min<std::uint64_t>(magnitude, kBf16Infinity.bits))};
 }
 
 std::uint8_t encode_e2m1(double x, TieRule ties) {

@@ -40,7 +40,20 @@ constexpr Bf16 to_bf16(float x) {
 }
 
 /// The same, and never through float32.
-Bf16 to_bf16(double x);
+[[gnu::always_inline]] constexpr Bf16 to_bf16(double x) {
+  constexpr std::int64_t kLeadingOne = std::int64_t{1} << 52;
+  const std::int64_t bits = std::bit_cast<std::int64_t>(x) & INT64_MAX;
+  const std::int64_t field = bits / kLeadingOne - 1023 + 127;
+  const std::int64_t significand = bits % kLeadingOne + kLeadingOne;
+  const std::int64_t dropped = field > 0 ? 45 : field > -16 ? 46 - field : 62;
+  const std::int64_t kept =
+      (significand + (std::int64_t{1} << (dropped - 1)) - 1 + (significand >> dropped & 1)) >> dropped;
+  // The leading one of `kept` adds 1 to the exponent field, and so does a carry out of the fraction.
+  const std::int64_t magnitude = (field > 0 ? (field - 1) << 7 : 0) + kept;
+  const std::int64_t sign = std::bit_cast<std::int64_t>(x) >> 48 & 0x8000;
+  const std::int64_t rounded = sign | (magnitude < kBf16Infinity.bits ? magnitude : kBf16Infinity.bits);
+  return {static_cast<std::uint16_t>(bits > 0x7FF * kLeadingOne ? kBf16Nan.bits : rounded)};
+}
 
 /// Where a value halfway between two E2M1 magnitudes goes.
 enum class TieRule { even, away, toward_zero };

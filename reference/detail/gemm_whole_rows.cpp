@@ -114,12 +114,11 @@ bool multiply_whole_rows(QuantizedView a, QuantizedView b, unsigned threads, Exa
       std::array<Bf16, kTileCols> rounded;
       round_row(tile.dot[row % kTileRows], excess[row], a_scaling->exponents[row], col_exponents.data(),
                 rounded.data());
-      std::copy_n(rounded.begin(), count, &product.nearest(row, first));
+      for (Matrix<Bf16>* end : {&product.nearest, &product.lowest, &product.highest})
+        std::copy_n(rounded.begin(), count, &(*end)(row, first));
+      std::fill_n(&product.demand(row, first), count, Demand::exact);
     }
   });
-  std::ranges::copy(product.nearest.flat(), product.lowest.data());
-  std::ranges::copy(product.nearest.flat(), product.highest.data());
-  std::ranges::fill(product.demand.flat(), Demand::exact);
   return true;
 }
 
