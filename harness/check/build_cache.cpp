@@ -43,24 +43,24 @@ fs::path builds_dir() {
 }
 
 std::string key_of(const BuildRequest& request) {
-  const std::vector<std::string> command = request.command("", "");
+  const std::vector<std::string>& command = request.command;
   const fs::path compiler = fs::canonical(find_program(command.at(0)).value_or(command[0]));
   std::ostringstream text;
   text << compiler << fs::file_size(compiler) << ' ' << fs::last_write_time(compiler).time_since_epoch().count();
   for (const std::string& word : command) {
     text << '\0' << word;
-    // These name files of further flags, which the compiler does not list among what it read.
-    if (word.starts_with("--config=")) text << read_file(word.substr(word.find('=') + 1));
-    if (word.starts_with('@')) text << read_file(request.folder / word.substr(1));
-    if (word.ends_with(".o") || word.ends_with(".a")) text << read_file(request.folder / word);
+    // Further flags, sources and objects are not among the headers that the compiler lists.
+    const size_t start = word.starts_with("--config=") ? word.find('=') + 1 : word.starts_with('@') ? 1 : 0;
+    const fs::path named = request.folder / word.substr(start);
+    if (std::error_code ignored; word != command[0] && fs::is_regular_file(named, ignored)) text << read_file(named);
   }
   for (const char* name : {"CPATH", "CPLUS_INCLUDE_PATH"}) text << '\0' << environment_value(name).value_or("");
-  text << '\0' << request.folder << read_file(request.source);
+  text << '\0' << request.folder << request.source << read_file(request.source);
   return hash_of(text.view());
 }
 
 /// The prerequisites in a compiler's Make rules.
-std::set<std::string> parse_dependencies(const std::string& rules) {
+std::set<std::string> parse_make_rules(const std::string& rules) {
   std::set<std::string> files;
   std::string word;
   for (size_t i = 0; i <= rules.size(); ++i) {
@@ -76,6 +76,41 @@ std::set<std::string> parse_dependencies(const std::string& rules) {
     }
   }
   return files;
+}
+
+/// The lines of clang's list of headers, in which a backslash escapes the next character.
+std::set<std::string> parse_header_list(const std::string& list) {
+  std::set<std::string> files;
+  std::string file;
+  for (size_t i = 0; i < list.size(); ++i) {
+    if (list[i] == '\n') {
+      files.insert(std::exchange(file, {}));
+    } else {
+      file += list[list[i] == '\\' ? ++i : i];
+    }
+  }
+  return files;
+}
+
+/// The whole command. It writes what the compiler reads to `record`.
+std::vector<std::string> command_for(const BuildRequest& request, const fs::path& library, const fs::path& record) {
+  std::vector<std::string> words = request.command;
+  if (request.language == Language::cuda) {
+    words.insert(words.end(), {"-MD", "-MF", record});
+  } else {
+    // With -MD, clang would leave out the headers that only device code includes.
+    words.insert(words.end(), {"-Xclang=-sys-header-deps", "-Xclang=-header-include-file", "-Xclang=" + record.string(),
+                               "-x", "hip"});
+  }
+  words.insert(words.end(), {request.source, "-o", library});
+  return words;
+}
+
+std::set<std::string> inputs_in(const fs::path& record, const BuildRequest& request) {
+  std::set<std::string> inputs =
+      (request.language == Language::cuda ? parse_make_rules : parse_header_list)(read_file(record));
+  if (!inputs.empty()) inputs.insert(request.source);
+  return inputs;
 }
 
 std::string library_name(const std::string& key, const std::set<std::string>& inputs, const fs::path& folder) {
@@ -145,16 +180,16 @@ BuildResult build(const BuildRequest& request) {
   const auto start = fs::file_time_type::clock::now();
   const std::string key = key_of(request);
   const fs::path built = scratch.path() / "kernel.so";
-  const fs::path rules = scratch.path() / "kernel.d";
+  const fs::path record = scratch.path() / "inputs";
   const ProcessResult result = run_process(
-      {request.command(built, rules), {"TMPDIR=" + scratch.path().string()}, request.folder}, seconds_to_build);
+      {command_for(request, built, record), {"TMPDIR=" + scratch.path().string()}, request.folder}, seconds_to_build);
   if (result.timed_out) return {.errors = "the compiler did not finish"};
   if (!result.status.succeeded() || !fs::exists(built)) {
     return {.errors = result.output.empty() ? "the compiler " + result.status.describe() + " and left no library"
                                             : result.output};
   }
 
-  const std::set<std::string> inputs = parse_dependencies(read_file(rules));
+  const std::set<std::string> inputs = inputs_in(record, request);
   std::string list = hash_of(read_file(built));
   const bool is_reusable = are_settled(inputs, request.folder, start);
   const fs::path library = folder / (is_reusable ? library_name(key, inputs, request.folder) : list + ".so");

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
 #include <string>
 #include <vector>
 
@@ -10,9 +9,12 @@ namespace mxv::check {
 /// MXVERIFY_CACHE_DIR, or mxverify in the user's cache folder, or else a private one among the temporary files.
 std::filesystem::path cache_dir();
 
+enum class Language { hip, cuda };
+
 struct BuildRequest {
-  /// Makes the command that compiles to `library`, and writes Make rules for what it read to `dependencies`.
-  std::function<std::vector<std::string>(const std::string& library, const std::string& dependencies)> command;
+  /// The compiler and its flags, without the files.
+  std::vector<std::string> command;
+  Language language = Language::hip;
   std::filesystem::path source;
   /// Where the command runs.
   std::filesystem::path folder;

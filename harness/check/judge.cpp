@@ -116,7 +116,7 @@ void examine(const Elements& elements, bool was_watched, bool sampled, Compariso
     comparison.findings.push_back(
         {kind::unspecified, Severity::warning,
          share(unspecified) + " differ from the model, but rest on hardware behaviour that no source settles",
-         unspecified_difference});
+         "difference"});
   }
 }
 

@@ -34,9 +34,6 @@ struct Comparison {
 /// The `site` of damage that holds NaN or Inf starts with this.
 inline constexpr std::string_view nonfinite_damage = "nonfinite";
 
-/// The `site` of the warning that a difference rests on unspecified behaviour.
-inline constexpr const char* unspecified_difference = "difference";
-
 inline bool is_wrong_output(const Finding& finding) {
   return finding.kind == kind::mismatch || finding.kind == kind::unwritten_output;
 }

@@ -21,7 +21,7 @@ constexpr Shape essential_shapes[] = {
 };
 
 /// Each class of values runs on the first of these, and on the second if the budget allows.
-constexpr Shape value_shapes[] = {{32, 64, 512}, {19, 48, 320}};
+constexpr Shape value_shapes[] = {{32, 64, 512}, {19, 48, 832}};
 
 /// Several tiles each way, whole and ragged, and long rows.
 constexpr Shape further_shapes[] = {{3, 32, 1088},  {65, 144, 384},  {128, 256, 256}, {16, 64, 7168},
@@ -61,6 +61,14 @@ std::vector<Shape> edge_shapes(std::uint64_t seed) {
   return shapes;
 }
 
+/// About what a case takes, in wave instructions or their like.
+double cost_of(Shape shape, const Probe& probe) {
+  // A probe that was cut short may have met the plainest kernel, which spends an instruction on each multiply-add.
+  const double running = std::max(probe.instructions, work_of(shape) / (probe.returned ? 4000 : 1));
+  // Making, moving and judging the data costs about an instruction for every four bytes.
+  return 5e4 + buffer_bytes(shape) / 4 + running;
+}
+
 /// Gathers cases, most valuable first, while the budget lasts.
 class Planner {
  public:
@@ -75,9 +83,7 @@ class Planner {
   void add(Shape wish, ValueClass values, bool is_required) {
     for (const Route& route : routes_) {
       const Shape shape = nearest_on(route, wish, space_);
-      // Making, moving and judging the data costs about an instruction for every four bytes.
-      const double cost =
-          5e4 + buffer_bytes(shape) / 4 + std::max(space_.at(shape).instructions, work_of(shape) / 4000);
+      const double cost = cost_of(shape, space_.at(shape));
       // The last of the budget is not spent on one large case.
       if (!is_required && 3 * cost > budget_) continue;
       if (add_once(cases_, {space_.entry(), shape, values, seed_})) budget_ -= cost;

@@ -117,6 +117,8 @@ Outcome Session::judge(const Call& call, const ExpectationPtr& expected) {
   }
   if (result.status == protocol::Status::finished) {
     Comparison comparison = compare(call, *expected, result, samples(call));
+    if (comparison.errors.size() > 0 && borrow_states(call, result))
+      comparison = compare(call, *expected, result, samples(call));
     findings.insert(findings.end(), comparison.findings.begin(), comparison.findings.end());
     outcome.output_is_right = comparison.errors.size() == 0;
     // A real GPU may not show its launches.
@@ -142,7 +144,8 @@ Outcome Session::first_call(const Case& test) {
   history_.push_back(test);
   Outcome outcome =
       judge({.entry = test.entry, .problem = expected->problem.get(), .stretched_to = test.stretched_to}, expected);
-  if (outcome.output_is_right && worker_) resident_ = expected;
+  if (outcome.output_is_right && worker_ && outcome.activity.find(kind::input_modified) == nullptr)
+    resident_ = expected;
   if (outcome.status == Status::passed && !outcome.launched) {
     outcome.status = Status::unchecked;
     outcome.reason = outcome.activity.modelled.empty() ? nothing_launched : "only modelled library calls ran";
@@ -190,29 +193,22 @@ Outcome Session::check(const Case& test, Property property) {
       if (!next.output_is_right) break;
     }
   }
-  if (outcome.evidence && !options_.sanitize && target_.device == DeviceKind::emulator) {
-    excuse_unspecified(test, property, outcome);
-  }
   return outcome;
 }
 
-void Session::excuse_unspecified(const Case& test, Property property, Outcome& outcome) {
+bool Session::borrow_states(Call call, CallResult& result) {
+  if (options_.sanitize || target_.device != DeviceKind::emulator) return false;
   if (!watched_twin_) {
     RunOptions watched = options_;
     watched.sanitize = true;
     watched.show_output = false;
     watched_twin_ = std::make_unique<Session>(target_, watched, contract_);
   }
-  const Outcome watched = watched_twin_->check(test, property);
-  const auto difference = std::ranges::find(watched.activity.findings, unspecified_difference, &Finding::site);
-  if (!watched.output_is_right || difference == watched.activity.findings.end()) return;
-  std::erase_if(outcome.activity.findings, [](const Finding& finding) {
-    return is_wrong_output(finding) || finding.kind == kind::stale_state || finding.kind == kind::uninitialized;
-  });
-  outcome.activity.findings.push_back(*difference);
-  outcome.output_is_right = true;
-  outcome.evidence.reset();
-  settle_status(outcome);
+  call.reuses = {};
+  CallResult watched = watched_twin_->perform(call);
+  if (!std::ranges::equal(watched.outputs, result.outputs, {}, &Output::bytes, &Output::bytes)) return false;
+  result.outputs = std::move(watched.outputs);
+  return true;
 }
 
 Probe Session::probe(Entry entry, Shape shape) {

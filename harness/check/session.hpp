@@ -75,6 +75,9 @@ class Session {
 
   Outcome check(const Case& test, Property property = Property::agreement);
 
+  /// Whether the last call was right and left its inputs as they were, so that calling again can show something.
+  bool can_repeat() const { return resident_ != nullptr; }
+
   /// Starts making the inputs and the answer of the case that comes next.
   void prepare(const Case& next);
 
@@ -106,7 +109,8 @@ class Session {
   Outcome judge(const Call& call, const ExpectationPtr& expected);
   Outcome first_call(const Case& test);
   Outcome repeat_call(const Case& test, const Repeat& repeat, const ExpectationPtr& first);
-  void excuse_unspecified(const Case& test, Property property, Outcome& outcome);
+  /// With the sanitizers off, repeats a call with them on, to learn which bytes rest on unspecified behaviour.
+  bool borrow_states(Call call, CallResult& result);
 
   Target target_;
   RunOptions options_;

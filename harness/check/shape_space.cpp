@@ -24,8 +24,9 @@ class WorkerProber {
 
   static RunOptions probing_options(const RunOptions& original) {
     constexpr double seconds = 8;
+    constexpr std::uint64_t steps = 3'000'000;
     return {.timeout_seconds = std::min(seconds, original.timeout_seconds.value_or(seconds)),
-            .step_limit = 3'000'000,
+            .step_limit = std::min(steps, original.step_limit.value_or(steps)),
             .memory_limit = original.memory_limit};
   }
 

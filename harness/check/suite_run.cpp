@@ -137,7 +137,7 @@ void SuiteRun::run_case(const Case& test) {
   const Outcome first = session_.check(test);
   tally_.record(test, Property::agreement, first, history);
   count_setbacks(test, first);
-  if (!first.output_is_right || first.status == Outcome::Status::unchecked || !needs_repeats(test, first)) return;
+  if (!session_.can_repeat() || first.status == Outcome::Status::unchecked || !needs_repeats(test, first)) return;
   for (const Property property : all_properties) {
     // The leaderboard never pairs new scales with old weights.
     const bool applies = property != Property::replaced_scales || options_.suite != Suite::leaderboard;

@@ -66,26 +66,21 @@ void require_built_in(const std::string& name) {
                                name, diagnose::listed(known)));
 }
 
-/// The command is `compiler`, then the user's flags, then the files.
-BuildRequest request_for(const Target& target, Words compiler, Words language) {
+BuildRequest request_for(const Target& target, Words compiler, Language language) {
   for (std::string& flag : split_words(target.options.cflags)) compiler.push_back(std::move(flag));
-  const auto command = [=](const std::string& library, const std::string& dependencies) {
-    Words words = compiler;
-    words.insert(words.end(), language.begin(), language.end());
-    words.insert(words.end(), {target.file, "-MD", "-MF", dependencies, "-o", library});
-    return words;
-  };
-  return {command, target.file, target.options.build_folder.empty() ? fs::current_path() : target.options.build_folder};
+  const fs::path& folder = target.options.build_folder;
+  return {std::move(compiler), language, target.file, folder.empty() ? fs::current_path() : folder};
 }
 
 std::vector<BuildRequest> attempts_for(const Target& target, Form form) {
-  if (form == Form::cuda && target.device == DeviceKind::cuda) return {request_for(target, cuda_compiler(), {})};
+  if (form == Form::cuda && target.device == DeviceKind::cuda)
+    return {request_for(target, cuda_compiler(), Language::cuda)};
   HipCompiler compiler = find_hip_compiler();
-  std::vector<BuildRequest> attempts{request_for(target, compiler.command, {"-x", "hip"})};
+  std::vector<BuildRequest> attempts{request_for(target, compiler.command, Language::hip)};
   if (compiler.rocm.empty()) {
     // Real HIP headers bring in standard headers that ours leave out for speed, and some code counts on them.
     compiler.command.emplace_back("-DMXV_HIP_ALL_STD_HEADERS");
-    attempts.push_back(request_for(target, compiler.command, {"-x", "hip"}));
+    attempts.push_back(request_for(target, compiler.command, Language::hip));
   }
   return attempts;
 }
