@@ -32,7 +32,7 @@ bool leaderboard_catches(const check::Target& target, check::RunOptions options)
   options.threads = 1;
   options.step_limit.reset();
   check::Session session(target, options);
-  return std::ranges::any_of(std::span(check::leaderboard_shapes).first(test_shapes), [&](check::Shape shape) {
+  return std::ranges::any_of(std::span(fixtures::kLeaderboardShapes).first(test_shapes), [&](check::Shape shape) {
     const check::Outcome outcome = session.check({check::Entry::gemm, shape});
     return outcome.status == check::Outcome::Status::failed && !outcome.leaderboard_accepts;
   });
