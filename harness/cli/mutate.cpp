@@ -56,9 +56,7 @@ Exit run(const Arguments& arguments) {
     json->write(to_json(campaigns));
     json->commit();
   }
-  const check::Verdict verdict = verdict_of(campaigns);
-  if (verdict == check::Verdict::pass) return Exit::passed;
-  return verdict == check::Verdict::fail ? Exit::wrong : Exit::unchecked;
+  return exit_for(verdict_of(campaigns));
 }
 
 Action define(CLI::App& parser) {

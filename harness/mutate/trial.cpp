@@ -7,6 +7,8 @@
 #include <random>
 #include <thread>
 
+#include "fixtures/leaderboard.hpp"
+
 namespace mxv::mutate {
 
 Trial trial_of(const check::TargetReport& report) {

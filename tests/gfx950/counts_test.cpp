@@ -2,13 +2,13 @@
 #include <gtest/gtest.h>
 
 #include "check/session.hpp"
+#include "fixtures/leaderboard.hpp"
 #include "testing/testing.hpp"
 
 namespace mxv::check {
 namespace {
 
-constexpr Shape ranked_shapes[] = {{4, 2880, 512},  {16, 2112, 7168}, {32, 4096, 512},
-                                   {32, 2880, 512}, {64, 7168, 2048}, {256, 3072, 1536}};
+constexpr auto ranked_shapes = std::span(fixtures::kLeaderboardShapes).last<6>();
 
 std::vector<Launch> launches_of(Session& session, Shape shape) {
   const Outcome outcome = session.check({Entry::gemm, shape});
