@@ -41,7 +41,11 @@ class GlobalHistory {
   using News = uint32_t;
 
   struct Cell {
+    /// The last ordinary store.
     Visit write = 0;
+    /// Since then: two of the indivisible writes, and two of the reads. With only one of each kept, a wave could hide
+    /// all the others' behind its own.
+    std::array<Visit, 2> updates{};
     std::array<Visit, 2> reads{};
     /// What a wave learns by reading this byte atomically.
     News news = 0;

@@ -100,20 +100,21 @@ void GlobalRace::visit_byte(const Op& op, const Access& access, Visit visit, uns
     return earlier != 0 && !(now.indivisible && history.record(earlier).indivisible) && !comes_before(earlier, visit);
   };
   const bool unchanged = access.action == Action::store && staged_byte(op, access, lane, byte) == access.memory[offset];
-  if (conflicts(cell.write)) {
-    report(access, offset, visit, cell.write, unchanged && history.record(cell.write).action == Action::store);
+  for (const Visit write : {cell.write, cell.updates[0], cell.updates[1]}) {
+    if (conflicts(write))
+      report(access, offset, visit, write, unchanged && history.record(write).action == Action::store);
   }
-  if (access.action == Action::load) {
-    // Two readers are kept, so that the one who later writes cannot have pushed out all the others.
-    if (!comes_before(cell.reads[0], visit)) cell.reads[1] = cell.reads[0];
-    cell.reads[0] = visit;
+  for (const Visit read : cell.reads) {
+    if (access.action == Action::load || !conflicts(read)) continue;
+    report(access, offset, visit, read, unchanged && same_wave(read, cell.write));
+  }
+  if (access.action == Action::store && !now.indivisible) {
+    cell = {.write = visit};
     return;
   }
-  for (Visit& read : cell.reads) {
-    if (conflicts(read)) report(access, offset, visit, read, unchanged && same_wave(read, cell.write));
-    if (!now.indivisible) read = 0;
-  }
-  cell.write = visit;
+  std::array<Visit, 2>& kept = access.action == Action::load ? cell.reads : cell.updates;
+  if (kept[0] != 0 && !same_wave(kept[0], visit)) kept[1] = kept[0];
+  kept[0] = visit;
 }
 
 void GlobalRace::exchange_news(const Wave& wave, const Op& op, const Access& access) {

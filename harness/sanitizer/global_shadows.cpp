@@ -99,10 +99,8 @@ std::vector<Finding> GlobalShadows::inspect(const Allocation& allocation, uint64
     const std::string text = fmt::format("{} bytes of the result, from {} on, depend on {}", count,
                                          describe_offset(allocation.name, first), describe(byte.origin));
     const Severity severity = doubt == Doubt::unspecified ? Severity::warning : Severity::error;
-    Finding& finding = findings.emplace_back(
+    findings.push_back(
         Note{kind_for(doubt), severity, byte.store, byte.origin.place, "first used at", text}.to_finding());
-    if (!byte.store && !byte.origin.place)
-      finding.site = fmt::format("{} copied into {}", finding.kind, allocation.name);
   }
   return findings;
 }

@@ -13,15 +13,16 @@ constexpr size_t most_of_a_kind = 6;
 
 }  // namespace
 
+std::string Note::site() const {
+  const Place& place = at ? at : other;
+  return fmt::format("{} {} {}", kind, severity == Severity::error ? "error" : "warning",
+                     place ? place.site() : "host");
+}
+
 Finding Note::to_finding() const {
-  Finding finding{std::string(kind), severity, text,
-                  fmt::format("{} {}", kind, severity == Severity::error ? "error" : "warning")};
-  if (at) {
-    finding.message += "\n  at " + at.describe();
-    finding.site += " " + at.site();
-  }
+  Finding finding{std::string(kind), severity, text, site()};
+  if (at) finding.message += "\n  at " + at.describe();
   if (other) finding.message += fmt::format("\n  {} {}", other_role, other.describe());
-  if (!at) finding.site += " " + (other ? other.site() : text);
   return finding;
 }
 
@@ -46,13 +47,17 @@ std::vector<Finding> Log::merge(std::span<const Log* const> logs) {
   std::map<std::pair<std::string_view, Severity>, Kind> kinds;
   std::set<std::string> sites;
   std::vector<Finding> findings;
+
+  // A warning adds nothing to an error of its kind at its site.
   for (const Note* note : notes) {
-    Finding finding = note->to_finding();
-    if (!sites.insert(finding.site).second) continue;
+    if (note->severity == Severity::error) sites.insert(Note{note->kind, Severity::warning, note->at}.site());
+  }
+  for (const Note* note : notes) {
+    if (!sites.insert(note->site()).second) continue;
     Kind& kind = kinds[{note->kind, note->severity}];
     if (++kind.sites > most_of_a_kind) continue;
     kind.last_shown = findings.size();
-    findings.push_back(std::move(finding));
+    findings.push_back(note->to_finding());
   }
   for (const auto& [name, kind] : kinds) {
     if (kind.sites <= most_of_a_kind) continue;

@@ -21,6 +21,7 @@ struct Note {
   std::string_view other_role;
   std::string text;
 
+  std::string site() const;
   Finding to_finding() const;
 };
 

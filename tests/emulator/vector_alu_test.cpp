@@ -1,0 +1,133 @@
+// Modifiers and corner cases that compiled C++ seldom reaches. tests/witness covers what it does.
+#include <gtest/gtest.h>
+
+#include "emulator/plain_formats.hpp"
+#include "emulator/test_kernel.hpp"
+
+namespace mxv::testing {
+namespace {
+
+using emulator::Row;
+
+struct Literal {
+  const char* name;
+  const char* code;
+  Words inputs;
+  uint32_t expected;
+};
+
+class VectorAlu : public ::testing::TestWithParam<Literal> {};
+
+TEST_P(VectorAlu, GivesTheGuidesValue) {
+  const Snippet snippet(GetParam().code, GetParam().inputs.size(), 1);
+  std::vector<Row> rows;
+  for (const uint32_t value : GetParam().inputs) rows.push_back(uniform(value));
+  on_each_cpu_path([&](std::string_view path) { EXPECT_EQ(snippet(rows)[0][0], GetParam().expected) << path; });
+}
+
+std::vector<Literal> literals() {
+  return {
+      {"AbsThenNeg", "v_add_f32_e64 v100, -|v10|, neg(1.0)", {bits(-2)}, bits(-3)},
+      {"ClampFloat", "v_add_f32_e64 v100, v10, v10 clamp", {bits(0.75)}, bits(1)},
+      {"ClampInteger", "v_sub_u32_e64 v100, v10, v11 clamp", {3, 5}, 0},
+      {"IeeeModeIgnoresOmod", "v_add_f32_e64 v100, v10, v10 mul:2", {bits(1)}, bits(2)},
+      {"OmodWhereResultsFlush",
+       "s_setreg_imm32_b32 hwreg(HW_REG_MODE, 0, 10), 0\n v_add_f32_e64 v100, v10, v10 mul:4",
+       {bits(1)},
+       bits(8)},
+      {"DenormalsAreKept", "v_add_f32 v100, v10, v10", {1}, 2},
+      {"ModeFlushesInputs",
+       "s_setreg_imm32_b32 hwreg(HW_REG_MODE, 4, 2), 2\n v_mul_f32 v100, v10, v11",
+       {1, bits(0x1p100)},
+       0},
+      {"ModeFlushesResults",
+       "s_setreg_imm32_b32 hwreg(HW_REG_MODE, 4, 2), 1\n v_mul_f32 v100, 0.5, v10",
+       {0x00800000},
+       0},
+      {"ModeRoundsUp",
+       "s_setreg_imm32_b32 hwreg(HW_REG_MODE, 0, 2), 1\n v_add_f32 v100, 1.0, v10",
+       {bits(0x1p-40)},
+       0x3F800001},
+      {"SdwaSignExtendsAndPreserves",
+       "v_mov_b32 v100, v11\n v_mov_b32_sdwa v100, sext(v10) dst_sel:WORD_1 dst_unused:UNUSED_PRESERVE src0_sel:BYTE_1",
+       {0x8000, 0x12345678},
+       0xFF805678},
+      {"SdwaPadsAHalf",
+       "v_max_f16_sdwa v100, v10, v10 dst_sel:DWORD dst_unused:UNUSED_PAD src0_sel:WORD_0 src1_sel:WORD_1",
+       {0x40003C00},
+       0x4000},
+      {"OpSelPlacesAHalf",
+       "v_mov_b32 v100, v10\n v_fma_f16 v100, v10, v10, v10 op_sel:[1,1,0,1]",
+       {0x40003C00},
+       0x45003C00},
+      {"PackedSelectsAndNegates",
+       "v_pk_add_f16 v100, v10, v10 op_sel:[1,0] op_sel_hi:[0,1] neg_hi:[0,1]",
+       {0x40003C00},
+       0xBC004200},
+      {"QuietNanLosesToMax", "v_pk_max_f16 v100, v10, v11", {0x7E000001, 0x3C007E00}, 0x3C000001},
+      {"SignallingNanWinsMax", "v_max_f16 v100, v10, v11", {0x7C01, 0x3C00}, 0x7E01},
+      {"AnyNanWinsMaximum3", "v_pk_maximum3_f16 v100, v10, v11, v11", {0x00017E00, 0x00023C00}, 0x00027E00},
+      {"PlusZeroBeatsMinusZero", "v_max_f32 v100, v10, v11", {0, 0x80000000}, 0},
+      {"Bf16TiesToEven", "v_cvt_pk_bf16_f32 v100, v10, v11", {0x3F808000, 0x3F818000}, 0x3F823F80},
+      {"TruthTableIsIndexedByABC", "v_bitop3_b32 v100, v10, v11, v12 bitop3:0xca", {0xF0, 0xCC, 0xAA}, 0xCA},
+      {"PermSelectsBytesSignsAndConstants",
+       "v_perm_b32 v100, v10, v11, v12",
+       {0x11223344, 0x80667788, 0x0D0C0904},
+       0xFF00FF44},
+      {"LogIsExactOnPowersOfTwo", "v_log_f32 v100, v10", {bits(0x1p-100)}, bits(-100)},
+      {"LogOfZero", "v_log_f32 v100, 0", {}, 0xFF800000},
+      {"ExpFlushesDenormals", "v_exp_f32 v100, v10", {bits(-127)}, 0},
+      {"GprIndexingMovesASource",
+       "s_set_gpr_idx_on 2, gpr_idx(SRC0)\n v_mov_b32 v100, v10\n s_set_gpr_idx_off",
+       {7, 8, 9},
+       9},
+      {"AgprsAreRegistersOfTheirOwn",
+       "v_accvgpr_write_b32 a10, v11\n v_accvgpr_read_b32 v100, a10\n v_add_u32 v100, v100, v10",
+       {1, 2},
+       3},
+      {"InactiveLanesKeepTheirValue", "v_mov_b32 v100, 5\n s_mov_b64 exec, 2\n v_mov_b32 v100, 6", {}, 5},
+      {"InactiveLanesCompareFalse",
+       "s_mov_b64 exec, 6\n v_cmp_eq_u32 vcc, v0, v0\n s_mov_b64 exec, -1\n v_mov_b32 v100, vcc_lo",
+       {},
+       6},
+  };
+}
+
+INSTANTIATE_TEST_SUITE_P(, VectorAlu, ::testing::ValuesIn(literals()),
+                         [](const auto& test) { return test.param.name; });
+
+/// The lane that each lane ends up with the value of, or 99 if it keeps its own.
+Row lanes_after(const std::string& code) { return Snippet("v_mov_b32 v100, 99\n" + code, 0, 1)({})[0]; }
+
+TEST(CrossLane, DppPatterns) {
+  const auto dpp = [](const std::string& control) { return lanes_after("v_mov_b32_dpp v100, v0 " + control); };
+  EXPECT_EQ(dpp("quad_perm:[1,0,3,2]"), row_of([](unsigned lane) { return lane ^ 1; }));
+  EXPECT_EQ(dpp("row_shl:3"), row_of([](unsigned lane) { return lane % 16 < 13 ? lane + 3 : 99; }));
+  EXPECT_EQ(dpp("row_shr:1 bound_ctrl:1"), row_of([](unsigned lane) { return lane % 16 > 0 ? lane - 1 : 0; }));
+  EXPECT_EQ(dpp("row_ror:1"), row_of([](unsigned lane) { return lane % 16 > 0 ? lane - 1 : lane + 15; }));
+  EXPECT_EQ(dpp("row_mirror bank_mask:0x1"), row_of([](unsigned lane) { return lane % 16 < 4 ? lane ^ 15 : 99; }));
+  EXPECT_EQ(dpp("row_bcast:15 row_mask:0xa"),
+            row_of([](unsigned lane) { return lane / 16 % 2 == 1 ? lane / 16 * 16 - 1 : 99; }));
+  EXPECT_EQ(dpp("row_bcast:31 row_mask:0xc"), row_of([](unsigned lane) { return lane >= 32 ? 31 : 99; }));
+}
+
+TEST(CrossLane, SwapsWriteBothRegisters) {
+  const auto result =
+      Snippet("v_mov_b32 v100, v0\n v_add_u32 v101, 64, v0\n v_permlane16_swap_b32 v100, v101", 0, 2)({});
+  EXPECT_EQ(result[0], row_of([](unsigned lane) { return lane / 16 % 2 == 1 ? 64 + lane - 16 : lane; }));
+  EXPECT_EQ(result[1], row_of([](unsigned lane) { return lane / 16 % 2 == 0 ? lane + 16 : 64 + lane; }));
+}
+
+TEST(CrossLane, LdsShuffles) {
+  EXPECT_EQ(lanes_after("ds_bpermute_b32 v100, v1, v0 offset:4"),
+            row_of([](unsigned lane) { return (lane + 1) % 64; }));
+  EXPECT_EQ(lanes_after("ds_permute_b32 v100, v1, v0 offset:4"),
+            row_of([](unsigned lane) { return (lane + 63) % 64; }));
+  EXPECT_EQ(lanes_after("s_mov_b64 exec, 1\n ds_bpermute_b32 v100, v1, v100 offset:4")[0], 0);
+  // and 0x19, or 0x02, xor 0x10
+  EXPECT_EQ(lanes_after("ds_swizzle_b32 v100, v0 offset:0x4059"),
+            row_of([](unsigned lane) { return ((lane & 0x39) | 2) ^ 0x10; }));
+}
+
+}  // namespace
+}  // namespace mxv::testing

@@ -1,0 +1,123 @@
+#include "sanitizer/twins.hpp"
+
+namespace mxv::testing {
+namespace {
+
+std::vector<Twins> lds_twins() {
+  const std::vector<std::string> error{"lds-race"};
+  const Scene two_waves{.output_words = 128, .threads = 128};
+  return {
+      {"ReadAfterWrite", error, "(test.hip:3)", R"(__shared__ unsigned s[64];
+        if (t < 64) s[t] = in[t]; {{|__syncthreads();}}
+        out[t] = s[63 - t % 64];)",
+       two_waves},
+      {"WriteAfterRead", error, "with no barrier between them", R"(
+        ds_write_b32 v1, v0
+        s_waitcnt lgkmcnt(0)
+        s_barrier
+        v_xor_b32 v2, 256, v1
+        ds_read_b32 v3, v2
+        s_waitcnt lgkmcnt(0)
+        {{|s_barrier}}
+        ds_write_b32 v1, v1)",
+       two_waves},
+      {"ABarrierWaitsForNothing", error, "did not wait for its write before the barrier", R"(
+        ds_write_b32 v1, v0
+        s_barrier
+        s_waitcnt lgkmcnt(0)
+        {{|s_barrier}}
+        v_xor_b32 v2, 256, v1
+        ds_read_b32 v3, v2)",
+       two_waves},
+      {"WavesMayShareADwordByBytes", error, "writes LDS+0", R"(
+        v_and_b32 v2, 252, v1
+        v_lshrrev_b32 v3, {{7|6}}, v0
+        v_add_u32 v2, v2, v3
+        ds_write_b8 v2, v0)",
+       two_waves},
+      {"AtomicsDoNotRace", error, "atomically updates", R"(__shared__ unsigned sum;
+        if (t == 0) sum = 0;
+        __syncthreads();
+        atomicAdd(&sum, in[t]); {{|__syncthreads();}}
+        out[t] = sum;)",
+       two_waves},
+      {"TheSameValueIsAWarning",
+       {"lds-race?"},
+       "both wrote the same value",
+       R"(
+        v_and_b32 v2, {{252|508}}, v1
+        ds_write_b32 v2, v2
+        ds_read_b32 v3, v2)",
+       two_waves},
+      {"AmongManyAccesses", error, "LDS+256", R"(
+        v_lshrrev_b32 v2, 6, v0
+        v_lshlrev_b32 v2, 2, v2
+        s_mov_b32 s10, 0
+      again:
+        ds_write_b32 v2, v0
+        v_add_u32 v2, 8, v2
+        s_add_u32 s10, s10, 1
+        s_cmp_lt_u32 s10, 100
+        s_cbranch_scc1 again
+        v_mov_b32 v2, {{256|2048}}
+        ds_read_b32 v3, v2)",
+       two_waves},
+  };
+}
+
+std::vector<Twins> global_twins() {
+  const std::vector<std::string> error{"global-race"};
+  const Scene four_groups{.output_words = 256, .workgroups = 4};
+  const Scene wide_groups{.output_words = 128, .workgroups = 4, .threads = 128};
+  return {
+      {"TwoWorkgroupsWrite", error, "one workgroup writes out+252 and another writes it",
+       "out[group * {{63|64}} + t] = group;", four_groups},
+      {"TheSameValueIsAWarning",
+       {"global-race?"},
+       "both wrote the same value",
+       "out[group * {{0|64}} + t] = 5;",
+       four_groups},
+      {"ClearingBesideAtomics", error, "atomically updates work+0", R"(
+        {{if (group == 0) work[t] = 0;|}}
+        atomicAdd(&work[t], in[t]);)",
+       four_groups},
+      {"ReadingASumThatOthersAddTo", error, "another atomically updates it", R"(
+        atomicAdd(&work[t], in[t]); asm volatile("" ::: "memory");
+        if (group == 3) out[t] = work[t + {{0|64}}];)",
+       four_groups},
+      {"ReadingWhatALaterWorkgroupWrites", error, "and another reads it", R"(
+        out[group * 64 + t] = work[(group + {{1|0}}) * 64 + t];
+        work[group * 64 + t] = 7;)",
+       four_groups},
+      {"TwoWavesNeedABarrier",
+       error,
+       "one wave",
+       R"(
+        work[t] = t + 1; {{asm volatile("" ::: "memory");|__syncthreads();}}
+        out[t] = work[127 - t];)",
+       {.output_words = 128, .threads = 128}},
+      {"TheLastWorkgroupReduces", error, "no fence and atomic between them", R"(__shared__ bool last;
+        work[128 * (1 + group) + t] = in[t]; {{|__threadfence();}}
+        __syncthreads();
+        if (t == 0) last = atomicAdd(work, 1) == 3;
+        __syncthreads();
+        if (last) out[t] = work[255 - t] + work[383 - t] + work[511 - t] + work[639 - t];)",
+       wide_groups},
+      {"OneThreadMayFenceForAll", error, "against", R"(__shared__ bool last;
+        work[128 * (1 + group) + t] = in[t]; {{|__syncthreads();}}
+        if (t == 0) last = __hip_atomic_fetch_add(work, 1, __ATOMIC_ACQ_REL, __HIP_MEMORY_SCOPE_AGENT) == 3;
+        __syncthreads();
+        if (last) out[t] = work[255 - t] + work[383 - t] + work[511 - t] + work[639 - t];)",
+       wide_groups},
+      {"TheCounterMustBeTheSame", error, "reads work+", R"(
+        if (group == 0) { work[64 + t] = 1; __threadfence(); atomicAdd(work, 1); }
+        if (group == 3 && atomicAdd(&work[{{1|0}}], 0) < 100) out[t] = work[64 + t];)",
+       four_groups},
+  };
+}
+
+INSTANTIATE_TEST_SUITE_P(LdsRace, Diagnostic, ::testing::ValuesIn(lds_twins()), name_of_twins);
+INSTANTIATE_TEST_SUITE_P(GlobalRace, Diagnostic, ::testing::ValuesIn(global_twins()), name_of_twins);
+
+}  // namespace
+}  // namespace mxv::testing
