@@ -1,0 +1,94 @@
+#include <sys/stat.h>
+
+#include <future>
+
+#include "check/target.hpp"
+#include "checking.hpp"
+
+namespace mxv::check {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Building : public Checking {
+ protected:
+  fs::path library_of(const std::string& file, const std::string& cflags = "") {
+    return prepare_target(folder / file, {.cflags = cflags}).command.at(2);
+  }
+
+  static ino_t inode_of(const fs::path& file) {
+    struct stat status{};
+    stat(file.c_str(), &status);
+    return status.st_ino;
+  }
+
+  std::string tiny_source() {
+    folder.write("my header.h", "#define ANSWER 1\n");
+    folder.write("tiny.hip", "#include \"my header.h\"\nextern \"C\" int mxv_gemm() { return ANSWER; }\n");
+    return "tiny.hip";
+  }
+};
+
+TEST_F(Building, IsCachedUntilAHeaderOrAFlagChanges) {
+  const fs::path first = library_of(tiny_source());
+  const ino_t inode = inode_of(first);
+  EXPECT_EQ(inode_of(library_of("tiny.hip")), inode);
+  EXPECT_NE(library_of("tiny.hip", "-O1"), first);
+  folder.write("my header.h", "#define ANSWER 2\n");
+  EXPECT_NE(library_of("tiny.hip"), first);
+}
+
+TEST_F(Building, SeesAHeaderThatOnlyDeviceCodeIncludes) {
+  folder.write("device.h", "// one\n");
+  folder.write("tiny.hip", "#ifdef __HIP_DEVICE_COMPILE__\n#include \"device.h\"\n#endif\n");
+  const fs::path first = library_of("tiny.hip");
+  folder.write("device.h", "// two\n");
+  EXPECT_NE(library_of("tiny.hip"), first);
+}
+
+TEST_F(Building, ReplacesADamagedEntry) {
+  const fs::path library = library_of(tiny_source());
+  const auto size = fs::file_size(library);
+  fs::resize_file(library, size / 2);
+  EXPECT_EQ(fs::file_size(library_of("tiny.hip")), size);
+}
+
+TEST_F(Building, TwoRunsShareTheCache) {
+  const Words arguments{"check", starter_with(), "--shape", "1x16x64"};
+  auto other = std::async(std::launch::async, [&] { return testing::run_mxverify(arguments, folder.path()); });
+  EXPECT_EQ(testing::run_mxverify(arguments, folder.path()).status, 0);
+  EXPECT_EQ(other.get().status, 0);
+  EXPECT_EQ(std::distance(fs::directory_iterator(folder / "cache/builds-1"), {}), 2);
+}
+
+TEST_F(Building, TheUsersFlagsComeLastAndReachReplay) {
+  fs::create_directory(folder / "my includes");
+  folder.write("my includes/rows.h", "#define ROWS 1\n");
+  const std::string file = host_code("return right(a, b_q, b_shuffle, scales, c, ROWS, n, k);",
+                                     "#include <rows.h>\n#ifdef __OPTIMIZE__\n#error\n#endif\n");
+  const Checked checked =
+      check({file, "--cflags", "-O0 -I'my includes' -lamdhip64", "--shape", "2x16x64", "--values", "normal"});
+  ASSERT_THAT(checked.kinds(), ElementsAre("unwritten-output")) << checked.out;
+  EXPECT_EQ(testing::run_mxverify({"replay", checked.finding("unwritten-output").at("replay")}, "/").status, 1);
+}
+
+TEST_F(Building, AHipCallThatOurHeadersLackIsUnsupported) {
+  const Checked checked = check({host_code("return hipFutureCall();")});
+  EXPECT_EQ(checked.status, 3);
+  EXPECT_THAT(checked.finding("unsupported").at("message").get<std::string>(), HasSubstr("hipFutureCall"));
+}
+
+TEST_F(Building, OddPathsWorkAndThePrintedCommandRuns) {
+  const std::string name = "it's \"é\" $(x) #1 <b>&.hip";
+  starter_with({"if (row < m)", "if (row < m - 1)"}, name);
+  const Checked checked = check({name, "--shape", "2x16x64", "--values", "normal", "--out", "-saved 'here'"});
+  EXPECT_EQ(checked.target().at("name"), name);
+  const std::size_t start = checked.out.find("Replay: ") + 8;
+  const std::string command = checked.out.substr(start, checked.out.find('\n', start) - start);
+  const auto again = testing::run_program({"/bin/sh", "-c", command}, folder.path());
+  EXPECT_EQ(again.status, 1) << command << again.err;
+  EXPECT_THAT(again.out, HasSubstr("unwritten-output"));
+}
+
+}  // namespace
+}  // namespace mxv::check

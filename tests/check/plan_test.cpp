@@ -1,0 +1,102 @@
+#include "check/plan.hpp"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "check/generators.hpp"
+#include "check/survey.hpp"
+
+namespace mxv::check {
+namespace {
+
+using fixtures::kDefaultValueClasses;
+
+ShapeSpace space_where(const std::function<const char*(Shape)>& route_of) {
+  return {Entry::gemm, [route_of](Shape shape) {
+            const char* route = route_of(shape);
+            return route != nullptr ? Probe{.accepted = true, .route = route} : Probe{};
+          }};
+}
+
+const char* takes_all(Shape /*shape*/) { return "only"; }
+
+/// Three kernels on a narrow domain, far from the smallest shapes.
+const char* takes_few(Shape shape) {
+  if (shape.m % 4 != 0 || shape.n < 2112 || shape.n % 64 != 0 || shape.k % 512 != 0) return nullptr;
+  return shape.m > 16 ? "blocked" : shape.k > 512 ? "split" : "basic";
+}
+
+bool has(const std::vector<Case>& cases, const std::function<bool(Shape)>& wanted) {
+  return std::ranges::any_of(cases, wanted, &Case::shape);
+}
+
+TEST(Plan, EverySeedCoversTheEdgesThatFaultsHideBehind) {
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    ShapeSpace space = space_where(takes_all);
+    const std::vector<Case> cases = plan_generated(space, Suite::quick, kDefaultValueClasses, seed);
+    for (const Case& test : cases) EXPECT_NO_THROW(require_legal(test.shape));
+    EXPECT_TRUE(has(cases, [](Shape s) { return s == Shape{1, 16, 64}; }));
+    EXPECT_TRUE(has(cases, [](Shape s) { return s.m > 32 && s.m % 32 != 0 && s.n > 32 && s.k % 256 != 0; }));
+    EXPECT_TRUE(has(cases, [](Shape s) { return s.m > 256; }));
+    EXPECT_TRUE(has(cases, [](Shape s) { return s.n > 256 && s.n % 128 != 0; }));
+    EXPECT_TRUE(has(cases, [](Shape s) { return s.k > 4096 && s.k % 128 == 64; }));
+    EXPECT_TRUE(has(cases, [](Shape s) { return s.k % 256 == 128; }));
+    EXPECT_TRUE(has(cases, [](Shape s) { return s.n == s.k; }));
+  }
+}
+
+TEST(Plan, EachKernelGetsEveryClassOfValuesAndRaggedRows) {
+  for (std::uint64_t seed = 0; seed < 5; ++seed) {
+    ShapeSpace space = space_where(takes_few);
+    const std::vector<Case> cases = plan_generated(space, Suite::quick, kDefaultValueClasses, seed);
+    EXPECT_FALSE(has(cases, [](Shape s) { return takes_few(s) == nullptr; }));
+    EXPECT_TRUE(has(cases, [](Shape s) { return s.m > 16 && s.m % 16 != 0; }));
+    for (const std::string_view route : {"basic", "split", "blocked"}) {
+      for (const ValueClass values : kDefaultValueClasses) {
+        EXPECT_TRUE(std::ranges::any_of(
+            cases, [&](const Case& test) { return test.values == values && takes_few(test.shape) == route; }));
+      }
+    }
+  }
+}
+
+TEST(Plan, DependsOnTheSeedAlone) {
+  const auto plan = [](std::uint64_t seed) {
+    ShapeSpace space = space_where(takes_all);
+    return plan_generated(space, Suite::quick, kDefaultValueClasses, seed);
+  };
+  EXPECT_EQ(plan(7), plan(7));
+  EXPECT_NE(plan(7), plan(8));
+}
+
+TEST(Plan, ASubmissionGetsOnlyWhatTheTaskAllows) {
+  const std::vector<Case> cases = plan_submission(Suite::deep, kDefaultValueClasses, 3);
+  EXPECT_FALSE(has(cases, [](Shape s) { return !task_allows(s); }));
+  for (const Shape shape : fixtures::kLeaderboardShapes) EXPECT_TRUE(has(cases, [&](Shape s) { return s == shape; }));
+  EXPECT_FALSE(task_allows({24, 64, 64}));
+}
+
+TEST(Survey, FindsTheSmallestShapeOfEachRoute) {
+  ShapeSpace space = space_where(takes_few);
+  std::map<std::string, Shape> smallest;
+  for (const Route& route : survey(space, {})) smallest[route.kernels] = route.smallest;
+  const std::map<std::string, Shape> expected{
+      {"basic", {4, 2112, 512}}, {"split", {4, 2112, 1024}}, {"blocked", {20, 2112, 512}}};
+  EXPECT_EQ(smallest, expected);
+}
+
+TEST(Survey, FindsAKernelThatTakesOneOddShape) {
+  ShapeSpace space = space_where([](Shape shape) { return shape == Shape{48, 96, 320} ? "odd" : nullptr; });
+  EXPECT_EQ(survey(space, {}).at(0).smallest, (Shape{48, 96, 320}));
+}
+
+TEST(Shrink, ReachesTheSmallestFailingCase) {
+  const Case small = shrink({Entry::gemm, {300, 528, 1088}, ValueClass::wide}, [](const Case& test) {
+    return test.shape.m > 32 && test.shape.k > 512 && test.shape.k % 128 == 64;
+  });
+  EXPECT_EQ(small, (Case{Entry::gemm, {33, 16, 576}, ValueClass::normal}));
+}
+
+}  // namespace
+}  // namespace mxv::check
