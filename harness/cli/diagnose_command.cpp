@@ -91,6 +91,14 @@ io::TensorSpec same_expert(const TensorOptions& tensors, const std::string& text
   return spec;
 }
 
+/// Tensors are compared by index, but a kernel that is handed a pointer sees the order in memory.
+void note_strides(const io::TensorSpec& spec, diagnose::Diagnosis& diagnosis) {
+  if (io::locate(spec.text, spec.raw).entry("actual").load().is_dense()) return;
+  diagnosis.notes.emplace_back(
+      "Actual is a strided view, and was compared by index. A kernel that takes its pointer sees another order, unless "
+      "you call .contiguous() first.");
+}
+
 Action define_layout(CLI::App& parser) {
   struct Arguments {
     std::string expected;
@@ -108,9 +116,12 @@ Action define_layout(CLI::App& parser) {
     const auto& [expected_name, actual_name, tensors, reports] = *arguments;
     const io::Operand expected = reports.guard(io::read_bytes(tensors.part(expected_name), "expected"));
     const io::Operand actual = reports.guard(io::read_bytes(same_expert(tensors, actual_name, "actual"), "actual"));
+    diagnose::LayoutDiagnosis diagnosis =
+        diagnose::diagnose_layout(expected.bytes.u8(), io::extent_of(expected.shape), actual.bytes.u8(), actual.shape);
+    note_strides(tensors.whole(actual_name), diagnosis);
     return reports.deliver(
-        diagnose::diagnose_layout(expected.bytes.u8(), io::extent_of(expected.shape), actual.bytes.u8(), actual.shape),
-        "layout", describe("expected", expected_name, expected) + '\n' + describe("actual", actual_name, actual));
+        diagnosis, "layout",
+        describe("expected", expected_name, expected) + '\n' + describe("actual", actual_name, actual));
   };
 }
 
@@ -194,10 +205,9 @@ struct GemmArguments {
     return inputs;
   }
 
-  Matrix<Bf16> read_c(std::size_t n, std::string& description) const {
-    io::Operand stored = reports.guard(io::read_values(operands.tensors.whole(c), "c"));
-    // A float32 sum can be rounded as the kernel would; an f16 one has been rounded already.
-    if (stored.dtype == io::DType::f16) stored = io::read_bf16(operands.tensors.whole(c), "c");
+  Matrix<Bf16> read_c(std::size_t n, std::string& description) {
+    const io::Operand stored = reports.guard(io::read_values(operands.tensors.whole(c), "c"));
+    expectation.f16_output = stored.dtype == io::DType::f16;
     const Matrix<float> values = io::to_floats(stored);
     const bool flat_or_turned =
         values.size() % n == 0 && values.cols() != n && (values.rows() == 1 || values.rows() == n);

@@ -76,7 +76,7 @@ std::deque<ProbeRun> run_probes(const GemmInputs& inputs, const GemmExpectation&
 void judge(const GemmInputs& inputs, const GemmExpectation& expectation, const Hypothesis& expected, Trial& trial,
            GemmDiagnosis& result) {
   const Quantized b = inputs.b.plain();
-  if (expectation.weight_only) {
+  if (expectation.weight_only || expectation.f16_output) {
     result.expected = trial.product(expected);
     result.errors = trial.errors(expected, Leeway::worst);
   } else {
@@ -106,12 +106,21 @@ void name_conventions(const Hypothesis& expected, std::span<const Quantizer> qua
   if (!same.names.empty()) result.causes.push_back(to_cause(same, reproduces_all(trial.size(), "output")));
 }
 
-/// A dump that is not what A should become is the first fault, whatever the GEMM then makes of it.
-void add_quantizer_stage(const GemmInputs& inputs, const Convention& convention, GemmDiagnosis& result) {
-  if (inputs.a_quantized->plain() == quantize(inputs.a.view(), convention.rules)) return;
-  const QuantDiagnosis stage = diagnose_quant(inputs.a, *inputs.a_quantized, convention);
+/// Weights may come from any quantiser, so they are at fault only if they are further off than any of those leaves
+/// them.
+bool strays_from(MatrixView<float> original, const StoredMxfp4& quantized) {
+  constexpr double kMostQuantizationError = 0.25;
+  return !(relative_error(original, dequantize(quantized.plain()).view()) <= kMostQuantizationError);
+}
+
+/// An operand that is not what its values should become is the first fault, whatever the GEMM then makes of it.
+void add_quantizer_stage(const char* name, MatrixView<float> values, const StoredMxfp4& quantized,
+                         const Convention& convention, GemmDiagnosis& result) {
+  if (quantized.plain() == quantize(values, convention.rules)) return;
+  QuantDiagnosis stage = diagnose_quant(values, quantized, convention);
   if (stage.as_expected) return;
-  result.summary = fmt::format("In the quantised A, {} Given that A, {}", stage.summary, result.summary);
+  result.summary = fmt::format("In the quantised {0}, {1} Given that {0}, {2}", name, stage.summary, result.summary);
+  for (Cause& cause : stage.causes) cause.sentence.insert(0, fmt::format("The fault lies in the quantised {}. ", name));
   result.notes.insert(result.notes.end(), stage.notes.begin(), stage.notes.end());
   if (result.as_expected) {
     result.as_expected = false;
@@ -129,7 +138,7 @@ void add_quantizer_stage(const GemmInputs& inputs, const Convention& convention,
     }
   }
   if (!result.causes.empty()) return;
-  if (!stage.causes.empty()) result.notes.push_back("Of the quantised A: " + stage.causes.front().sentence);
+  if (!stage.causes.empty()) result.notes.push_back(stage.causes.front().sentence);
   if (!later.empty()) result.notes.push_back("Of the GEMM: " + later.front().sentence);
 }
 
@@ -141,6 +150,8 @@ GemmDiagnosis diagnose_gemm(const GemmInputs& inputs, MatrixView<Bf16> c, const 
   const std::vector<Quantizer> candidates = quantizers(*expectation.convention, "A");
   Hypothesis expected{.a_unquantized = expectation.weight_only};
   if (!expectation.weight_only && !inputs.a_quantized) expected.a_quantizer = candidates.data();
+
+  if (expectation.f16_output) expected.rounding = Rounding::through_f16;
 
   GemmDiagnosis result;
   std::vector<Trial> trials;
@@ -158,7 +169,11 @@ GemmDiagnosis diagnose_gemm(const GemmInputs& inputs, MatrixView<Bf16> c, const 
     draw_misreading(inputs, found, result);
   }
   weigh_noise(inputs, expected, trials.front(), result);
-  if (inputs.a_quantized && inputs.a.size() > 0) add_quantizer_stage(inputs, *expectation.convention, result);
+  const Convention& convention = *expectation.convention;
+  if (inputs.a_quantized && inputs.a.size() > 0)
+    add_quantizer_stage("A", inputs.a, *inputs.a_quantized, convention, result);
+  if (inputs.b_original.size() > 0 && strays_from(inputs.b_original, inputs.b))
+    add_quantizer_stage("B", inputs.b_original, inputs.b, convention, result);
   return result;
 }
 

@@ -27,6 +27,7 @@ using RunGemm = std::function<std::optional<reference::Matrix<reference::Bf16>>(
 struct GemmExpectation {
   const reference::Convention* convention = &reference::find_convention(reference::kDefaultConvention);
   bool weight_only = false;    ///< W4A16: A is meant to stay unquantised.
+  bool f16_output = false;     ///< C was f16 before the caller rounded it to bf16.
   unsigned bf16_partials = 0;  ///< The looser contract of `reference::GemmOptions`.
 };
 

@@ -217,6 +217,17 @@ TEST(DiagnoseGemm, TracesANanToItsScaleByte) {
   EXPECT_FALSE(data.nan_sources[0].in_padding);
 }
 
+TEST(DiagnoseGemm, TracesARowOfNansToATinyBlockOfA) {
+  GemmInputs inputs = gaussian_inputs({4, 64, 320}, 1);
+  std::ranges::fill(inputs.a.row(2).subspan(64, 32), 0x1p-126F);
+  inputs.b.scale.back() = 255;
+  Matrix<Bf16> c = Kernel().run(inputs);
+  std::ranges::fill(c.row(2), kBf16Nan);
+  const std::string text = explain(diagnose_gemm(inputs, c));
+  EXPECT_THAT(text, HasSubstr("row 2 of C seem to come from block 2"));
+  EXPECT_THAT(text, ::testing::Not(HasSubstr("B's scales")));
+}
+
 TEST(DiagnoseGemm, KnowsQuantisationNoise) {
   GemmInputs inputs = gaussian_inputs(kSmall, 1);
   const Matrix<float> b = gaussian(kSmall.n, kSmall.k, 1001);
@@ -261,6 +272,33 @@ TEST(DiagnoseGemm, ADumpedAShowsWhichStageDiverges) {
   const GemmDiagnosis result = diagnose({.spoil_a = unshuffled}, inputs);
   ASSERT_EQ(result.cause(), "row_major");
   EXPECT_THAT(result.causes[0].sentence, HasSubstr("A's scales"));
+}
+
+TEST(DiagnoseGemm, TheOriginalWeightsShowThatARightProductHadWrongScales) {
+  GemmInputs inputs = gaussian_inputs(kSmall, 1, false);
+  inputs.b_original = gaussian(kSmall.n, kSmall.k, 1001);
+  EXPECT_TRUE(diagnose({}, inputs).as_expected);
+  inputs.b.scale = bytes_of(shuffled(inputs.b.plain().scale, "triton_cdna4_mfma32"));
+  EXPECT_EQ(diagnose({}, inputs).cause(), "triton_cdna4_mfma32");
+}
+
+TEST(DiagnoseGemm, AFactorMayComeBeforeThePartialSumsAreRounded) {
+  EXPECT_EQ(diagnose({.weight = [](auto, auto) { return 3.0F; }, .bf16_parts = 4}).cause(),
+            "constant-factor+bf16-partials");
+}
+
+TEST(DiagnoseGemm, AnF16OutputIsRoundedTwice) {
+  // 257.0625 is 257 in f16, a tie that goes to 256 in bf16; rounded once it is 258.
+  GemmInputs inputs{.a = {1, 64},
+                    .b = store(quantized(Matrix<float>(1, 64, 1)), find_layout(kRowMajor), find_layout(kRowMajor))};
+  inputs.a(0, 0) = 256;
+  inputs.a(0, 1) = 1.0625;
+  const auto accepts = [&](float c, bool f16) {
+    return diagnose_gemm(inputs, Matrix<Bf16>(1, 1, to_bf16(c)), {.weight_only = true, .f16_output = f16}).as_expected;
+  };
+  EXPECT_TRUE(accepts(256, true));
+  EXPECT_FALSE(accepts(258, true));
+  EXPECT_FALSE(accepts(256, false));
 }
 
 TEST(DiagnoseGemm, RefusesSizesThatDisagree) {

@@ -54,7 +54,7 @@ class Builder {
       for (const Slip& swap : scale_swap_slips()) add_layouts(with(start, swap));
     }
     if (query_.stored_size < start.moves.size()) add_shards(start);
-    std::ranges::stable_sort(found_, {}, &Candidate::cost);
+
     return std::move(found_);
   }
 

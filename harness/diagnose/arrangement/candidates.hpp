@@ -32,7 +32,7 @@ struct CandidateQuery {
   int most_faults = 1;
 };
 
-/// The cheapest come first.
+/// In the order of the layouts' table, which puts the likeliest first.
 std::vector<Candidate> arrangement_candidates(const CandidateQuery& query);
 
 }  // namespace mxv::diagnose

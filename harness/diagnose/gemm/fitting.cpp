@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 #include <memory>
+#include <numeric>
 
 #include "diagnose/arrangement/matcher.hpp"
 #include "diagnose/wording.hpp"
@@ -35,7 +36,7 @@ bool narrow(Interval& factors, const Hypothesis& hypothesis, const Output& outpu
   const double actual = output.actual();
   const double error = 0x1p-20 * typical_size(terms);
   if (!is_telling(actual) || !(std::abs(sum) > 16 * error)) return true;
-  const double step = std::ldexp(1.0, std::ilogb(actual) - 7);
+  const double step = std::ldexp(hypothesis.rounding == Rounding::through_f16 ? 1.125 : 1, std::ilogb(actual) - 7);
   const double below = hypothesis.rounding == Rounding::truncated ? 0 : step / 2;
   const double smallest = (std::abs(actual) - below) / (std::abs(sum) + error);
   const double largest = (std::abs(actual) - below + step) / (std::abs(sum) - error);
@@ -99,6 +100,24 @@ std::string describe_weights(std::span<const double> weights) {
   return fmt::format("of the {} along K, {}", weights.size() * kBlockSize, listed(clauses));
 }
 
+std::function<void(Hypothesis&)> weighting(std::vector<double> weights) {
+  return [owned = std::make_shared<std::vector<double>>(std::move(weights))](Hypothesis& kernel) {
+    kernel.block_weights = owned.get();
+  };
+}
+
+/// A factor that is applied before partial sums are rounded shows only on average.
+std::optional<Fault> early_factor_fault(const BlockFit& fit) {
+  const auto blocks = static_cast<double>(fit.weights.size());
+  const double mean = std::reduce(fit.weights.begin(), fit.weights.end()) / blocks;
+  const double margin = 4 * fit.uncertainty / std::sqrt(blocks);
+  if (fit.residual > 0.02 || !std::isnormal(mean)) return std::nullopt;
+  const double value = simplest_in({mean - margin, mean + margin});
+  if (is_power_of_two(std::abs(value))) return std::nullopt;
+  return Fault{factor_account(value), part::kWeights | part::kFactor, weighting(std::vector(fit.weights.size(), value)),
+               kFaultCost, kFactorBits};
+}
+
 Fault weights_fault(std::vector<double> weights) {
   double steps = 0;
   for (std::size_t block = 1; block < weights.size(); ++block) steps += weights[block] != weights[block - 1] ? 1 : 0;
@@ -116,11 +135,7 @@ Fault weights_fault(std::vector<double> weights) {
     for (const std::string& name : factor_account(*factor).names)
       account.names.push_back(pair_name(slip::kKRange, name));
   }
-  return {std::move(account), part::kWeights,
-          [owned = std::make_shared<std::vector<double>>(std::move(weights))](Hypothesis& kernel) {
-            kernel.block_weights = owned.get();
-          },
-          kFaultCost, bits};
+  return {std::move(account), part::kWeights, weighting(std::move(weights)), kFaultCost, bits};
 }
 
 /// The nearest number with `bits` significant bits, or 0 if `weight` is lost in the `noise`.
@@ -163,6 +178,7 @@ std::vector<Fault> weight_faults(const BlockFit& fit) {
   if (fit.residual > 0.75 || !std::isnormal(typical)) return faults;
   const double power = snapped(typical, 1, 0);
   if (power != 1) faults.push_back(factor_fault({power}));
+  if (std::optional<Fault> early = early_factor_fault(fit)) faults.push_back(std::move(*early));
   std::vector<std::vector<double>> tried;
   // Against 1, a K range alone is at fault; against the typical weight, a constant factor is too.
   for (const double unit : {1.0, typical}) {

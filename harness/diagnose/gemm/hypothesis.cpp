@@ -1,11 +1,19 @@
 #include "diagnose/gemm/hypothesis.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <numeric>
 
 namespace mxv::diagnose {
 namespace {
+
+double round_to_f16(double value) {
+  if (!std::isnormal(value)) return value;
+  const int last_bit = std::max(std::ilogb(value), -14) - 10;
+  const double rounded = std::ldexp(std::nearbyint(std::ldexp(value, -last_bit)), last_bit);
+  return std::abs(rounded) > 65504 ? rounded * INFINITY : rounded;
+}
 
 double add_parts(const Split& split, std::span<const double> terms) {
   const Rounding rounding = split.truncating ? Rounding::truncated : Rounding::nearest_even;
@@ -20,6 +28,7 @@ double add_parts(const Split& split, std::span<const double> terms) {
 }  // namespace
 
 float round_to_bf16(double value, Rounding rounding) {
+  if (rounding == Rounding::through_f16) return round_to_bf16(round_to_f16(static_cast<float>(value)));
   const auto single = static_cast<float>(value);
   if (rounding == Rounding::nearest_even || !std::isfinite(single))
     return reference::to_float(reference::to_bf16(single));

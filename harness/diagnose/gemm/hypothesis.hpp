@@ -30,7 +30,7 @@ struct Split {
   bool truncating = false;
 };
 
-enum class Rounding { nearest_even, truncated, ties_away };
+enum class Rounding { nearest_even, truncated, ties_away, through_f16 };
 
 struct Factor {
   double value = 1;

@@ -14,7 +14,7 @@ namespace {
 using namespace reference;
 
 constexpr std::size_t kMostNanSources = 64;
-constexpr std::size_t kMostNanNotes = 3;
+
 constexpr std::size_t kNoiseSample = 2048;
 constexpr std::size_t kFewestNoiseOutputs = 128;
 /// MXFP4 puts an error of about 11.5% into a Gaussian operand, and somewhat more into one with heavier tails.
@@ -32,12 +32,11 @@ void trace_operand(char name, const StoredMxfp4& operand, const Rearrangement& m
     if (result.nan_sources.size() < kMostNanSources) {
       result.nan_sources.push_back({name, offset, at.row, at.col, map.is_padding(at)});
     }
-    if (++traced > kMostNanNotes) return true;
+    if (++traced > 1) return true;
     result.notes.push_back(fmt::format(
         "The NaNs in {} {} of C trace to byte {} of {}'s scales, which is 255 (NaN). It is row {}, block {}, {}.",
         name == 'A' ? "row" : "column", line, offset, name, at.row, at.col,
-        map.is_padding(at) ? "in the padding, which the kernel must not use: mask the scales as well as the codes"
-                           : "which is data, not padding"));
+        map.is_padding(at) ? "in the padding, which must not reach the result" : "which is data, not padding"));
     return true;
   };
   for (std::size_t line = 0; line < lines.size(); ++line) {
@@ -48,9 +47,28 @@ void trace_operand(char name, const StoredMxfp4& operand, const Rearrangement& m
                     block < moves.cols() ? moves.source_of(line * moves.cols() + block) : map.offset_of({line, block}));
     }
   }
-  if (traced > kMostNanNotes) {
-    result.notes.push_back(fmt::format("Likewise for {} of {}.", counted(traced - kMostNanNotes, "more row"), name));
+  if (traced > 1) result.notes.back() += fmt::format(" Likewise for {} more.", with_commas(traced - 1));
+}
+
+/// What in A makes NaN of the marked `rows`, if each of them holds a block at an end of the scale range.
+std::string blame_values(MatrixView<float> a, const std::vector<bool>& rows) {
+  std::string first;
+  for (std::size_t row = 0; row < a.rows(); ++row) {
+    std::string found;
+    for (std::size_t block = 0; rows[row] && found.empty() && block < a.cols() / kBlockSize; ++block) {
+      const float amax = block_maximum(a.row(row).subspan(block * kBlockSize, kBlockSize));
+      if (std::isfinite(amax) && amax >= 0x1p-124F) continue;
+      found = fmt::format("The NaNs in row {} of C seem to come from block {} of that row of A, whose maximum is {:g}.",
+                          row, block, amax);
+      if (std::isfinite(amax))
+        found +=
+            " Its scale byte must be clamped at 0: below that it wraps to 255, which is NaN, and a reciprocal of the "
+            "scale overflows.";
+    }
+    if (rows[row] && found.empty()) return "";
+    if (first.empty()) first = found;
   }
+  return first;
 }
 
 struct Noise {
@@ -81,19 +99,6 @@ Noise measure_noise(const Hypothesis& expected, Trial& trial) {
   }
   return {std::sqrt(noise.from_a / norm), std::sqrt(noise.left / norm),
           noise.largest / std::sqrt(noise.left / static_cast<double>(noise.outputs)), noise.gain / norm, noise.outputs};
-}
-
-double relative_error(MatrixView<Bf16> expected, MatrixView<Bf16> actual) {
-  double errors = 0;
-  double norm = 0;
-  for (std::size_t index = 0; index < expected.size(); ++index) {
-    const double want = to_float(expected.data()[index]);
-    const double error = to_float(actual.data()[index]) - want;
-    if (!std::isfinite(error)) continue;
-    errors += error * error;
-    norm += want * want;
-  }
-  return errors == 0 ? 0 : std::sqrt(errors / norm);
 }
 
 void draw_buffer(const char* name, const std::vector<std::uint8_t>& stored, const Rearrangement& right,
@@ -129,24 +134,22 @@ void trace_nans(const GemmInputs& inputs, const Hypothesis& hypothesis, Trial& t
   trace_operand('B', inputs.b, trial.operands().b_scale_moves(hypothesis), cols, result);
   if (inputs.a_quantized)
     trace_operand('A', *inputs.a_quantized, trial.operands().a_scale_moves(hypothesis), rows, result);
-  for (std::size_t index = 0; index < inputs.a.size(); ++index) {
-    if (!rows[index / inputs.a.cols()] || std::isfinite(inputs.a.data()[index])) continue;
-    result.notes.push_back(fmt::format("The NaNs in row {0} of C trace to A[{0}, {1}], which is {2}.",
-                                       index / inputs.a.cols(), index % inputs.a.cols(), inputs.a.data()[index]));
-    return;
-  }
-  if (!result.nan_sources.empty() || result.as_expected) return;
+  const std::string in_a = blame_values(inputs.a, rows);
+  if (!in_a.empty()) result.notes.push_back(in_a);
+  if (!in_a.empty() || !result.nan_sources.empty() || result.as_expected) return;
   const auto nan = std::ranges::find(inputs.b.scale, kE8m0Nan);
-  result.notes.push_back(
-      nan == inputs.b.scale.end()
-          ? "No scale of B is 255, so the NaNs come from elsewhere: memory that was never written, or a read past a "
-            "buffer."
-          : fmt::format("B's scales hold {} of 255 (NaN), the first at offset {}. A wrong index would reach them.",
-                        counted(std::ranges::count(inputs.b.scale, kE8m0Nan), "byte"), nan - inputs.b.scale.begin()));
+  if (nan == inputs.b.scale.end() || std::ranges::count(cols, true) == 0) {
+    result.notes.emplace_back(
+        "No scale of B accounts for the NaNs. Look for memory that was never written, or a read past a buffer.");
+  } else {
+    result.notes.push_back(
+        fmt::format("B's scales hold {} of 255 (NaN), the first at offset {}. A wrong index may reach them.",
+                    counted(std::ranges::count(inputs.b.scale, kE8m0Nan), "byte"), nan - inputs.b.scale.begin()));
+  }
 }
 
 void weigh_noise(const GemmInputs& inputs, const Hypothesis& expected, Trial& trial, GemmDiagnosis& result) {
-  result.relative_error = relative_error(result.expected, trial.c());
+  result.relative_error = relative_error(result.expected.view(), trial.c());
   const std::string error = percent(result.relative_error);
   if (const auto cause = result.cause()) {
     result.quantization_noise = *cause == slip::kUnquantizedA || *cause == slip::kUnquantizedB ||
@@ -178,6 +181,10 @@ void weigh_noise(const GemmInputs& inputs, const Hypothesis& expected, Trial& tr
         "The difference, {}, has the size and the spread of quantisation noise: C looks like the product of the "
         "unquantised operands. Pass the unquantised B with --b to settle it.",
         error));
+  } else if (std::abs(noise.gain) < 0.1 && std::abs(result.relative_error - std::sqrt(2)) < 0.3) {
+    result.notes.emplace_back(
+        "C has the right size, but is unrelated to this product. The kernel may have had other inputs: another expert, "
+        "layer or rank.");
   } else if (result.relative_error > 0 && std::isfinite(result.relative_error)) {
     result.notes.push_back(fmt::format("The norm of the error is {} of that of the expected output.", error));
   }

@@ -107,7 +107,7 @@ bool FaultSearch::passes_screen(const Hypothesis& hypothesis) const {
 
 std::uint64_t FaultSearch::effect_of(const Hypothesis& hypothesis) {
   std::uint64_t effect = mixed(std::bit_cast<std::uint64_t>(hypothesis.factor.value), hypothesis.factor.after_rounding);
-  effect = mixed(effect, 2 * static_cast<unsigned>(hypothesis.rounding) + (hypothesis.c_transposed ? 1 : 0));
+  effect = mixed(effect, 2 * static_cast<std::uint64_t>(hypothesis.rounding) + (hypothesis.c_transposed ? 1 : 0));
   effect = mixed(effect, reinterpret_cast<std::uintptr_t>(hypothesis.split));
   if (hypothesis.block_weights != nullptr) effect = mixed(effect, hash_of(*hypothesis.block_weights));
   for (Trial& trial : trials_) effect = mixed(effect, trial.operands().fingerprint(hypothesis));

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <numeric>
+#include <tuple>
 
 #include "diagnose/scatter.hpp"
 #include "support/cpu_path.hpp"
@@ -74,6 +75,8 @@ bool Trial::gives(const Hypothesis& hypothesis, float actual, Leeway leeway) {
   const float predicted = round_to_bf16(accumulate(hypothesis, terms_), hypothesis.rounding);
   if (predicted == actual || (std::isnan(predicted) && std::isnan(actual))) return true;
 
+  if (std::isnan(predicted)) return leeway == Leeway::usual && gives_without_nan_scales(hypothesis, actual);
+
   weighted_dots<true>(a_, b_, hypothesis.block_weights, dots_, magnitudes_);
   const double magnitude = std::reduce(magnitudes_.begin(), magnitudes_.end());
   if (!std::isfinite(actual)) return magnitude >= 0x1p127 || !std::isfinite(predicted);
@@ -99,6 +102,21 @@ bool Trial::gives(const Hypothesis& hypothesis, float actual, Leeway leeway) {
   const auto [low, high] = std::minmax(ends[0], ends[1]);
   return round_to_bf16(low - hypothesis.factor.slack * std::abs(low), hypothesis.rounding) <= actual &&
          actual <= round_to_bf16(high + hypothesis.factor.slack * std::abs(high), hypothesis.rounding);
+}
+
+/// Much software takes scale byte 255 for 2^128, and a misplaced read finds such bytes in padding.
+bool Trial::gives_without_nan_scales(const Hypothesis& hypothesis, float actual) {
+  if (std::isinf(actual)) return true;
+  const std::pair original(a_, b_);
+  for (Row* row : {&a_, &b_}) {
+    auto scales = std::make_shared<std::vector<double>>(*row->scales);
+    std::ranges::replace_if(*scales, [](double scale) { return std::isnan(scale); }, 0x1p128);
+    row->scales = std::move(scales);
+  }
+  multiply(hypothesis);
+  const bool given = !std::isnan(accumulate(hypothesis, terms_)) && gives(hypothesis, actual, Leeway::usual);
+  std::tie(a_, b_) = original;
+  return given;
 }
 
 bool Trial::reproduces(const Hypothesis& hypothesis, std::size_t output) {
@@ -143,7 +161,7 @@ ErrorMap Trial::errors(const Hypothesis& hypothesis, Leeway leeway) {
 reference::Matrix<reference::Bf16> Trial::product(const Hypothesis& hypothesis) {
   reference::Matrix<reference::Bf16> result(c_.rows(), c_.cols());
   all_of(hypothesis, [&](std::size_t output, std::span<const double> terms) {
-    result.data()[output] = reference::to_bf16(accumulate(hypothesis, terms));
+    result.data()[output] = reference::to_bf16(round_to_bf16(accumulate(hypothesis, terms), hypothesis.rounding));
     return true;
   });
   return result;

@@ -42,6 +42,8 @@ class Trial {
   /// For the rows and the terms in hand.
   bool gives(const Hypothesis& hypothesis, float actual, Leeway leeway);
 
+  bool gives_without_nan_scales(const Hypothesis& hypothesis, float actual);
+
   reference::MatrixView<reference::Bf16> c_;
   Operands operands_;
   Row a_;
