@@ -11,6 +11,7 @@ endfunction()
 # Linked statically: it starts faster, and cannot clash with the LLVM inside Triton.
 mxv_ask_llvm(llvm_libraries --libfiles amdgpudisassembler object debuginfodwarf binaryformat demangle)
 mxv_ask_llvm(llvm_include --includedir)
+set(MXV_LLVM_INCLUDE_DIR ${llvm_include} CACHE INTERNAL "")
 find_package(ZLIB REQUIRED)
 find_library(MXV_ZSTD zstd REQUIRED)
 

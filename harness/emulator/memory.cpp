@@ -90,9 +90,13 @@ void Memory::release(const Allocation& allocation) {
 }
 
 Allocation* Memory::find(uint64_t address) const {
-  const auto after = std::ranges::upper_bound(starts_, address);
-  if (after == starts_.begin()) return nullptr;
-  Allocation* allocation = live_[after - starts_.begin() - 1].get();
+  if (starts_.empty()) return nullptr;
+  // A binary search without branches: kernels go back and forth between buffers, which no predictor follows.
+  size_t first = 0;
+  for (size_t count = starts_.size(); count > 1; count -= count / 2) {
+    first += static_cast<size_t>(starts_[first + count / 2] <= address) * (count / 2);
+  }
+  Allocation* allocation = live_[first].get();
   return address - allocation->address() < std::max<uint64_t>(allocation->size, 1) ? allocation : nullptr;
 }
 

@@ -55,15 +55,15 @@ struct Operand {
   Kind kind = Kind::none;
   Type type = Type::b32;
   Field field;
-  bool sign_extend = false;
-  bool abs = false;
-  bool neg = false;
+  bool sign_extend : 1 = false;
+  bool abs : 1 = false;
+  bool neg : 1 = false;
   /// Packed operands: which half feeds each half of the operation, and the high half's sign.
-  bool low_from_high = false;
-  bool high_from_high = true;
-  bool neg_high = false;
+  bool low_from_high : 1 = false;
+  bool high_from_high : 1 = true;
+  bool neg_high : 1 = false;
   /// An f16 value that a mixed-precision instruction widens to f32.
-  bool widen = false;
+  bool widen : 1 = false;
 
   explicit operator bool() const { return kind != Kind::none; }
   bool overlaps(const Operand& other) const {
@@ -106,29 +106,30 @@ enum MemoryOperand : uint8_t { vector_address, scalar_address, scalar_offset, da
 
 enum class Action : uint8_t { none, load, store, atomic };
 
-/// One decoded instruction.
-struct Op {
+/// One decoded instruction. What most handlers need lies in its first two cache lines.
+struct alignas(64) Op {
   using Handler = void (*)(Wave&, const Op&);
 
   Handler execute = nullptr;
   void (*lanes)(LaneIo&) = nullptr;
-  /// Says why no source settles what the instruction is about to do, or gives null.
-  const char* (*unspecified)(const Wave&, const Op&) = nullptr;
   uint32_t traits = 0;
   Unit unit = Unit::control;
   Action action = Action::none;
   uint8_t sources = 0;
   /// Memory: bytes that one lane moves. Matrix: passes.
   uint8_t size = 0;
+  std::array<int32_t, 2> immediate{};
   Operand dst;
   /// A lane mask or SCC that is written beside `dst`, or the second register of a swap.
   Operand second_dst;
   std::array<Operand, 5> src;
-  std::array<int32_t, 2> immediate{};
+  const Op* target = nullptr;
+  /// Says why no source settles what the instruction is about to do, or gives null.
+  const char* (*unspecified)(const Wave&, const Op&) = nullptr;
+  RegisterUse use;
+
   bool clamp = false;
   float output_scale = 1;
-  const Op* target = nullptr;
-  RegisterUse use;
 
   uint64_t (*atomic)(uint64_t old, uint64_t value, uint64_t expected, uint32_t mode) = nullptr;
   /// DPP and swizzles: the lane that each lane reads, or -1.

@@ -11,26 +11,31 @@ namespace {
 struct Hull {
   uint64_t lowest;
   uint64_t highest;
+  /// Every lane takes part, and their bytes follow one another.
+  bool contiguous;
 };
 
 /// Makes the addresses of `lanes` relative to `base`, and gives every other lane the first one's.
-Hull rebase_lanes(Addresses& addresses, LaneMask lanes, uint64_t base) {
+Hull rebase_lanes(Addresses& addresses, LaneMask lanes, uint64_t base, uint64_t size) {
+  const uint64_t first = addresses[std::countr_zero(lanes)];
   if (lanes != all_lanes) {
-    const uint64_t first = addresses[std::countr_zero(lanes)];
     for (uint64_t lane = 0; lane < wave_size; ++lane)
       addresses[lane] = (lanes >> lane & 1) != 0 ? addresses[lane] : first;
   }
-  Hull hull{UINT64_MAX, 0};
-  for (uint64_t& address : addresses) {
-    address -= base;
-    hull.lowest = std::min(hull.lowest, address);
-    hull.highest = std::max(hull.highest, address);
+  uint64_t lowest = UINT64_MAX;
+  uint64_t highest = 0;
+  uint64_t gaps = 0;
+  for (uint64_t lane = 0; lane < wave_size; ++lane) {
+    gaps |= addresses[lane] - first - lane * size;
+    const uint64_t offset = addresses[lane] -= base;
+    lowest = std::min(lowest, offset);
+    highest = std::max(highest, offset);
   }
-  return hull;
+  return {lowest, highest, gaps == 0};
 }
 
-Hull rebase(Addresses& addresses, LaneMask lanes, uint64_t base) {
-  return PerCpuPath<rebase_lanes>::select()(addresses, lanes, base);
+Hull rebase(Addresses& addresses, LaneMask lanes, uint64_t base, unsigned size) {
+  return PerCpuPath<rebase_lanes>::select()(addresses, lanes, base, size);
 }
 
 bool fits(uint64_t offset, unsigned size, uint64_t limit) { return offset <= limit && size <= limit - offset; }
@@ -70,7 +75,7 @@ class Transfer {
             .space = space, .action = piece.action, .size = piece.size, .skip = piece.skip, .staged = &group_.staging} {
   }
 
-  void within(const Allocation& allocation, LaneMask lanes, const Addresses& offsets, Hull hull) {
+  void within(const Allocation& allocation, LaneMask lanes, const Addresses& offsets, const Hull& hull) {
     access_.allocation = &allocation;
     const bool apart = group_.dispatch().pass == Pass::apart;
     if (access_.action == Action::atomic || (access_.action == Action::load && op_.has(coherent))) {
@@ -86,7 +91,7 @@ class Transfer {
     std::array<Extent, wave_size> extents;
     access_.extents = join_lanes(lanes, offsets, extents);
     announce(allocation.data, lanes, offsets, hull);
-    if (!apart) return move(allocation.data);
+    if (!apart) return move(allocation.data, hull);
     std::byte* held = group_.stores.add(allocation, access_.extents);
     for_each_lane(lanes, access_.size, [&](unsigned lane, auto size) {
       std::memcpy(held, staged_ + lane * stride_, size);
@@ -94,9 +99,9 @@ class Transfer {
     });
   }
 
-  void within(std::byte* memory, LaneMask lanes, const Addresses& offsets, Hull hull) {
+  void within(std::byte* memory, LaneMask lanes, const Addresses& offsets, const Hull& hull) {
     announce(memory, lanes, offsets, hull);
-    move(memory);
+    move(memory, hull);
   }
 
   /// A stray load still gives the bytes that do lie in `valid`.
@@ -131,7 +136,7 @@ class Transfer {
     return {extents.data(), count};
   }
 
-  void announce(const std::byte* memory, LaneMask lanes, const Addresses& offsets, Hull hull) {
+  void announce(const std::byte* memory, LaneMask lanes, const Addresses& offsets, const Hull& hull) {
     access_.lanes = lanes;
     access_.offsets = &offsets;
     access_.memory = memory;
@@ -140,11 +145,16 @@ class Transfer {
     if (group_.watched() || !access_.extents.empty()) group_.observer().access(wave_, op_, access_);
   }
 
-  void move(std::byte* memory) const {
+  void move(std::byte* memory, const Hull& hull) const {
     const uint64_t* const offsets = access_.offsets->data();
     std::byte* const staged = staged_;
     const size_t stride = stride_;
-    if (access_.action == Action::load) {
+    const bool one_block = hull.contiguous && access_.size == stride;
+    if (one_block && access_.action == Action::load) {
+      std::memcpy(staged, memory + hull.lowest, wave_size * stride);
+    } else if (one_block && access_.action == Action::store) {
+      std::memcpy(memory + hull.lowest, staged, wave_size * stride);
+    } else if (access_.action == Action::load) {
       for_each_lane(access_.lanes, access_.size, [=](unsigned lane, auto size) {
         std::memcpy(staged + lane * stride, memory + offsets[lane], size);
       });
@@ -196,7 +206,7 @@ void access_scattered(Wave& wave, const Op& op, Piece piece, const Addresses& ad
     });
     left &= ~lanes;
     Addresses offsets = addresses;
-    const Hull hull = rebase(offsets, lanes, allocation != nullptr ? allocation->address() : 0);
+    const Hull hull = rebase(offsets, lanes, allocation != nullptr ? allocation->address() : 0, piece.size);
     Transfer transfer(wave, op, piece, Space::global);
     if (inside) {
       transfer.within(*allocation, lanes, offsets, hull);
@@ -215,7 +225,7 @@ void access_global(Wave& wave, const Op& op, Piece piece, Addresses& addresses) 
   if (piece.lanes == 0) return;
   if (const Allocation* allocation =
           wave.workgroup->dispatch().memory->find(addresses[std::countr_zero(piece.lanes)])) {
-    const Hull hull = rebase(addresses, piece.lanes, allocation->address());
+    const Hull hull = rebase(addresses, piece.lanes, allocation->address(), piece.size);
     if (fits(hull.highest, piece.size, allocation->size)) {
       return Transfer(wave, op, piece, Space::global).within(*allocation, piece.lanes, addresses, hull);
     }
@@ -228,16 +238,13 @@ void access_lds(Wave& wave, const Op& op, Piece piece, Addresses& addresses) {
   if (piece.lanes == 0) return;
   std::vector<std::byte>& lds = wave.workgroup->lds;
   Transfer transfer(wave, op, piece, Space::lds);
-  Hull hull = rebase(addresses, piece.lanes, 0);
-  if (!fits(hull.highest, piece.size, lds.size())) {
-    const LaneMask stray =
-        lanes_where(piece.lanes, [&](unsigned lane) { return !fits(addresses[lane], piece.size, lds.size()); });
-    transfer.stray(nullptr, stray, addresses, lds);
-    piece.lanes &= ~stray;
-    if (piece.lanes == 0) return;
-    hull = rebase(addresses, piece.lanes, 0);
-  }
-  transfer.within(lds.data(), piece.lanes, addresses, hull);
+  const Hull hull = rebase(addresses, piece.lanes, 0, piece.size);
+  if (fits(hull.highest, piece.size, lds.size())) return transfer.within(lds.data(), piece.lanes, addresses, hull);
+  const LaneMask stray =
+      lanes_where(piece.lanes, [&](unsigned lane) { return !fits(addresses[lane], piece.size, lds.size()); });
+  transfer.stray(nullptr, stray, addresses, lds);
+  piece.lanes &= ~stray;
+  access_lds(wave, op, piece, addresses);
 }
 
 void access_scratch(Wave& wave, const Op& op, Piece piece, Addresses& addresses) {
@@ -249,7 +256,7 @@ void access_scratch(Wave& wave, const Op& op, Piece piece, Addresses& addresses)
   const LaneMask lanes = piece.lanes & ~stray;
   if (lanes == 0) return;
   for (unsigned lane = 0; lane < wave_size; ++lane) addresses[lane] += lane * each;
-  const Hull hull = rebase(addresses, lanes, 0);
+  const Hull hull = rebase(addresses, lanes, 0, piece.size);
   transfer.within(wave.scratch.data(), lanes, addresses, hull);
 }
 

@@ -7,11 +7,15 @@
 namespace mxv::emulator {
 
 /// Some lanes of a memory instruction, and which of each one's staged bytes move.
+/// It is small enough to be passed in registers.
 struct Piece {
-  Action action = Action::load;
-  LaneMask lanes = 0;
-  unsigned size = 0;
-  unsigned skip = 0;
+  Piece(Action action, LaneMask lanes, unsigned size, unsigned skip = 0)
+      : lanes(lanes), action(action), size(static_cast<uint8_t>(size)), skip(static_cast<uint8_t>(skip)) {}
+
+  LaneMask lanes;
+  Action action;
+  uint8_t size;
+  uint8_t skip;
 };
 
 /// Each may change `addresses`. An atomic leaves the old values staged.

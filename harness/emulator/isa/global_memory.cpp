@@ -78,6 +78,9 @@ struct Descriptor {
 };
 
 LaneMask lanes_below(const Addresses& values, u64 extra, u64 limit) {
+  u64 highest = 0;
+  for (const u64 value : values) highest = std::max(highest, value);
+  if (highest + extra <= limit) return all_lanes;
   LaneMask lanes = 0;
   for (u64 lane = 0; lane < wave_size; ++lane) lanes |= LaneMask{values[lane] + extra <= limit} << lane;
   return lanes;
@@ -85,7 +88,7 @@ LaneMask lanes_below(const Addresses& values, u64 extra, u64 limit) {
 
 // On gfx950 the scalar offset counts in the range check, and a wide access is checked dword by dword. What fails
 // loads zero, and stores nothing.
-void access_segment_buffer(Wave& wave, const Op& op) {
+[[gnu::always_inline]] inline void access_segment_buffer(Wave& wave, const Op& op) {
   static constexpr Row zeros{};
   const Descriptor descriptor(wave, op.src[scalar_address].first);
   const bool indexed = (op.immediate[1] & has_index) != 0;
@@ -139,7 +142,7 @@ void store_staged_to_lds(Wave& wave, const Op& op) {
 
 template <auto AccessSegment>
 void execute_memory(Wave& wave, const Op& op) {
-  stage(wave, op, [&] { AccessSegment(wave, op); });
+  stage(wave, op, [&]() __attribute__((always_inline)) { AccessSegment(wave, op); });
   if (op.has(to_lds)) store_staged_to_lds(wave, op);
 }
 

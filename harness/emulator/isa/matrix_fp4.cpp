@@ -114,13 +114,18 @@ MXV_TARGET_AVX512 void dots_avx512(const Row* a, const Row* b, Dots<Size>& dots)
     __m512i columns[8];
 #pragma GCC unroll 8
     for (unsigned row = 0; row < 8; ++row) columns[row] = expand_avx512(b, row, first, raise);
-    for (unsigned lane = first / Size * Size; lane < first / Size * Size + Size; ++lane) {
-      __m512i sum = _mm512_set1_epi32(static_cast<i32>(excess[lane]));
+    // Eight sums at once hide the latency of each.
+    for (unsigned lane = first / Size * Size; lane < first / Size * Size + Size; lane += 8) {
+      __m512i sums[8];
 #pragma GCC unroll 8
-      for (unsigned row = 0; row < 8; ++row) {
-        sum = _mm512_dpbusd_epi32(sum, columns[row], _mm512_set1_epi32(static_cast<i32>(left[row][lane])));
+      for (unsigned each = 0; each < 8; ++each) sums[each] = _mm512_set1_epi32(static_cast<i32>(excess[lane + each]));
+#pragma GCC unroll 64
+      for (unsigned step = 0; step < 64; ++step) {
+        const __m512i bytes = _mm512_set1_epi32(static_cast<i32>(left[step / 8][lane + step % 8]));
+        sums[step % 8] = _mm512_dpbusd_epi32(sums[step % 8], columns[step / 8], bytes);
       }
-      _mm512_store_si512(&dots[lane][first % Size], sum);
+#pragma GCC unroll 8
+      for (unsigned each = 0; each < 8; ++each) _mm512_store_si512(&dots[lane + each][first % Size], sums[each]);
     }
   }
 }

@@ -43,7 +43,7 @@ void decode_data(Text& text, Op& op, const Width& width);
 
 /// Runs `access` between the two register steps of a vector memory instruction.
 template <class AccessMemory>
-void stage(Wave& wave, const Op& op, AccessMemory access) {
+[[gnu::always_inline]] inline void stage(Wave& wave, const Op& op, AccessMemory access) {
   Workgroup& group = *wave.workgroup;
   if (op.action == Action::store) collect(op, wave.rows.data(), group.staging);
   access();

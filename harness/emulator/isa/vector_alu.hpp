@@ -62,6 +62,17 @@ T lane_value(const LaneIo& io, size_t source, unsigned lane) {
   }
 }
 
+template <class T>
+T half_value(const LaneIo& io, size_t source, unsigned half) {
+  if constexpr (std::is_same_v<T, Context>) {
+    return lane_value<Context>(io, source, half / 2);
+  } else {
+    u16 bits = 0;
+    std::memcpy(&bits, reinterpret_cast<const std::byte*>(io.sources[source]) + sizeof bits * half, sizeof bits);
+    return unpack<T>(bits);
+  }
+}
+
 template <class F, class Method = decltype(&F::operator())>
 struct Lanes;
 
@@ -77,6 +88,22 @@ struct Lanes<F, R (F::*)(Sources...) const> {
 
   // The results go to local rows first: the compiler then knows that they alias nothing, and vectorises.
   static void loop(LaneIo& io) {
+    if constexpr (sizeof(Value) == 4 && requires { typename F::Single; }) {
+      F::Single::loop_over_halves(io, std::index_sequence_for<Sources...>{});
+    } else {
+      loop_over_lanes(io);
+    }
+  }
+
+  template <size_t... Index>
+  static void loop_over_halves(LaneIo& io, std::index_sequence<Index...> /*sources*/) {
+    std::array<u16, size_t{2} * wave_size> halves;
+    for (unsigned half = 0; half < halves.size(); ++half)
+      halves[half] = pack(F{}(half_value<Sources>(io, Index, half)...));
+    *io.result = std::bit_cast<Row>(halves);
+  }
+
+  static void loop_over_lanes(LaneIo& io) {
     std::array<Row, sizeof(Value) == 8 ? 2 : 1> rows;
     [[maybe_unused]] Row flags;
     for (unsigned lane = 0; lane < wave_size; ++lane) {
@@ -100,6 +127,7 @@ struct Lanes<F, R (F::*)(Sources...) const> {
 
   /// The same operation on both halves of packed operands.
   struct Packed {
+    using Single = Lanes;
     template <class T>
     using Both = std::conditional_t<std::is_same_v<T, Context>, Context, Pair<T>>;
     template <class T>

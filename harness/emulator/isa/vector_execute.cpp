@@ -21,9 +21,8 @@ LaneMask to_mask(const Row& bits) {
   return low | u64{high} << 32;
 }
 
-/// An operand as it stands in its registers.
-const Row* fetch(const Wave& wave, const Operand& operand, Rows& spare) {
-  if (operand.kind == Kind::vector) return &wave.rows[operand.first];
+/// A scalar or constant operand, as each lane sees it.
+const Row* spread(const Wave& wave, const Operand& operand, Rows& spare) {
   const u64 value = wave.uniform(operand);
   const auto [low, high] = std::pair(static_cast<u32>(value), static_cast<u32>(value >> 32));
   if (operand.type == Type::mask) {
@@ -126,24 +125,28 @@ bool is_single(Type type) { return type == Type::f32 || type == Type::pk_f32; }
 
 /// Gives the lanes that are still to be written.
 LaneMask apply_dpp(const Op& op, LaneMask exec, Rows& rows) {
-  const Rows original = rows;
   LaneMask written = exec & op.dpp_lanes;
-  for (unsigned lane = 0; lane < wave_size; ++lane) {
-    const int from = op.lane_map[lane];
-    const bool present = from >= 0 && has_lane(exec, from);
-    rows[0][lane] = present ? original[0][from] : 0;
-    rows[1][lane] = present ? original[1][from] : 0;
-    if (!present && !op.dpp_reads_zero) written &= ~(LaneMask{1} << lane);
+  for (unsigned part = 0; part < (is_wide(op.src[0]) ? 2U : 1U); ++part) {
+    const Row original = rows[part];
+    for (unsigned lane = 0; lane < wave_size; ++lane) {
+      const int from = op.lane_map[lane];
+      const bool present = from >= 0 && has_lane(exec, from);
+      rows[part][lane] = present ? original[from] : 0;
+      if (!present && !op.dpp_reads_zero) written &= ~(LaneMask{1} << lane);
+    }
   }
   return written;
 }
 
-void place_field(const Op& op, const Row& old, Row& row) {
+Row with_field(const Op& op, const Row& old, Row& value) {
   const Field field = op.dst.field;
-  if (op.dst.sign_extend) extract(row, {0, field.width}, true);
+  if (op.dst.sign_extend) extract(value, {0, field.width}, true);
   const u32 taken = op.dst.sign_extend ? ~0U : field.mask();
   const u32 kept = op.has(keeps_rest) ? ~field.mask() : 0;
-  for (unsigned lane = 0; lane < wave_size; ++lane) row[lane] = (row[lane] << field.shift & taken) | (old[lane] & kept);
+  Row row;
+  for (unsigned lane = 0; lane < wave_size; ++lane)
+    row[lane] = (value[lane] << field.shift & taken) | (old[lane] & kept);
+  return row;
 }
 
 void write_results(Wave& wave, const Op& op, Rows& result, const Row& flags, LaneMask lanes) {
@@ -154,8 +157,11 @@ void write_results(Wave& wave, const Op& op, Rows& result, const Row& flags, Lan
     return;
   }
   Row* destination = &wave.rows[op.dst.first];
-  if (!op.dst.field.whole()) place_field(op, *destination, result[0]);
-  merge(destination[0], result[0], lanes);
+  if (op.dst.field.whole()) {
+    merge(destination[0], result[0], lanes);
+  } else {
+    merge(destination[0], with_field(op, destination[0], result[0]), lanes);
+  }
   if (is_wide(op.dst)) merge(destination[1], result[1], lanes);
   if (op.second_dst) wave.set_pair(op.second_dst.first, to_mask(flags) & lanes);
 }
@@ -175,9 +181,10 @@ void execute_modified(Wave& wave, const Op& op) {
     const Operand& source = op.src[index];
     Rows& rows = operands[index];
     const bool moves = index == 0 && op.has(uses_dpp);
-    io.sources[index] = fetch(wave, source, rows);
+    io.sources[index] = source.kind == Kind::vector ? &wave.rows[source.first] : spread(wave, source, rows);
     if (plain_mode && !moves && !has_modifier(source)) continue;
-    if (source.kind == Kind::vector) rows = {io.sources[index][0], io.sources[index][is_wide(source) ? 1 : 0]};
+    if (source.kind == Kind::vector) rows[0] = io.sources[index][0];
+    if (source.kind == Kind::vector && is_wide(source)) rows[1] = io.sources[index][1];
     io.sources[index] = rows.data();
     if (moves) lanes = apply_dpp(op, lanes, rows);
     modify(source, rows);
@@ -198,33 +205,41 @@ void execute_modified(Wave& wave, const Op& op) {
   write_results(wave, op, result, flags, lanes);
 }
 
-template <unsigned Sources, bool UsesMode>
+bool obeys_mode(const Operand& operand) {
+  const Type type = operand.type;
+  return is_single(type) || type == Type::f16 || type == Type::pk_f16 || type == Type::f64;
+}
+
+/// For an instruction without modifiers. Bit i of `Uniform` is set unless source i is a vector register: knowing
+/// that here saves the branches on which most of an instruction's time would go.
+template <unsigned Sources, unsigned Uniform>
 void execute_plain(Wave& wave, const Op& op) {
-  if (UsesMode && !mode::is_plain(wave.mode)) return PerCpuPath<execute_modified>::select()(wave, op);
+  if (!mode::is_plain(wave.mode) && (obeys_mode(op.dst) || obeys_mode(op.src[0]))) [[unlikely]] {
+    return PerCpuPath<execute_modified>::select()(wave, op);
+  }
   std::array<Rows, Sources> operands;
-  Rows result;
-  Row flags;
-  LaneIo io{{}, result.data(), &flags, context_of(wave, op)};
-  for (unsigned index = 0; index < Sources; ++index) io.sources[index] = fetch(wave, op.src[index], operands[index]);
+  LaneIo io{.context = context_of(wave, op)};
+#pragma GCC unroll 3
+  for (unsigned index = 0; index < Sources; ++index) {
+    const Operand& source = op.src[index];
+    io.sources[index] = (Uniform >> index & 1) != 0 ? spread(wave, source, operands[index]) : &wave.rows[source.first];
+  }
   const LaneMask lanes = wave.exec();
   if (lanes == all_lanes && op.dst.kind == Kind::vector && op.dst.field.whole() && !op.second_dst) {
     io.result = &wave.rows[op.dst.first];
     return op.lanes(io);
   }
+  Rows result;
+  Row flags;
+  io.result = result.data();
+  io.flags = &flags;
   op.lanes(io);
-  write_results(wave, op, result, flags, lanes);
+  PerCpuPath<write_results>::select()(wave, op, result, flags, lanes);
 }
 
-template <bool UsesMode>
-Op::Handler plain_handler(unsigned sources) {
-  if (sources == 1) return PerCpuPath<execute_plain<1, UsesMode>>::select();
-  if (sources == 2) return PerCpuPath<execute_plain<2, UsesMode>>::select();
-  return PerCpuPath<execute_plain<3, UsesMode>>::select();
-}
-
-bool obeys_mode(const Operand& operand) {
-  const Type type = operand.type;
-  return is_single(type) || type == Type::f16 || type == Type::pk_f16 || type == Type::f64;
+template <unsigned Sources, unsigned... Uniform>
+Op::Handler plain_handler(unsigned uniform, std::integer_sequence<unsigned, Uniform...> /*all*/) {
+  return std::array{PerCpuPath<execute_plain<Sources, Uniform>>::select()...}[uniform];
 }
 
 }  // namespace
@@ -234,8 +249,12 @@ Op::Handler vector_handler(const Op& op) {
       std::ranges::any_of(op.src, has_modifier)) {
     return PerCpuPath<execute_modified>::select();
   }
-  const bool uses_mode = obeys_mode(op.dst) || std::ranges::any_of(op.src, obeys_mode);
-  return uses_mode ? plain_handler<true>(op.sources) : plain_handler<false>(op.sources);
+  unsigned uniform = 0;
+  for (unsigned index = 0; index < op.sources; ++index)
+    uniform |= (op.src[index].kind != Kind::vector ? 1U : 0U) << index;
+  if (op.sources == 1) return plain_handler<1>(uniform, std::make_integer_sequence<unsigned, 2>{});
+  if (op.sources == 2) return plain_handler<2>(uniform, std::make_integer_sequence<unsigned, 4>{});
+  return plain_handler<3>(uniform, std::make_integer_sequence<unsigned, 8>{});
 }
 
 }  // namespace mxv::emulator::isa
