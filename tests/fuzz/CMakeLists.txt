@@ -29,3 +29,17 @@ endfunction()
 mxv_fuzzer(tensor_file mxv_fuzz_parsers)
 mxv_fuzzer(pickle mxv_fuzz_parsers)
 mxv_fuzzer(text mxv_fuzz_parsers)
+
+if(MXV_HAS_EMULATOR)
+  file(GLOB_RECURSE emulator CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/harness/emulator/*.cpp
+                                               ${PROJECT_SOURCE_DIR}/harness/sanitizer/*.cpp)
+  add_library(mxv_fuzz_emulator OBJECT EXCLUDE_FROM_ALL ${emulator})
+  set_target_properties(mxv_fuzz_emulator PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  target_include_directories(mxv_fuzz_emulator SYSTEM PRIVATE ${MXV_LLVM_INCLUDE_DIR})
+  target_link_libraries(mxv_fuzz_emulator PUBLIC mxv_fuzz_flags mxv::sanitizer)
+  mxv_fuzzer(code_object mxv_fuzz_emulator)
+
+  mxv_hip_code_object(mxv_fuzz_seed OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/seed.co
+                      SOURCE ${PROJECT_SOURCE_DIR}/harness/check/templates/kernel.hip FLAGS -gline-tables-only)
+  add_dependencies(fuzzers mxv_fuzz_seed)
+endif()

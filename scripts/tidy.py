@@ -1,0 +1,69 @@
+"""Runs clang-tidy on every C++ and HIP file that is new to it.
+
+A file counts as new if it, a project header that it includes, or the settings have changed since it last passed.
+Usage: tidy.py BUILD_FOLDER STAMP_FOLDER
+"""
+
+import hashlib
+import os
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+INCLUDE_FOLDERS = [ROOT, ROOT / "harness", ROOT / "tests"]
+INCLUDE = re.compile(r'^#include "(.+)"', re.MULTILINE)
+
+
+@cache
+def includes_of(file: Path) -> list[Path]:
+    candidates = (folder / name for name in INCLUDE.findall(file.read_text()) for folder in [file.parent, *INCLUDE_FOLDERS])
+    return [path.resolve() for path in candidates if path.is_file()]
+
+
+def fingerprint(file: Path) -> str:
+    reached = [file]
+    for each in reached:
+        reached += [header for header in includes_of(each) if header not in reached]
+    digest = hashlib.sha256(str(file.relative_to(ROOT)).encode())
+    for each in [ROOT / ".clang-tidy", Path(__file__), *reached]:
+        digest.update(each.read_bytes())
+    return digest.hexdigest()
+
+
+def command_for(file: Path, build: Path) -> list[str]:
+    command = ["clang-tidy-22", "--quiet", str(file)]
+    if file.suffix == ".cpp":
+        return [*command, "-p", str(build), "--extra-arg=-Wno-everything"]
+    # CMake compiles HIP by a custom command, so the compilation database does not list it.
+    flags = [f"--config={build}/share/mxverify/hip.cfg", "--offload-arch=gfx950", "--cuda-device-only", "-std=c++20"]
+    return [*command, "--", "-xhip", *flags, *(f"-I{folder}" for folder in INCLUDE_FOLDERS)]
+
+
+def passes(file: Path, build: Path, stamps: Path) -> bool:
+    stamp = stamps / fingerprint(file)
+    if stamp.exists():
+        return True
+    result = subprocess.run(command_for(file, build), capture_output=True, text=True)
+    if result.returncode != 0:
+        print(result.stdout + result.stderr, flush=True)
+        return False
+    stamp.touch()
+    return True
+
+
+def main() -> int:
+    build, stamps = (Path(argument).resolve() for argument in sys.argv[1:])
+    stamps.mkdir(parents=True, exist_ok=True)
+    listing = ["git", "ls-files", "--cached", "--others", "--exclude-standard", "*.cpp", "*.hip"]
+    files = [ROOT / name for name in subprocess.check_output(listing, cwd=ROOT, text=True).splitlines()]
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        results = list(pool.map(lambda file: passes(file, build, stamps), files))
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

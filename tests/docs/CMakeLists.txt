@@ -1,0 +1,13 @@
+# Each page whose examples need only the checkout is a test: its sh blocks run in order, in a scratch folder.
+if(NOT MXV_HAS_EMULATOR)
+  return()
+endif()
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+foreach(page ${pages})
+  file(STRINGS ${page} examples REGEX "^```sh$")
+  if(examples)
+    cmake_path(GET page STEM name)
+    add_test(NAME docs.${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run_examples.sh ${page} $<TARGET_FILE_DIR:mxverify>)
+    set_tests_properties(docs.${name} PROPERTIES LABELS docs TIMEOUT 900)
+  endif()
+endforeach()

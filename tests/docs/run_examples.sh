@@ -1,0 +1,11 @@
+#!/usr/bin/env bash
+# Runs the sh blocks of a page. Usage: run_examples.sh PAGE FOLDER_OF_MXVERIFY
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+awk '/^```/ { inside = ($0 == "```sh"); next } inside' "$1" >"$scratch/.examples"
+ln -s "$root/examples" "$root/fixtures" "$scratch"
+cd "$scratch"
+PATH=$2:$PATH bash -ex .examples
