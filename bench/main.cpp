@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <ostream>
 #include <vector>
@@ -26,25 +27,31 @@ class RatioReporter : public benchmark::ConsoleReporter {
     for (const Run& run : runs) {
       if (run.run_type != Run::RT_Iteration || run.real_accumulated_time <= 0) continue;
       const std::string name = run.run_name.function_name + (run.run_name.args.empty() ? "" : "/" + run.run_name.args);
-      const double seconds = run.real_accumulated_time / static_cast<double>(run.iterations);
-      double& best = best_seconds_.try_emplace(name, seconds).first->second;
-      best = std::min(best, seconds);
+      const auto iterations = static_cast<double>(run.iterations);
+      Times& best = best_[name];
+      best.wall = std::min(best.wall, run.real_accumulated_time / iterations);
+      best.cpu = std::min(best.cpu, run.cpu_accumulated_time / iterations);
     }
   }
 
   void Finalize() override {
-    GetOutputStream() << "\nRatios of best wall times\n";
+    GetOutputStream() << "\nRatios of best times; on a busy machine, trust this process's CPU time\n  wall     CPU\n";
     for (const Ratio* ratio : ratios()) {
-      if (!best_seconds_.contains(ratio->numerator) || !best_seconds_.contains(ratio->denominator)) continue;
-      const double above = best_seconds_[ratio->numerator];
-      const double below = best_seconds_[ratio->denominator];
-      GetOutputStream() << fmt::format("{:6.2f}  {} ({:.1f} ms) / {} ({:.1f} ms); target: {}\n", above / below,
-                                       ratio->numerator, above * 1e3, ratio->denominator, below * 1e3, ratio->target);
+      if (!best_.contains(ratio->numerator) || !best_.contains(ratio->denominator)) continue;
+      const Times above = best_[ratio->numerator];
+      const Times below = best_[ratio->denominator];
+      GetOutputStream() << fmt::format("{:6.2f}  {:6.2f}  {} / {}; target: {}\n", above.wall / below.wall,
+                                       above.cpu / below.cpu, ratio->numerator, ratio->denominator, ratio->target);
     }
   }
 
  private:
-  std::map<std::string, double> best_seconds_;
+  struct Times {
+    double wall = HUGE_VAL;
+    double cpu = HUGE_VAL;
+  };
+
+  std::map<std::string, Times> best_;
 };
 
 }  // namespace

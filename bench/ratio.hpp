@@ -4,7 +4,7 @@
 
 namespace mxv::bench {
 
-/// Printed at the end of any run that timed both benchmarks, as the best time of the first over that of the second.
+/// Printed at the end of any run that timed both benchmarks, as the first's best time over the second's.
 /// A ratio registers itself with one constant at namespace scope.
 struct Ratio {
   Ratio(std::string numerator, std::string denominator, std::string target);

@@ -34,13 +34,15 @@ Dims shape_told_by(const Dims& stored, const Layout& layout) {
   return extent->experts == 1 ? Dims{extent->rows, extent->cols} : Dims{extent->experts, extent->rows, extent->cols};
 }
 
-/// Padding that was written at all is one byte throughout.
+/// Whether the last row or column is all one byte that people pad with, though the whole is not.
 bool ends_in_padding(const Matrix<std::uint8_t>& plain, const Layout& layout) {
   const std::uint8_t last = plain.flat().back();
-  bool even_column = layout.cols.padded;
-  for (std::size_t row = 0; row < plain.rows(); ++row) even_column &= plain.row(row).back() == last;
-  return even_column || (layout.rows.padded && std::ranges::all_of(plain.row(plain.rows() - 1),
-                                                                   [last](std::uint8_t byte) { return byte == last; }));
+  const auto is_last = [last](std::uint8_t byte) { return byte == last; };
+  if ((last != 0 && last != kE8m0Nan && last != layout.pad_byte) || std::ranges::all_of(plain.flat(), is_last))
+    return false;
+  bool column_of_padding = layout.cols.padded;
+  for (std::size_t row = 0; row < plain.rows(); ++row) column_of_padding &= is_last(plain.row(row).back());
+  return column_of_padding || (layout.rows.padded && std::ranges::all_of(plain.row(plain.rows() - 1), is_last));
 }
 
 Tensor cropped(const Operand& padded, const Dims& logical) {

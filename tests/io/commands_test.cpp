@@ -92,5 +92,13 @@ TEST_F(TensorCommands, LayoutListsMapsAndConverts) {
               HasSubstr("multiple of 32 rows"));
 }
 
+TEST_F(TensorCommands, LayoutShowsAndProbes) {
+  EXPECT_THAT(run({"layout", "show", "aiter_e8m0_shuffle"}).out, HasSubstr(".permute(0, 3, 5, 2, 4, 1)"));
+  run({"layout", "probe", "--shape", "2x33x9", "-o", "probe.safetensors"});
+  EXPECT_EQ(read_bytes({path("probe.safetensors:index0")}).shape, (Dims{2, 33, 9}));
+  EXPECT_THAT(run({"layout", "probe", "--shape", "1000000x1000000", "-o", "probe.safetensors"}, 2).err,
+              HasSubstr("limit"));
+}
+
 }  // namespace
 }  // namespace mxv::io
