@@ -108,12 +108,12 @@ def time_variant(library: ctypes.CDLL, a: torch.Tensor, b: Mxfp4, expected: torc
 
 
 def measure_ceilings() -> tuple[float, float]:
-    """Bytes of a large copy, and operations of a large bf16 product, in a microsecond."""
+    """Bytes of a large elementwise kernel, and operations of a large bf16 product, in a microsecond."""
     source = torch.randn(1 << 28, device="cuda")
     target = torch.empty_like(source)
     square = torch.randn(8192, 8192, device="cuda", dtype=torch.bfloat16)
     return (
-        2 * source.nbytes / microseconds(lambda: target.copy_(source), calls=2, replays=5),
+        2 * source.nbytes / microseconds(lambda: torch.neg(source, out=target), calls=2, replays=5),
         2 * 8192**3 / microseconds(lambda: square @ square.T, calls=2, replays=5),
     )
 

@@ -32,12 +32,11 @@ struct Blocked {
     }
   }
 
-  /// Consumers need not wait for `slab_kernel`: it let this kernel start only after all that came before it, so B is
-  /// ready, and C is written after the slabs have come.
   __device__ static void consume(ShuffledB b, unsigned steps, Shared& shared, float4 (&sums)[Slab::kGroups]) {
     constexpr uint32_t kMatrixBytes = kLanes * sizeof(Pair);
     const uint32_t ring = matrix_address(shared.ring);
     ShuffledB::Loaded loaded[kDepth];
+    follow_previous_kernel();
 #pragma unroll
     for (int d = 0; d < kDepth; ++d) {
       if (d < steps) loaded[d] = b.load(d);

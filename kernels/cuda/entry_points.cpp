@@ -1,4 +1,6 @@
 // The entry points of the variant that the macro MXV_VARIANT names, as `mxverify check` and ctypes call them.
+#include <cstdio>
+
 #include "kernels/cuda/gemm.hpp"
 
 #define MXV_ENTRY_POINT extern "C" __attribute__((visibility("default")))
@@ -8,8 +10,13 @@ namespace {
 
 constexpr Variant kVariant = Variant::MXV_VARIANT;
 
-/// 0 when launched, 1 to decline the shape, and 2 on error.
-int result_of(Shape shape, cudaError_t error) { return !shape.is_legal() ? 1 : error == cudaSuccess ? 0 : 2; }
+/// 0 when launched, 1 to decline, and 2 on error. A machine that cannot run the kernels says nothing against them.
+int result_of(Shape shape, cudaError_t error) {
+  if (!shape.is_legal()) return 1;
+  if (error == cudaSuccess) return 0;
+  std::fprintf(stderr, "The Hopper kernels did not launch: %s\n", cudaGetErrorString(error));
+  return error == cudaErrorNoKernelImageForDevice || error == cudaErrorInsufficientDriver ? 1 : 2;
+}
 
 /// Calls `run` with the workspace of `variant`, which lives until the default stream has done with it.
 template <class Run>
