@@ -10,9 +10,7 @@ from typing import Any
 import torch
 
 from .. import journal
-from . import operators
-
-_COMMIT = "f3be04a12a"
+from . import HOW_TO_GET, operators
 
 
 def _members(*names: str) -> dict[str, Any]:
@@ -50,10 +48,7 @@ _MODULES = {
 
 
 def needs_checkout(what: str) -> journal.Gap:
-    return journal.gap(
-        f"The file needs {what}, which is not modelled. Get aiter with `git clone https://github.com/ROCm/aiter && "
-        f"git -C aiter checkout {_COMMIT}`, and pass `--aiter aiter`."
-    )
+    return journal.gap(f"The file needs {what}, which is not modelled. {HOW_TO_GET}")
 
 
 def _missing_member(module: str, name: str) -> ModuleType:

@@ -7,10 +7,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .. import journal, model
+from .. import journal, model, settings
 from ..cuda import memory, modes
 from ..cuda.host_work import HostWork
 from ..journal import Event
+from . import HOW_TO_GET
 
 ActivationType = enum.IntEnum("ActivationType", "No Silu Gelu Swiglu", start=-1)
 QuantType = enum.IntEnum("QuantType", "No per_Tensor per_Token per_1x32 per_1x128 per_128x128", start=0)
@@ -45,7 +46,7 @@ def dynamic_mxfp4_quant(x: Tensor, scaling_mode: str = "even") -> tuple[Tensor, 
 
 
 def e8m0_shuffle(scale: Tensor) -> Tensor:
-    journal.add(Event("modelled", "aiter.e8m0_shuffle"))
+    _report_modelled("e8m0_shuffle")
     with modes.suspended():
         sources = model.scale_sources(*scale.shape)
     # As in aiter, the padding is left as it was allocated.
@@ -111,8 +112,14 @@ def gemm_a4w4_blockscale_tune(
     return gemm_a4w4_blockscale(XQ, WQ, x_scale, w_scale, Out, splitK)
 
 
-def _answer(name: str, function: Callable[..., Any], *tensors: Tensor) -> Any:
+def _report_modelled(name: str) -> None:
     journal.add(Event("modelled", f"aiter.{name}"))
+    if not settings.current().aiter:
+        journal.note(f"The model answered for aiter, whose own kernels were not checked. {HOW_TO_GET}")
+
+
+def _answer(name: str, function: Callable[..., Any], *tensors: Tensor) -> Any:
+    _report_modelled(name)
     with modes.suspended():
         return HostWork(function, tensors, {}, reads=tensors).run(on_device=memory.is_on_device(tensors[0]))
 

@@ -1,0 +1,70 @@
+"""HIP from load_inline, hipRTC and hipcc, and who is blamed when it does not build."""
+
+SWALLOWED = """
+import subprocess
+from pathlib import Path
+from torch.utils.cpp_extension import load_inline
+
+KERNEL = '''
+__global__ void broken(float* x) {
+  *x = BODY;
+}
+'''
+try:
+    BUILD
+except Exception:
+    pass
+"""
+INLINE = 'load_inline("broken", "", KERNEL, no_implicit_headers=True)'
+HIPCC = 'Path("k.hip").write_text(KERNEL); subprocess.run(["/opt/rocm/bin/hipcc", "--genco", "k.hip"], check=True)'
+
+
+def swallowing(source, build, body):
+    return source("triton_gemm", append=SWALLOWED.replace("BUILD", build).replace("BODY", body))
+
+
+def test_load_inline_runs_and_is_built_once(check, source, cache):
+    outcome = check(source("inline_copy"))
+    assert (outcome.exit_code, outcome.target["findings"]) == (0, [])
+    assert "copy_elements" in outcome.target["kernels"][0]
+    assert "refused: got Float[2, 3]" in outcome.text
+    before = {path: path.stat().st_mtime_ns for path in (cache / "objects").iterdir()}
+
+    text = source("inline_copy", {"if (i < count)": "if (i <= count)"})
+    line = text[: text.index("if (i <=")].count("\n") + 1
+    outcome = check(text)
+    assert outcome.exit_code == 1
+    assert f"submission.py:{line}" in outcome.message("out-of-bounds")
+    after = {path: path.stat().st_mtime_ns for path in (cache / "objects").iterdir()}
+    assert before.items() < after.items() and len(after) == len(before) + 1
+
+
+def test_hiprtc_through_ctypes_runs_and_a_failed_build_is_reported(check, source):
+    outcome = check(source("rtc_copy", append="\ntry:\n    build(b'nonsense')\nexcept AssertionError:\n    pass\n"))
+    assert (outcome.exit_code, outcome.target["kernels"]) == (0, ["copy_elements"])
+    assert "nonsense" in outcome.message("build-failed")
+
+
+def test_swallowed_compile_error_is_a_warning(check, source):
+    text = swallowing(source, INLINE, "no_such_name")
+    line = text[: text.index("no_such_name")].count("\n") + 1
+    outcome = check(text)
+    assert (outcome.exit_code, outcome.kinds("warning")) == (0, {"build-failed"})
+    assert f"submission.py:{line}" in outcome.message("build-failed")
+    assert "fallback" in outcome.message("build-failed")
+
+
+def test_swallowed_error_of_hipcc_is_a_warning(check, source):
+    outcome = check(swallowing(source, HIPCC, "no_such_name"))
+    assert (outcome.exit_code, outcome.kinds("warning")) == (0, {"build-failed"})
+
+
+def test_missing_library_is_our_gap(check, source):
+    outcome = check(swallowing(source, INLINE, "0;\n#include <hipblaslt/hipblaslt.h>\n"))
+    assert (outcome.exit_code, outcome.kinds("warning"), outcome.kinds("error")) == (3, {"unsupported"}, set())
+    assert "hipblaslt.h" in outcome.message("unsupported")
+
+
+def test_what_only_real_hip_has_is_our_gap(check, source):
+    outcome = check(swallowing(source, INLINE, "0; }\n#include <hip/hip_runtime.h>\nvoid f() { hipMipmappedArray_t a"))
+    assert (outcome.exit_code, outcome.kinds("warning")) == (3, {"unsupported"})
