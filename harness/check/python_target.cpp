@@ -3,6 +3,7 @@
 #include "check/build_cache.hpp"
 #include "check/cannot_check.hpp"
 #include "check/compiler.hpp"
+#include "support/error.hpp"
 #include "support/install_paths.hpp"
 #include "support/shell.hpp"
 
@@ -41,6 +42,9 @@ void prepare_python_worker(Target& target) {
     throw CannotCheck("a submission.py runs only on the emulator, in a build that has it");
   }
   const fs::path& aiter = target.options.aiter;
+  if (!aiter.empty() && !fs::exists(aiter / "aiter/__init__.py")) {
+    throw InputError(aiter.string() + " is not a checkout of ROCm/aiter: it has no aiter/__init__.py");
+  }
   // The worker runs in another folder, so every path is absolute.
   target.command = {fs::absolute(find_interpreter()), "-u", "-m", "mxverify_runner"};
   target.environment = {

@@ -55,7 +55,7 @@ def test_swallowed_compile_error_is_a_warning(check, source):
 
 
 def test_swallowed_error_of_hipcc_is_a_warning(check, source):
-    outcome = check(swallowing(source, HIPCC, "no_such_name"))
+    outcome = check(swallowing(source, HIPCC, '0; asm volatile("v_no_such_instruction")'))
     assert (outcome.exit_code, outcome.kinds("warning")) == (0, {"build-failed"})
 
 

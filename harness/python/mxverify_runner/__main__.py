@@ -33,7 +33,7 @@ class Worker:
         except ImportError as error:
             journal.gap(
                 f"{error}. A submission needs a Python with torch and Triton: ./run sets one up, "
-                "or MXVERIFY_PYTHON names one."
+                "`pip install 'mxverify[triton]'` adds them, or MXVERIFY_PYTHON names one."
             )
             return False
         self.submission = Submission()

@@ -9,6 +9,7 @@ from pathlib import Path
 from triton.runtime.errors import OutOfResources
 
 from . import journal, settings
+from .aiter_support import COMMIT
 from .journal import BuildError, Event, Gap
 
 _RUNNER_FILES = re.compile(r"/opt/(rocm|venv)|/home/runner|\b(lib)?(hip|roc|hsa|amd)[\w+-]*(\.so|'$)")
@@ -81,5 +82,7 @@ def _finding_for(error: BaseException, importing: bool) -> Event:
     places = [f"{Path(frame.filename).name}:{frame.lineno}" for frame in shown]
     trail = "".join(f"\n  at {place}: {frame.line}" for place, frame in zip(places, shown, strict=True))
     message = f"{'Importing the file' if importing else 'custom_kernel'} raised {_summary(error)}{trail}"
+    if isinstance(error, ImportError) and (error.name or "").startswith("aiter"):
+        message += f"\nThe leaderboard had aiter at commit {COMMIT}."
     kind = "build-failed" if isinstance(error, BuildError | OutOfResources) else "crash"
     return Event("error", message, kind, f"{type(error).__name__} at {places}")

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shlex
 import sys
 from pathlib import Path
@@ -13,6 +14,7 @@ HIP_VERSION = "7.1.25424"
 #: Submissions spell these out. worker/redirect.cpp leads them into the scratch folder.
 RUNNER_AITER = "/home/runner/aiter"
 RUNNER_ROCM = "/opt/rocm"
+_TRITON_INTERNALS = re.compile(rb"backends|compiler|knobs|libtriton|semantic|importlib|sys\.modules|environ|setattr")
 
 
 def stand_in_for(runner_path: str) -> Path:
@@ -26,8 +28,6 @@ def prepare() -> None:
     for folder in (home, temporary):
         folder.mkdir(parents=True)
     rocm = _make_rocm()
-    # Entries patch Triton's compiler in ways that its cache key does not see, so no two of them share a cache.
-    identity = hashlib.sha256(os.fsencode(config.submission) + config.submission.read_bytes()).hexdigest()[:32]
     os.environ.update(
         HOME=str(home),
         XDG_CACHE_HOME=str(home / ".cache"),
@@ -37,7 +37,7 @@ def prepare() -> None:
         ROCM_PATH=str(rocm),
         HIP_PATH=str(rocm),
         CUDA_VISIBLE_DEVICES="",
-        TRITON_CACHE_DIR=str(config.cache / "triton" / identity),
+        TRITON_CACHE_DIR=str(config.cache / "triton" / _triton_cache_name(config.submission)),
         PIP_NO_INDEX="1",
         PIP_TARGET=str(home / "site-packages"),
     )
@@ -65,6 +65,13 @@ def protect(folders: list[Path]) -> None:
                 raise PermissionError(13, "Permission denied", str(path))
 
     sys.addaudithook(audit)
+
+
+def _triton_cache_name(submission: Path) -> str:
+    """Triton's own key sees neither the file's name, which findings give, nor patches to its compiler."""
+    source = submission.read_bytes()
+    patches = source if _TRITON_INTERNALS.search(source) else b""
+    return hashlib.sha256(os.fsencode(submission) + patches).hexdigest()[:32]
 
 
 def _make_rocm() -> Path:

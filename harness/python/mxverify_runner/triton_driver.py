@@ -3,6 +3,7 @@
 import ctypes
 import struct
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -144,6 +145,9 @@ def install() -> None:
     )
     vars(triton.runtime.driver).update(_default=driver, _active=driver)
     triton.testing.do_bench = triton.testing.do_bench_cudagraph = _run_once
+    # Triton would hash its 400 MB of compiler at every start.
+    compiler = Path(triton._C.libtriton.__file__).stat()
+    triton.runtime.cache.triton_key = lambda: f"{triton.__version__}-{compiler.st_size}-{compiler.st_mtime_ns}"
     _report_compile_errors()
     _name_sources_in_checkout()
     autotuning.install()

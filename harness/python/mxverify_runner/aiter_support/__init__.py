@@ -1,6 +1,7 @@
 """ROCm/aiter for a submission: a real checkout if there is one, and otherwise its common calls, modelled."""
 
+COMMIT = "f3be04a12a"
 HOW_TO_GET = (
-    "Get aiter with `git clone https://github.com/ROCm/aiter && git -C aiter checkout f3be04a12a`, "
+    f"Get aiter with `git clone https://github.com/ROCm/aiter && git -C aiter checkout {COMMIT}`, "
     "and pass `--aiter aiter`."
 )

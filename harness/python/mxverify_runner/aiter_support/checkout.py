@@ -2,6 +2,7 @@
 
 import importlib.abc
 import importlib.machinery
+import logging
 import os
 import shutil
 import sys
@@ -31,7 +32,8 @@ def install(checkout: Path) -> None:
         AITER_META_DIR=str(overlay),
         AITER_REBUILD="0",
     )
-    os.environ.setdefault("AITER_LOG_LEVEL", "WARNING")
+    # aiter sets up its logger unless that has a handler, and for this alone imports torch's compiler, taking seconds.
+    logging.getLogger("aiter").addHandler(logging.StreamHandler())
 
 
 def original_of(file: str) -> str:

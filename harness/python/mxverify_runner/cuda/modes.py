@@ -14,6 +14,7 @@ from torch import Tensor
 from torch._C import DispatchKey
 from torch._ops import OpOverload
 from torch.overrides import TorchFunctionMode
+from torch.utils import _device
 from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 
 from .. import journal
@@ -24,6 +25,7 @@ GPU = torch.device("cuda", 0)
 CPU = torch.device("cpu")
 
 _ALLOCATORS = {"empty", "empty_like", "empty_strided", "empty_permuted", "new_empty", "new_empty_strided"}
+_SAME_DEVICE = {"cat", "stack", "mm", "matmul", "bmm", "addmm", "gather", "index_select"}
 _OVERWRITERS = {"copy_", "fill_", "zero_"}
 
 _thread = threading.local()
@@ -97,6 +99,8 @@ class _Calls(TorchFunctionMode):
             return _ANSWERS[func](*args, **kwargs)
         if kwargs.get("pin_memory"):
             kwargs["pin_memory"] = False
+        if kwargs.get("device") is None and _device.CURRENT_DEVICE and func in _device._device_constructors():
+            kwargs["device"] = _device.CURRENT_DEVICE
         if kwargs.get("device") is None:
             to_device = any(map(memory.is_on_device, memory.tensors_in((args, kwargs))))
         elif to_device := is_gpu(kwargs["device"]):
@@ -116,12 +120,8 @@ class _Operators(TorchDispatchMode):
         kwargs = dict(kwargs or {})
         if func.namespace != "aten":
             return _run_custom_operator(func, args, kwargs)
-        to_device = getattr(_thread, "to_device", False)
-        # A default device is filled in below the outer layer.
-        if kwargs.get("device") is not None and is_gpu(kwargs["device"]):
-            kwargs["device"], to_device = CPU, True
         try:
-            result = _run_operator(func, args, kwargs, to_device)
+            result = _run_operator(func, args, kwargs, getattr(_thread, "to_device", False))
         except NotImplementedError as error:
             raise journal.gap(f"torch cannot run {func} on a CPU: {str(error).splitlines()[0]}") from error
         if streams.is_capturing():
@@ -156,4 +156,11 @@ def _run_operator(operator: OpOverload, args: Sequence[Any], kwargs: dict[str, A
             writes += tensors
         if not ignores_values and not (is_written and (parameter.is_out or name in _OVERWRITERS)):
             reads += tensors
+    if torch.Tag.pointwise in operator.tags or name in _SAME_DEVICE:
+        _require_one_device(reads)
     return HostWork(operator, args, kwargs, reads, writes).run(to_device)
+
+
+def _require_one_device(tensors: Sequence[Tensor]) -> None:
+    if len({memory.is_on_device(tensor) for tensor in tensors if tensor.dim() and tensor.numel()}) > 1:
+        raise RuntimeError("Expected all tensors to be on the same device, but found two devices, cuda:0 and cpu!")

@@ -22,6 +22,7 @@ _ABOUT_TORCH = re.compile(r"torch|\b(?:at|c10)(?:::|')|'(?:TORCH|AT|C10)_|\bTens
 _ABOUT_SMALL_FLOATS = re.compile(
     r"'(?!__builtin)(?:const )?(?:__|hip|make_)[^']*(?:half|bfloat|bf16|fp[468]|h[a-z]+2?\b)"
 )
+_COMPILER_TROUBLE = re.compile(r"due to signal|submit a bug report|No space left|unable to execute")
 _SHOWN_LINES = 12
 
 
@@ -46,6 +47,8 @@ def judge_link(log: str) -> Failure:
 def judge_compile(log: str, arguments: list[str], folder: Path) -> Failure:
     """Only the first error counts, since the others may follow from it."""
     first = _ERROR.search(log)
+    if first is None and (not log.strip() or _COMPILER_TROUBLE.search(log)):
+        return Failure(True, _excerpt(log))
     if first is None:
         return judge_link(log)
     diagnostics = _excerpt(log[first.start() :])
@@ -57,7 +60,14 @@ def judge_compile(log: str, arguments: list[str], folder: Path) -> Failure:
     with_notes = log[first.start() : following.start() if following else None]
     remarks = "\n".join(line for line in with_notes.splitlines() if " error: " in line or " note: " in line)
     witness = _witness(arguments, folder, real_torch=bool(_ABOUT_TORCH.search(remarks)))
-    return Failure(_gist(first) not in map(_gist, _ERROR.finditer(witness)), diagnostics)
+    if _is_among(first, witness):
+        return Failure(False, diagnostics)
+    # The witness generates no code, so it has no word on bad inline assembly or too much LDS. No header causes those.
+    return Failure(_is_among(first, compiler.run([*arguments, "-fsyntax-only"], folder).stderr), diagnostics)
+
+
+def _is_among(error: re.Match[str], log: str) -> bool:
+    return _gist(error) in map(_gist, _ERROR.finditer(log))
 
 
 def _gist(error: re.Match[str]) -> tuple[str, str]:
