@@ -50,8 +50,7 @@ std::vector<Repeat> padding_repeats(Entry entry, const ProblemPtr& first) {
 
 std::vector<Repeat> stale_state_repeats(Entry entry, const ProblemPtr& first) {
   const ProblemPtr other = with_other_data(*first);
-  std::vector<Repeat> repeats{
-      {.change = "with new data at the same addresses", .problem = other, .reuses = all_rewritten}};
+  std::vector<Repeat> repeats{{.change = with_new_data, .problem = other, .reuses = all_rewritten}};
   if (entry != Entry::quant) {
     repeats.push_back({.change = "with only B's scales changed, in place",
                        .problem = with_other_scales(*other),

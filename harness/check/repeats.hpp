@@ -8,6 +8,8 @@
 
 namespace mxv::check {
 
+inline constexpr const char* with_new_data = "with new data at the same addresses";
+
 /// A further call, after one that gave the right output.
 struct Repeat {
   /// Completes "It was right at first, but not ...".

@@ -128,15 +128,24 @@ std::size_t read_size(std::string cell, char axis, std::size_t line) {
   throw InputError(fmt::format("line {}: {} is '{}', which is not a whole number", line, axis, cell));
 }
 
+/// Whether it is a spreadsheet's row of totals, whose numbers may look like a shape.
+bool is_summary(const Record& record) {
+  constexpr std::string_view labels[] = {"total", "totals", "subtotal", "grand total", "sum", "average", "mean"};
+  return std::ranges::any_of(record.cells, [&](std::string cell) {
+    if (cell.ends_with(':')) cell.pop_back();
+    std::ranges::transform(cell, cell.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+    return std::ranges::count(labels, cell) > 0;
+  });
+}
+
 std::optional<Shape> read_shape(Record record, const Header& header) {
-  if (record.cells[0].starts_with('#') || named_columns(record) == header.columns) return std::nullopt;
+  if (record.cells[0].starts_with('#') || is_summary(record) || named_columns(record) == header.columns)
+    return std::nullopt;
   record.cells.resize(std::max(record.cells.size(), std::ranges::max(header.columns) + 1));
   const auto cell = [&](std::size_t axis) { return record.cells[header.columns[axis]]; };
-  // A blank row, or a remark that spills into one of the columns.
-  const auto is_numeric = [&](std::size_t axis) {
-    return cell(axis).find_first_not_of("0123456789,. '") == std::string::npos;
-  };
-  if (cell(1).empty() && cell(2).empty() && (cell(0).empty() || !is_numeric(0))) return std::nullopt;
+  // A blank row, a row of units, or a remark that spills into one of the columns.
+  const auto has_digit = [&](std::size_t axis) { return cell(axis).find_first_of("0123456789") != std::string::npos; };
+  if (!has_digit(1) && !has_digit(2) && cell(0).find_first_of("0123456789") != 0) return std::nullopt;
   return Shape{read_size(cell(0), 'M', record.line), read_size(cell(1), 'N', record.line),
                read_size(cell(2), 'K', record.line)};
 }

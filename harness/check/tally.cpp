@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "check/add_once.hpp"
+#include "check/repeats.hpp"
 #include "diagnose/wording.hpp"
 
 namespace mxv::check {
@@ -46,8 +47,7 @@ void Tally::count(const Case& test, const Outcome& outcome) {
   ++report_.cases;
   report_.judged += outcome.judged;
   report_.judged_exactly += outcome.judged_exactly;
-  const bool is_settled = outcome.status != Status::unchecked || outcome.output_is_right;
-  if (test.entry == Entry::quant || !is_settled) return;
+  if (test.entry == Entry::quant || outcome.status == Status::unchecked) return;
   report_.leaderboard_accepts &= outcome.leaderboard_accepts;
   if (test.values == ValueClass::normal) {
     result.leaderboard_accepts = result.leaderboard_accepts.value_or(true) && outcome.leaderboard_accepts;
@@ -70,6 +70,10 @@ void Tally::record(const Case& test, Property property, const Outcome& outcome, 
   if (property == Property::agreement) count(test, outcome);
   ShapeResult& result = result_for(test);
   if (weight_of(outcome.status) > weight_of(result.status)) result.status = outcome.status;
+  // The leaderboard, too, calls again with new data, which its allocator puts at the same addresses.
+  const Finding* stale = outcome.activity.find(kind::stale_state);
+  if (stale != nullptr && stale->site == with_new_data && !outcome.leaderboard_accepts)
+    result.leaderboard_accepts = false;
   if (outcome.status == Status::unchecked) add_once(report_.gaps, outcome.reason);
   for (const std::string& call : outcome.activity.modelled) add_once(result.modelled, call);
   for (const std::string& note : outcome.activity.notes) add_once(report_.notes, note);
@@ -101,7 +105,9 @@ void Tally::excuse_entries_that_never_launched() {
              (is_wrong_output(finding) || finding.kind == kind::uninitialized);
     });
     for (ShapeResult& result : report_.shapes) {
-      if (result.entry == entry && result.cases > 0) result.status = Status::unchecked;
+      if (result.entry != entry || result.cases == 0) continue;
+      result.status = Status::unchecked;
+      result.leaderboard_accepts.reset();
     }
   }
 }

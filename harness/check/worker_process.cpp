@@ -112,6 +112,8 @@ void WorkerProcess::collect_output() {
   output_allowance_ -= std::min(output_allowance_, latest_output_.size());
   if (!shown.ends_with('\n')) shown += '\n';
   if (output_allowance_ == 0) shown += "[the rest of what it prints is left out]\n";
+  // On a terminal, this takes the place of the line of progress.
+  if (is_terminal(stderr)) shown.insert(0, "\033[K");
   std::fputs(shown.c_str(), stderr);
 }
 

@@ -31,6 +31,17 @@ TEST_F(LargeBuffers, ARightKernelPassesAndTheSampleIsStated) {
   }
 }
 
+TEST_F(LargeBuffers, SamplingTwoLaunchesThatFeedEachOtherRaisesNoFalseAlarm) {
+  for (const char* variant : {"splitk", "external-quant"}) {
+    Session session(prepare_target(variant));
+    for (const LargeBufferTest& test : large_buffer_tests(Entry::gemm, 1)) {
+      const LargeBufferResult result = run_large_buffer_test(session, test);
+      EXPECT_NE(result.outcome.status, Outcome::Status::failed) << variant << ": " << result.note;
+      std::puts(result.note.c_str());
+    }
+  }
+}
+
 TEST_F(LargeBuffers, AnIntIndexIntoAIsFound) {
   expect_found({"(first_row + line) * k", "int(unsigned(first_row + line) * k)"}, a);
 }
