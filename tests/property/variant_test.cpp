@@ -42,7 +42,9 @@ rc::Gen<size_t> dimension(size_t unit, size_t tile, size_t most_tiles) {
   const auto near_edge = rc::gen::apply([=](size_t tiles, size_t side) { return tiles * tile + side * unit - unit; },
                                         between<size_t>(1, most_tiles), between<size_t>(0, 2));
   const auto small = rc::gen::map(between<size_t>(1, 2 * tile / unit), [=](size_t count) { return count * unit; });
-  return rc::gen::oneOf(small, near_edge);
+  return rc::gen::shrink(rc::gen::oneOf(small, near_edge), [=](size_t size) {
+    return rc::seq::map(rc::shrink::towards<size_t>(size / unit, 1), [=](size_t count) { return count * unit; });
+  });
 }
 
 rc::Gen<Shape> shapes(size_t most_k_tiles = 5) {
