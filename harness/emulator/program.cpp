@@ -9,6 +9,21 @@
 #include "emulator/wave.hpp"
 
 namespace mxv::emulator {
+namespace {
+
+// The compiler turns an atomic that the hardware lacks into a plain load and a loop round a compare-and-swap.
+bool precedes_swap(const Op& load, std::span<const Op> following) {
+  constexpr size_t reach = 64;
+  for (const Op& op : following.first(std::min(reach, following.size()))) {
+    if (op.mnemonic == "s_barrier" || op.mnemonic == "s_endpgm") break;
+    if (op.action == Action::none || op.unit == Unit::scalar_memory || op.mnemonic.starts_with("scratch_")) continue;
+    const bool swaps = op.mnemonic.find("_cmpswap") != std::string::npos || op.mnemonic.starts_with("ds_cmpst_rtn");
+    return swaps && op.unit == load.unit && op.size == load.size;
+  }
+  return false;
+}
+
+}  // namespace
 
 Program::Program(std::vector<DisassembledLine> lines, uint64_t base, SourceLookup source)
     : base_(base), source_(std::move(source)), ops_(lines.size() + 1) {
@@ -34,6 +49,7 @@ void Program::place(size_t index, uint64_t offset, uint32_t length, std::string 
 }
 
 void Program::link(Op& op) const {
+  if (op.action == Action::load && precedes_swap(op, ops().subspan(op.index + 1))) op.traits |= seeds_swap;
   if (op.has(ends_run)) op.target = at(op.offset + op.length + int64_t{op.immediate[0]} * 4);
 }
 

@@ -66,15 +66,17 @@ void deliver_narrow(const Op& op, const Staging& staged, Row& destination, LaneM
 /// In each group of 16 lanes, the elements that were fetched form a matrix of 16 columns. Each lane gets one column.
 void deliver_transposed(const Op& op, const Staging& staged, Row* destination) {
   const auto width = static_cast<unsigned>(op.immediate[1]);
-  const unsigned each = 64 / width;
+  const unsigned lane_bits = 8 * op.size;
   for (unsigned lane = 0; lane < wave_size; ++lane) {
-    uint64_t column = 0;
-    for (unsigned row = 0; row < each; ++row) {
-      const unsigned bit = lane / 16 * 1024 + (row * 16 + lane % 16) * width;
-      column |= uint64_t{staged_word(staged, bit / 32) >> bit % 32 & ((1U << width) - 1)} << row * width;
+    __uint128_t column = 0;
+    for (unsigned row = 0; row < lane_bits / width; ++row) {
+      const unsigned bit = lane / 16 * 16 * lane_bits + (row * 16 + lane % 16) * width;
+      const uint64_t words = staged_word(staged, bit / 32) | uint64_t{staged_word(staged, (bit + width - 1) / 32)}
+                                                                 << 32;
+      column |= __uint128_t{words >> bit % 32 & ((1U << width) - 1)} << row * width;
     }
-    destination[0][lane] = static_cast<uint32_t>(column);
-    destination[1][lane] = static_cast<uint32_t>(column >> 32);
+    for (unsigned part = 0; part < op.dst.count; ++part)
+      destination[part][lane] = static_cast<uint32_t>(column >> 32 * part);
   }
 }
 

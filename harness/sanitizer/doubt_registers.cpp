@@ -46,7 +46,7 @@ void DoubtTracker::wake(const Workgroup& workgroup) {
 bool DoubtTracker::guesses(const Wave& wave, const Op& op) {
   if (op.has(assumed)) {
     context_.log.add({"unspecified", Severity::warning, {wave, op}}, [&] {
-      return fmt::format("no source gives the lane map of {}; the one emulated follows its 16-bit form", op.mnemonic);
+      return fmt::format("no source gives the lane map of {}; the one emulated follows its siblings", op.mnemonic);
     });
     return false;
   }

@@ -61,7 +61,7 @@ bool GlobalRace::comes_before(Visit earlier, Visit now) {
 void GlobalRace::check_and_record(const Wave& wave, const Op& op, const Access& access) {
   GlobalHistory& history = context_.history;
   WaveOrder& order = waves_[wave.index];
-  const bool indivisible = access.action == Action::atomic || (op.has(coherent) && access.size <= 8);
+  const bool indivisible = access.action == Action::atomic || (op.has(coherent | seeds_swap) && access.size <= 8);
   Visit& first_lane = order.visits[op.index];
   if (first_lane == 0) {
     first_lane =

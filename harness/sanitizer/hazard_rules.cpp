@@ -22,7 +22,7 @@ Spacing after_matrix(const Op& first, const Op& second) {
   const int passes = first.size;
   // The instructions on f32 operands use another, shorter pipeline.
   const bool single = first.mnemonic.ends_with("_f32");
-  const int until_result = passes + (single ? 2 : 4);
+  const int until_result = passes + (single ? 2 : (passes == 2 ? 3 : 4));
   const Operand& result = first.dst;
   const Operand& addend = first.src[2];
   if (second.unit == Unit::matrix) {

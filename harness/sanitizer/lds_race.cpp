@@ -80,8 +80,9 @@ void LdsRace::check_and_record(const Wave& wave, const Op& op, const Access& acc
   const Counters& counters = context_.counters[wave.index];
   const Entry entry{*context_.footprint, op.index, counters.latest(queue_of_lds_access(op)), false};
   Footprint& footprint = *entry.footprint;
+  const Action kind = op.has(seeds_swap) ? Action::atomic : access.action;
   for (const Action action : {Action::load, Action::store, Action::atomic}) {
-    if (action == access.action && action != Action::store) continue;
+    if (action == kind && action != Action::store) continue;
     for (const auto& other : wave.workgroup->waves()) {
       const Live& accesses = live(other->index, action);
       if (!accesses.may_meet(footprint)) continue;
@@ -90,11 +91,11 @@ void LdsRace::check_and_record(const Wave& wave, const Op& op, const Access& acc
       for (const Entry& earlier : accesses.entries()) {
         if (own && (earlier.from_memory() == entry.from_memory() || counters.complete(earlier.ticket))) continue;
         if (footprint.meets(*earlier.footprint))
-          examine(op, access, {wave, access.action, entry}, {*other, action, earlier});
+          examine(op, access, {wave, kind, entry}, {*other, action, earlier});
       }
     }
   }
-  live(wave.index, access.action).add(entry, footprint.position[wave.index][static_cast<size_t>(access.action)]);
+  live(wave.index, kind).add(entry, footprint.position[wave.index][static_cast<size_t>(kind)]);
 }
 
 // Waves that all write a value and then read it back cannot disagree. Whether they all wrote the same one is judged

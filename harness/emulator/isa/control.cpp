@@ -91,16 +91,25 @@ void define_calls(Table& table) {
   });
 }
 
-/// Leaves the field's offset in immediate[0] and its mask in immediate[1].
-void decode_mode_field(Text& text, Op& op) {
+/// Gives the register's name, and leaves the field's offset in immediate[0] and its mask in immediate[1].
+std::string_view decode_hardware_register(Text& text, Op& op) {
   const auto items = text.list("hwreg");
-  if (!items || items->empty() || items->front() != "HW_REG_MODE") {
-    throw Refusal("of the hardware registers, only MODE is modelled");
-  }
+  if (!items || items->empty()) throw Refusal("the hardware register has no name");
   const bool partial = items->size() == 3;
   const u32 offset = partial ? parse_integer((*items)[1]) & 31 : 0;
   const u64 width = partial ? std::min<u64>(parse_integer((*items)[2]), 32) : 32;
   op.immediate = {static_cast<i32>(offset), static_cast<i32>(((u64{1} << width) - 1) << offset)};
+  return items->front();
+}
+
+u32 mode_of(const Wave& wave) { return wave.mode; }
+
+/// In its default partitioning, an MI355X deals workgroups to its eight chiplets in turn.
+u32 chiplet_of(const Wave& wave) { return wave.workgroup->index() % 8; }
+
+template <u32 (*Read)(const Wave&)>
+void get_field(Wave& wave, const Op& op) {
+  wave.set_uniform(op.dst, (Read(wave) & static_cast<u32>(op.immediate[1])) >> op.immediate[0]);
 }
 
 void set_mode(Wave& wave, const Op& op) {
@@ -124,15 +133,14 @@ void define_mode(Table& table) {
   table.add("s_getreg_b32", [](Text& text, Op& op) {
     op.traits = gets_hardware_register;
     op.dst = text.scalar_destination();
-    decode_mode_field(text, op);
-    op.execute = [](Wave& wave, const Op& self) {
-      wave.set_uniform(self.dst, (wave.mode & static_cast<u32>(self.immediate[1])) >> self.immediate[0]);
-    };
+    const std::string_view name = decode_hardware_register(text, op);
+    if (name != "HW_REG_MODE" && name != "HW_REG_XCC_ID") throw Refusal(fmt::format("{} is not modelled", name));
+    op.execute = name == "HW_REG_MODE" ? get_field<mode_of> : get_field<chiplet_of>;
   });
   for (const char* mnemonic : {"s_setreg_b32", "s_setreg_imm32_b32"}) {
     table.add(mnemonic, [](Text& text, Op& op) {
       op.traits = sets_hardware_register | ends_run;
-      decode_mode_field(text, op);
+      if (decode_hardware_register(text, op) != "HW_REG_MODE") throw Refusal("only writes to MODE are modelled");
       op.src[0] = text.scalar(Type::b32);
       op.execute = set_mode;
     });
@@ -175,8 +183,9 @@ void define_control(Table& table) {
   add_plain(table, "s_trap", ends_run, [](Wave&, const Op&) {
     throw Fault("crash", "the kernel traps, as it does on a failed assertion or an abort");
   });
-  for (const char* hint : {"s_nop", "s_setprio", "s_wakeup", "s_icache_inv", "s_dcache_inv", "s_dcache_inv_vol",
-                           "s_incperflevel", "s_decperflevel", "s_ttracedata", "v_nop"}) {
+  for (const char* hint :
+       {"s_nop", "s_setprio", "s_wakeup", "s_icache_inv", "s_dcache_inv", "s_dcache_inv_vol", "s_dcache_wb",
+        "s_dcache_wb_vol", "s_incperflevel", "s_decperflevel", "s_ttracedata", "v_nop"}) {
     add_plain(table, hint, 0, nothing);
   }
   table.add("s_waitcnt", decode_wait);

@@ -68,6 +68,12 @@ void define_convert(Table& table) {
           [](float a, float b) { return Pair<i16>{normalized<i16>(a), normalized<i16>(b)}; });
   rare_op(table, "v_cvt_pknorm_u16_f32",
           [](float a, float b) { return Pair<u16>{normalized<u16>(a), normalized<u16>(b)}; });
+  rare_op(table, "v_cvt_pknorm_i16_f16",
+          [](Half a, Half b) { return Pair<i16>{normalized<i16>(a), normalized<i16>(b)}; });
+  rare_op(table, "v_cvt_pknorm_u16_f16",
+          [](Half a, Half b) { return Pair<u16>{normalized<u16>(a), normalized<u16>(b)}; });
+  rare_op(table, "v_cvt_norm_i16_f16", [](Half a) { return normalized<i16>(a); });
+  rare_op(table, "v_cvt_norm_u16_f16", [](Half a) { return normalized<u16>(a); });
 }
 
 }  // namespace mxv::emulator::isa

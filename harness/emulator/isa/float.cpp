@@ -127,7 +127,8 @@ void define_half(Table& table) {
   rare_op(table, "v_fma_f16", fused, keeps_half);
   rare_op(table, "v_fma_legacy_f16", fused);
   rare_op(table, "v_mad_f16", unfused, keeps_half);
-  rare_op(table, "v_mad_legacy_f16", unfused);
+  for (const char* mnemonic : {"v_mad_legacy_f16", "v_madmk_f16", "v_madak_f16"}) rare_op(table, mnemonic, unfused);
+  rare_op(table, "v_mac_f16", unfused, {.traits = accumulates});
   rare_op(table, "v_med3_f16", [](Half a, Half b, Half c, Context in) { return median(a, b, c, in.mode); }, keeps_half);
   rare_op(table, "v_pk_add_f16", on_both_halves(add), packed_syntax);
   rare_op(table, "v_pk_mul_f16", on_both_halves(multiply), packed_syntax);
@@ -135,11 +136,29 @@ void define_half(Table& table) {
   rare_op(table, "v_pk_fmac_f16", on_both_halves(fused), {.traits = accumulates});
 }
 
+/// 53 bits of 2/pi, for reducing the angle `a`. The bits that would only add whole turns are skipped.
+double segment_of_two_over_pi(double a, u32 segment) {
+  static constexpr std::array<u64, 19> table{
+      0xA2F9836E4E441529, 0xFC2757D1F534DDC0, 0xDB6295993C439041, 0xFE5163ABDEBBC561, 0xB7246E3A424DD2E0,
+      0x06492EEA09D1921C, 0xFE1DEB1CB129A73E, 0xE88235F52EBB4484, 0xE99C7026B45F7E41, 0x3991D639835339F4,
+      0x9C845F8BBDF9283B, 0x1FF897FFDE05980F, 0xEF2F118B5A0A6D1F, 0x6D367ECF27CB09B7, 0x4F463F669E5FEA2D,
+      0x7527BAC7EBE5F17B, 0x3D0739F78A5292EA, 0x6BFB5FB11F8D5D08, 0x56033046FC7B0000};
+  const int exponent = Layout<double>::exponent(a);
+  const int first = static_cast<int>(segment & 31) * 53 + std::max(exponent - 1077, 0);
+  u64 bits = 0;
+  for (size_t at = first; at < first + size_t{53}; ++at) {
+    bits = bits << 1 | (at / 64 < table.size() ? table[at / 64] >> (63 - at % 64) & 1 : 0);
+  }
+  return std::ldexp(static_cast<double>(bits), (exponent >= 1968 ? 128 : 0) - 53 - first);
+}
+
 void define_double(Table& table) {
   const auto fused = [](double a, double b, double c) { return std::fma(a, b, c); };
   rare_op(table, "v_add_f64", [](double a, double b) { return a + b; });
   rare_op(table, "v_mul_f64", [](double a, double b) { return a * b; });
   rare_op(table, "v_fma_f64", fused);
+  rare_op(table, "v_trig_preop_f64", [](double a, u32 segment) { return segment_of_two_over_pi(a, segment); },
+          {.traits = fixed_rounding});
   rare_op(table, "v_fmac_f64", fused, {.traits = accumulates});
 }
 

@@ -193,9 +193,9 @@ void decode_load(Text& text, Op& op, Segment segment, const Width& width, bool i
   }
   decode_leading_address(text, op, segment);
   decode_addressing(text, op, segment);
-  if (into_lds && segment != Segment::buffer && (width.size == 12 || op.immediate[0] < 0)) {
-    throw Refusal("no source says where in LDS this form puts its data");
-  }
+  if (!into_lds || segment == Segment::buffer) return;
+  if (op.immediate[0] < 0) throw Refusal("no source says where in LDS a negative offset puts the data");
+  if (width.size == 12) op.traits |= assumed;
 }
 
 /// The data is one tuple: the value, then the second operand. A buffer atomic returns the old value there.

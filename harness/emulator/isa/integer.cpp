@@ -58,6 +58,18 @@ i64 absolute_differences(u32 a, u32 b) {
   return sum_of_fields<u32, Width>(a, b, difference<i64>);
 }
 
+/// Bytes where the reference is 0 do not count.
+i64 masked_differences(u32 a, u32 reference) {
+  return sum_of_fields<u32, 8>(a, reference, [](i64 x, i64 y) { return y == 0 ? 0 : difference(x, y); });
+}
+
+u32 average_bytes(u32 a, u32 b, u32 rounding) {
+  u32 result = 0;
+  for (unsigned at = 0; at < 32; at += 8)
+    result |= ((a >> at & 0xFF) + (b >> at & 0xFF) + (rounding >> at & 1)) / 2 << at;
+  return result;
+}
+
 /// `Exact` gives the whole result, which wraps to T or, with the clamp modifier, saturates.
 template <class T, class Exact, class Method = decltype(&Exact::operator())>
 struct Narrowed;
@@ -202,6 +214,10 @@ void define_sums(Table& table) {
   vector_op(table, "v_subb_co_u32", [](u32 a, u32 b, Carry c) { return borrowing(a, b, c.bit); });
   vector_op(table, "v_subbrev_co_u32", [](u32 a, u32 b, Carry c) { return borrowing(b, a, c.bit); });
   rare_op(table, "v_sad_u8", [](u32 a, u32 b, u32 c) { return static_cast<u32>(absolute_differences<8>(a, b) + c); });
+  rare_op(table, "v_sad_hi_u8",
+          [](u32 a, u32 b, u32 c) { return static_cast<u32>((absolute_differences<8>(a, b) << 16) + c); });
+  rare_op(table, "v_msad_u8", [](u32 a, u32 b, u32 c) { return static_cast<u32>(masked_differences(a, b) + c); });
+  rare_op(table, "v_lerp_u8", [](u32 a, u32 b, u32 c) { return average_bytes(a, b, c); });
   rare_op(table, "v_sad_u16", [](u32 a, u32 b, u32 c) { return static_cast<u32>(absolute_differences<16>(a, b) + c); });
   rare_op(table, "v_sad_u32", [](u32 a, u32 b, u32 c) { return difference(a, b) + c; });
 }

@@ -67,8 +67,9 @@ void define_atomic(Table& table, const Atomic& atomic, bool returns) {
 }
 
 void define_transposing(Table& table, i32 width, uint32_t traits) {
-  table.add("ds_read_b64_tr_b" + std::to_string(width), [=](Text& text, Op& op) {
-    decode_destination(text, op, {.size = 8});
+  const u8 size = width == 6 ? 12 : 8;
+  table.add("ds_read_b" + std::to_string(8 * size) + "_tr_b" + std::to_string(width), [=](Text& text, Op& op) {
+    decode_destination(text, op, {.size = size});
     decode_address(text, op);
     op.traits = cross_lane | traits;
     op.immediate[1] = width;
@@ -102,10 +103,11 @@ void define_lds(Table& table) {
     if (!atomic.lds.starts_with("wrxchg")) define_atomic(table, atomic, false);
   }
   table.group("Transposing LDS reads",
-              "A hardware measurement by AMD gives the lane map of b16. Those of b8 and b4 follow it by analogy, and "
+              "A hardware measurement by AMD gives the lane map of b16. Those of the others follow it by analogy, and "
               "are reported as unspecified.");
   define_transposing(table, 16, 0);
   define_transposing(table, 8, assumed);
+  define_transposing(table, 6, assumed);
   define_transposing(table, 4, assumed);
 }
 

@@ -143,12 +143,8 @@ void decode_operands(Text& text, Op& op, Shape shape, unsigned passes) {
   op.size = static_cast<u8>(passes);
   op.immediate[0] = std::bit_cast<i32>(shape);
   op.dst = text.vector(shape.size * shape.size / wave_size);
-  op.src = {text.vector(registers(shape.a)), text.vector(registers(shape.b)), text.operand(Type::f32)};
+  op.src = {text.vector(registers(shape.a)), text.vector(registers(shape.b)), text.accumulator(op.dst)};
   op.sources = 3;
-  const Operand& c = op.src[c_matrix];
-  if (c.neg || c.abs || (c.kind != Operand::Kind::constant && (c.kind != op.dst.kind || c.count != op.dst.count))) {
-    throw Refusal("this form of the accumulator is not modelled");
-  }
   const bool fp4 = shape.a == Element::fp4 && shape.b == Element::fp4;
   op.execute = fp4 ? PerCpuPath<multiply_fp4>::select() : PerCpuPath<multiply_any>::select();
 }

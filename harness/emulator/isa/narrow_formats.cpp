@@ -50,6 +50,15 @@ u32 narrow_stochastically(float value, const Context& in) {
   return error > 0 ? nearest - 1 : (error < 0 ? nearest + 1 : nearest);
 }
 
+/// The same for f16 and bf16.
+template <class T>
+T round_stochastically(float value, u32 guess) {
+  T result(value);
+  if (guess == 0 || !std::isfinite(value) || result.widened() == value) return result;
+  result.bits += std::abs(result.widened()) > std::abs(value) ? -1 : 1;
+  return result;
+}
+
 template <class Format, class T>
 Pair<T> widen_pair(u32 codes, float scale) {
   return {times_scale(Format::decode(codes), scale), times_scale(Format::decode(codes >> Format::width), scale)};
@@ -224,6 +233,14 @@ void define_narrow_formats(Table& table) {
   define_fp8<Bf8>(table, "bf8");
   define_fp6<Fp6>(table, "fp6");
   define_fp6<Bf6>(table, "bf6");
+  table.group("Stochastic rounding to 16 bits", "The ISA guide alone. An inexact result is reported as unspecified.");
+  rare_op(
+      table, "v_cvt_sr_f16_f32",
+      [](float a, u32 /*seed*/, Context in) { return round_stochastically<Half>(a, in.guess); }, stochastic_narrowing);
+  rare_op(
+      table, "v_cvt_sr_bf16_f32",
+      [](float a, u32 /*seed*/, Context in) { return round_stochastically<BFloat>(a, in.guess); },
+      stochastic_narrowing);
 }
 
 }  // namespace mxv::emulator::isa

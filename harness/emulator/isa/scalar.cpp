@@ -11,6 +11,8 @@ namespace {
 
 constexpr Operand scc{.first = reg::scc, .count = 1, .kind = Operand::Kind::scalar};
 constexpr Operand exec{.first = reg::exec, .count = 2, .kind = Operand::Kind::scalar};
+constexpr Operand m0{.first = reg::m0, .count = 1, .kind = Operand::Kind::scalar};
+constexpr unsigned sgpr_count = 102;
 
 template <class F, class Method = decltype(&F::operator())>
 struct Scalar;
@@ -100,6 +102,34 @@ void define_comparison(Table& table, const std::string& name) {
   scalar_op(table, "s_cmpk_" + name + "_u32", [](u32 a, u16 b) { return Compare{}(a, u32{b}); }, compares);
 }
 
+/// Each group of `from` bits becomes `to` bits: all set if any of the group was.
+u64 regroup(u64 bits, unsigned from, unsigned to) {
+  u64 result = 0;
+  for (unsigned group = 0; group < 64 / std::max(from, to); ++group) {
+    if ((bits >> group * from & low_bits(from)) != 0) result |= u64{low_bits(to)} << group * to;
+  }
+  return result;
+}
+
+/// A move whose source or destination lies M0 registers further on. The compiler indexes uniform arrays so.
+template <bool IndexesSource>
+void decode_relative_move(Text& text, Op& op) {
+  op.unit = Unit::scalar_alu;
+  op.dst = text.scalar_destination();
+  op.src = {text.scalar(op.dst.count == 1 ? Type::b32 : Type::b64), m0};
+  op.sources = 2;
+  op.execute = [](Wave& wave, const Op& self) {
+    Operand from = self.src[0];
+    Operand to = self.dst;
+    Operand& indexed = IndexesSource ? from : to;
+    const u64 first = u64{indexed.first} + wave.scalar(reg::m0);
+    // Past the last SGPR, a read gives s0 and a write is dropped.
+    const bool inside = first + indexed.count <= reg::first_scalar + sgpr_count;
+    indexed.first = inside ? static_cast<Register>(first) : reg::first_scalar;
+    if (inside || IndexesSource) wave.set_uniform(to, wave.uniform(from));
+  };
+}
+
 /// The instructions that come in both widths.
 template <class U>
 void define_bits(Table& table, const std::string& bits) {
@@ -108,6 +138,10 @@ void define_bits(Table& table, const std::string& bits) {
   scalar_op(table, "s_mov_b" + bits, [](U a) { return a; });
   scalar_op(table, "s_cmov_b" + bits, [](U a, Carry take, U old) { return take.bit != 0 ? a : old; }, accumulates);
   scalar_op(table, "s_cselect_b" + bits, [](U a, U b, Carry first) { return first.bit != 0 ? a : b; });
+  table.add("s_movrels_b" + bits, decode_relative_move<true>);
+  table.add("s_movreld_b" + bits, decode_relative_move<false>);
+  scalar_op(table, "s_wqm_b" + bits, [](U a) { return nonzero(static_cast<U>(regroup(a, 4, 4))); });
+  scalar_op(table, "s_quadmask_b" + bits, [](U a) { return nonzero(static_cast<U>(regroup(a, 4, 1))); });
   scalar_op(table, "s_not_b" + bits, [](U a) { return nonzero<U>(~a); });
   scalar_op(table, "s_lshl_b" + bits, [](U a, u32 n) { return nonzero<U>(a << (n & last)); });
   scalar_op(table, "s_lshr_b" + bits, [](U a, u32 n) { return nonzero<U>(a >> (n & last)); });
@@ -156,6 +190,7 @@ void define_arithmetic(Table& table) {
   scalar_op(table, "s_sext_i32_i16", [](i32 a) { return extract_field(a, 0, 16); });
   scalar_op(table, "s_flbit_i32", [](i32 a) { return first_one_from_high(a); });
   scalar_op(table, "s_flbit_i32_i64", [](i64 a) { return first_one_from_high(a); });
+  scalar_op(table, "s_bitreplicate_b64_b32", [](u32 a) { return regroup(a, 1, 2); });
   scalar_op(table, "s_pack_ll_b32_b16", [](u32 a, u32 b) { return (a & 0xFFFF) | b << 16; });
   scalar_op(table, "s_pack_lh_b32_b16", [](u32 a, u32 b) { return (a & 0xFFFF) | (b & 0xFFFF0000); });
   scalar_op(table, "s_pack_hh_b32_b16", [](u32 a, u32 b) { return a >> 16 | (b & 0xFFFF0000); });

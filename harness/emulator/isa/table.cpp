@@ -9,9 +9,9 @@ namespace {
 
 Table build_table() {
   Table table;
-  for (const auto define :
-       {define_control, define_scalar, define_integer, define_float, define_division, define_compare, define_convert,
-        define_narrow_formats, define_cross_lane, define_matrix, define_global_memory, define_lds}) {
+  for (const auto define : {define_control, define_scalar, define_integer, define_float, define_division,
+                            define_compare, define_convert, define_narrow_formats, define_cross_lane, define_matrix,
+                            define_matrix_blocks, define_global_memory, define_lds}) {
     define(table);
   }
   return table;

@@ -42,6 +42,7 @@ void define_convert(Table& table);
 void define_narrow_formats(Table& table);
 void define_cross_lane(Table& table);
 void define_matrix(Table& table);
+void define_matrix_blocks(Table& table);
 void define_global_memory(Table& table);
 void define_lds(Table& table);
 

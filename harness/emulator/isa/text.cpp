@@ -172,6 +172,14 @@ Operand Text::vector_or_off() {
   return {};
 }
 
+Operand Text::accumulator(const Operand& result) {
+  const Operand c = operand(Type::f32);
+  if (c.neg || c.abs || (c.kind != Kind::constant && (c.kind != result.kind || c.count != result.count))) {
+    throw Refusal("this form of the accumulator is not modelled");
+  }
+  return c;
+}
+
 Operand Text::scalar(Type type) {
   const std::string_view token = next();
   if (token == "off") return {};

@@ -29,6 +29,8 @@ class Text {
   Operand vector(unsigned count = 0);
   /// Likewise, or nothing where the text says `off`.
   Operand vector_or_off();
+  /// The C of a matrix instruction: a constant, or as many vector registers as `result`.
+  Operand accumulator(const Operand& result);
   /// The next operand, which must be scalar registers or, unless it is to be written, a constant.
   Operand scalar(Type type);
   Operand scalar_destination();

@@ -1,0 +1,103 @@
+// The MFMAs that multiply several small, independent blocks at once. Each lane holds one row of a block of A and one
+// column of a block of B, so there are 64 / size blocks. Each output is the exact sum, rounded once.
+#include <fmt/core.h>
+
+#include "emulator/isa/vector_alu.hpp"
+
+namespace mxv::emulator::isa {
+namespace {
+
+/// What such an op keeps in its immediate.
+struct Blocks {
+  u8 size;
+  u8 cbsz;
+  u8 abid;
+  u8 blgp;
+
+  /// One group of lanes may lend its part of A to all.
+  unsigned lane_of_a(unsigned lane) const { return lane % (wave_size >> cbsz) + (wave_size >> cbsz) * abid; }
+
+  unsigned lane_of_b(unsigned lane) const {
+    if (blgp == 0) return lane;
+    if (blgp == 3) return (lane + 16) % wave_size;
+    return blgp < 3 ? lane % 32 + 32 * (blgp - 1) : lane % 16 + 16 * (blgp - 4);
+  }
+};
+
+template <class T>
+constexpr unsigned depth = std::is_same_v<T, float> ? 1 : 4;
+
+template <class T>
+double element(const Wave& wave, const Operand& factor, unsigned lane, unsigned k) {
+  const unsigned at = k * 8 * sizeof(T);
+  return unpack<T>(wave.read(factor, lane, at / 32) >> at % 32);
+}
+
+template <class T>
+u32 output(const Wave& wave, const Op& op, unsigned a_lane, unsigned b_lane, u32 c) {
+  std::array<double, depth<T> + 1> terms{std::is_integral_v<T> ? 0 : to_float(c)};
+  for (unsigned k = 0; k < depth<T>; ++k) {
+    terms[k + 1] = element<T>(wave, op.src[0], a_lane, k) * element<T>(wave, op.src[1], b_lane, k);
+  }
+  const float sum = exact_sum(terms);
+  if (std::is_integral_v<T>) return c + static_cast<u32>(static_cast<i32>(sum));
+  return std::isnan(sum) ? 0x7FC00000 : to_bits(sum);
+}
+
+// Results lie four rows to a lane, then across the lanes, then in further registers, block after block.
+template <class T>
+void multiply_blocks(Wave& wave, const Op& op) {
+  const auto blocks = std::bit_cast<Blocks>(op.immediate[0]);
+  const unsigned size = blocks.size;
+  const Operand& c = op.src[2];
+  std::array<Row, 32> result;
+  for (unsigned reg = 0; reg < op.dst.count; ++reg) {
+    for (unsigned lane = 0; lane < wave_size; ++lane) {
+      const unsigned row = (reg / 4 * (wave_size / size) + lane / size) * 4 + reg % 4;
+      const unsigned column = row / size * size + lane % size;
+      const u32 addend = c.kind == Operand::Kind::vector ? wave.read(c, lane, reg) : static_cast<u32>(c.value);
+      result[reg][lane] = output<T>(wave, op, blocks.lane_of_a(row), blocks.lane_of_b(column), addend);
+    }
+  }
+  std::copy_n(result.begin(), op.dst.count, &wave.rows[op.dst.first]);
+  ++wave.mfmas;
+}
+
+template <class T>
+void decode_blocks(Text& text, Op& op, u8 size) {
+  const auto field = [&](std::string_view name) { return static_cast<u8>(text.number(name) & 15); };
+  const Blocks blocks{size, field("cbsz"), field("abid"), static_cast<u8>(field("blgp") & 7)};
+  if (size << blocks.cbsz > int{wave_size} || blocks.abid >> blocks.cbsz != 0) {
+    throw Refusal("the ISA leaves this broadcast undefined");
+  }
+  constexpr unsigned registers = depth<T> * sizeof(T) / 4;
+  op.unit = Unit::matrix;
+  op.traits = cross_lane | ignores_exec;
+  op.size = size / 2;
+  op.immediate[0] = std::bit_cast<i32>(blocks);
+  op.dst = text.vector(size);
+  op.src = {text.vector(registers), text.vector(registers), text.accumulator(op.dst)};
+  op.sources = 3;
+  op.execute = multiply_blocks<T>;
+}
+
+template <class T>
+void define_sizes(Table& table, const char* result, const char* type) {
+  for (const u8 size : {4, 16, 32}) {
+    table.add(fmt::format("v_mfma_{}_{}x{}x{}_{}b_{}", result, size, size, depth<T>, wave_size / size, type),
+              [=](Text& text, Op& op) { decode_blocks<T>(text, op, size); });
+  }
+}
+
+}  // namespace
+
+void define_matrix_blocks(Table& table) {
+  table.group("MFMA on several blocks",
+              "The ISA guide alone. The sum is exact and rounded once; the hardware's is not.");
+  define_sizes<float>(table, "f32", "f32");
+  define_sizes<Half>(table, "f32", "f16");
+  define_sizes<BFloat>(table, "f32", "bf16");
+  define_sizes<int8_t>(table, "i32", "i8");
+}
+
+}  // namespace mxv::emulator::isa
