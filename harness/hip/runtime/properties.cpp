@@ -167,7 +167,8 @@ hipError_t hipDeviceGetStreamPriorityRange(int* least, int* greatest) {
 }
 
 hipError_t hipFuncGetAttributes(hipFuncAttributes* attributes, const void* kernel) {
-  return call([&](Runtime& runtime) { output(attributes) = attributes_of(*registered_kernel(runtime, kernel).kernel); });
+  return call(
+      [&](Runtime& runtime) { output(attributes) = attributes_of(*registered_kernel(runtime, kernel).kernel); });
 }
 
 hipError_t hipFuncGetAttribute(int* value, hipFunction_attribute attribute, hipFunction_t function) {
@@ -203,5 +204,15 @@ hipError_t hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(int* workgroups, h
                                                               size_t lds_bytes) {
   return call([&](Runtime& runtime) {
     output(workgroups) = occupancy(*function_of(runtime, function).kernel, threads, lds_bytes);
+  });
+}
+
+hipError_t hipOccupancyMaxPotentialBlockSize(int* workgroups, int* threads, const void* kernel, size_t lds_bytes,
+                                             int most_threads) {
+  return call([&](Runtime& runtime) {
+    const auto& info = *registered_kernel(runtime, kernel).kernel;
+    const int allowed = static_cast<int>(info.max_workgroup_size);
+    output(threads) = most_threads > 0 ? std::min(most_threads, allowed) : allowed;
+    output(workgroups) = occupancy(info, *threads, lds_bytes) * mi355x::compute_units;
   });
 }

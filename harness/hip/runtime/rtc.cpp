@@ -163,7 +163,7 @@ hiprtcResult hiprtcCompileProgram(hiprtcProgram program, int option_count, const
   try {
     if (compile(*program, flags)) return HIPRTC_SUCCESS;
     const std::string first_log = program->log;
-    flags.emplace_back("-DMXV_HIP_HIDE_INT64");
+    flags.emplace_back("-DMXV_HIP_OWN_INT64");
     if (compile(*program, flags)) return HIPRTC_SUCCESS;
     program->log = first_log;
   } catch (const std::exception& error) {

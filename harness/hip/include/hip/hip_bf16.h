@@ -66,10 +66,10 @@ __MXV_BOTH float __bfloat162float(__hip_bfloat16 a) { return a.native(); }
 __MXV_BOTH float2 __bfloat1622float2(__hip_bfloat162 a) { return a; }
 __MXV_BOTH __hip_bfloat16 __float2bfloat16(float x) { return x; }
 __MXV_BOTH __hip_bfloat16 __double2bfloat16(double x) { return x; }
-__MXV_BOTH __hip_bfloat16 __int2bfloat16_rn(int x) { return x; }
+__MXV_OPTIONAL __MXV_BOTH __hip_bfloat16 __int2bfloat16_rn(int x) { return x; }
 __MXV_BOTH __hip_bfloat162 __float22bfloat162_rn(float2 a) { return {a.x, a.y}; }
-__MXV_BOTH __hip_bfloat162 __floats2bfloat162_rn(float x, float y) { return {x, y}; }
-__MXV_BOTH __hip_bfloat162 __float2bfloat162_rn(float x) { return {x, x}; }
+__MXV_OPTIONAL __MXV_BOTH __hip_bfloat162 __floats2bfloat162_rn(float x, float y) { return {x, y}; }
+__MXV_OPTIONAL __MXV_BOTH __hip_bfloat162 __float2bfloat162_rn(float x) { return {x, x}; }
 __MXV_TO_FLOAT(__float2bfloat16, float, __hip_bfloat16, __bf16, unsigned short)
 
 __MXV_BOTH short __bfloat16_as_short(__hip_bfloat16 a) { return a.bits(); }

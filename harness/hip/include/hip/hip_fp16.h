@@ -68,7 +68,7 @@ using half2 = __half2;
 __MXV_BOTH float __half2float(__half a) { return a.native(); }
 __MXV_BOTH float2 __half22float2(__half2 a) { return {a.x.native(), a.y.native()}; }
 __MXV_BOTH __half __float2half(float x) { return x; }
-__MXV_BOTH __half __double2half(double x) { return x; }
+__MXV_OPTIONAL __MXV_BOTH __half __double2half(double x) { return x; }
 __MXV_BOTH __half2 __float2half2_rn(float x) { return {x, x}; }
 __MXV_BOTH __half2 __floats2half2_rn(float x, float y) { return {x, y}; }
 __MXV_BOTH __half2 __float22half2_rn(float2 a) { return {a.x, a.y}; }

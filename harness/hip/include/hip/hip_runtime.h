@@ -32,6 +32,7 @@
 #include <hip/compact/atomics.h>
 #include <hip/compact/conversions.h>
 #include <hip/compact/intrinsics.h>
+#include <hip/compact/ockl.h>
 #include <hip/compact/wave.h>
 #include <hip/compact/workgroup.h>
 #endif

@@ -137,6 +137,8 @@ hipError_t hipFuncSetAttribute(const void* kernel, hipFuncAttribute attribute, i
 hipError_t hipFuncSetCacheConfig(const void* kernel, hipFuncCache_t preference);
 hipError_t hipOccupancyMaxActiveBlocksPerMultiprocessor(int* workgroups, const void* kernel, int threads,
                                                         size_t lds_bytes);
+hipError_t hipOccupancyMaxPotentialBlockSize(int* workgroups, int* threads, const void* kernel, size_t lds_bytes,
+                                             int most_threads);
 
 // Modules
 hipError_t hipModuleLoad(hipModule_t* module, const char* path);
@@ -220,4 +222,9 @@ template <class... Parameters>
 hipError_t hipLaunchCooperativeKernel(void (*kernel)(Parameters...), dim3 grid, dim3 block, void** arguments,
                                       unsigned lds_bytes, hipStream_t stream) {
   return hipLaunchCooperativeKernel((const void*)kernel, grid, block, arguments, lds_bytes, stream);
+}
+template <class... Parameters>
+hipError_t hipOccupancyMaxPotentialBlockSize(int* workgroups, int* threads, void (*kernel)(Parameters...),
+                                             size_t lds_bytes = 0, int most_threads = 0) {
+  return hipOccupancyMaxPotentialBlockSize(workgroups, threads, (const void*)kernel, lds_bytes, most_threads);
 }

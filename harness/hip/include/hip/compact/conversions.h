@@ -43,11 +43,11 @@ __MXV_TO_INTEGER(__double2uint, double, unsigned)
 __MXV_TO_INTEGER(__double2ll, double, long long)
 __MXV_TO_INTEGER(__double2ull, double, unsigned long long)
 
-#define __MXV_TO_FLOAT(name, From, To, Float, Bits)                                           \
-  __MXV_BOTH To name##_rn(From x) { return Float(x); }                                        \
-  __MXV_BOTH To name##_rz(From x) { return __mxv::round_toward<Float, Bits>(x, -double(x)); } \
-  __MXV_BOTH To name##_rd(From x) { return __mxv::round_toward<Float, Bits>(x, -1); }         \
-  __MXV_BOTH To name##_ru(From x) { return __mxv::round_toward<Float, Bits>(x, 1); }
+#define __MXV_TO_FLOAT(name, From, To, Float, Bits)                                                          \
+  __MXV_OPTIONAL __MXV_BOTH To name##_rn(From x) { return Float(x); }                                        \
+  __MXV_OPTIONAL __MXV_BOTH To name##_rz(From x) { return __mxv::round_toward<Float, Bits>(x, -double(x)); } \
+  __MXV_OPTIONAL __MXV_BOTH To name##_rd(From x) { return __mxv::round_toward<Float, Bits>(x, -1); }         \
+  __MXV_OPTIONAL __MXV_BOTH To name##_ru(From x) { return __mxv::round_toward<Float, Bits>(x, 1); }
 __MXV_TO_FLOAT(__double2float, double, float, float, unsigned)
 __MXV_TO_FLOAT(__int2float, int, float, float, unsigned)
 __MXV_TO_FLOAT(__uint2float, unsigned, float, float, unsigned)

@@ -5,7 +5,7 @@
 //   __MXV_WITH_OPERATORS
 
 #define __MXV_PAIR(name, single) \
-  __MXV_BOTH __MXV_T2 name(__MXV_T2 a, __MXV_T2 b) { return {single(a.x, b.x), single(a.y, b.y)}; }
+  __MXV_OPTIONAL __MXV_BOTH __MXV_T2 name(__MXV_T2 a, __MXV_T2 b) { return {single(a.x, b.x), single(a.y, b.y)}; }
 
 __MXV_BOTH bool __hisnan(__MXV_T a) { return __builtin_isnan(float(a.native())); }
 __MXV_BOTH int __hisinf(__MXV_T a) { return __builtin_isinf(float(a.native())) != 0; }
@@ -16,10 +16,10 @@ __MXV_BOTH __MXV_T2 __hneg2(__MXV_T2 a) { return {__hneg(a.x), __hneg(a.y)}; }
 __MXV_BOTH __MXV_T2 __habs2(__MXV_T2 a) { return {__habs(a.x), __habs(a.y)}; }
 __MXV_BOTH __MXV_T __clamp_01(__MXV_T a) { return a.native() < 0 ? 0 : a.native() > 1 ? 1 : a.native(); }
 
-#define __MXV_ARITHMETIC(name, pair_name, op)                                                      \
-  __MXV_BOTH __MXV_T name(__MXV_T a, __MXV_T b) { return __MXV_NATIVE(a.native() op b.native()); } \
-  __MXV_BOTH __MXV_T name##_sat(__MXV_T a, __MXV_T b) { return __clamp_01(name(a, b)); }           \
-  __MXV_BOTH __MXV_T2 pair_name(__MXV_T2 a, __MXV_T2 b) { return a.data op b.data; }               \
+#define __MXV_ARITHMETIC(name, pair_name, op)                                                           \
+  __MXV_BOTH __MXV_T name(__MXV_T a, __MXV_T b) { return __MXV_NATIVE(a.native() op b.native()); }      \
+  __MXV_OPTIONAL __MXV_BOTH __MXV_T name##_sat(__MXV_T a, __MXV_T b) { return __clamp_01(name(a, b)); } \
+  __MXV_BOTH __MXV_T2 pair_name(__MXV_T2 a, __MXV_T2 b) { return a.data op b.data; }                    \
   __MXV_PAIR(pair_name##_sat, name##_sat)
 __MXV_ARITHMETIC(__hadd, __hadd2, +)
 __MXV_ARITHMETIC(__hsub, __hsub2, -)
@@ -30,16 +30,18 @@ __MXV_DEVICE __MXV_T __hfma(__MXV_T a, __MXV_T b, __MXV_T c) {
   return __MXV_NATIVE(
       __builtin_elementwise_fma(__MXV_WIDE(a.native()), __MXV_WIDE(b.native()), __MXV_WIDE(c.native())));
 }
-__MXV_DEVICE __MXV_T __hfma_sat(__MXV_T a, __MXV_T b, __MXV_T c) { return __clamp_01(__hfma(a, b, c)); }
+__MXV_OPTIONAL __MXV_DEVICE __MXV_T __hfma_sat(__MXV_T a, __MXV_T b, __MXV_T c) { return __clamp_01(__hfma(a, b, c)); }
 __MXV_DEVICE __MXV_T2 __hfma2(__MXV_T2 a, __MXV_T2 b, __MXV_T2 c) {
   return {__hfma(a.x, b.x, c.x), __hfma(a.y, b.y, c.y)};
 }
 
-#define __MXV_EXTREME(name, function)                                                                            \
-  __MXV_BOTH __MXV_T name(__MXV_T a, __MXV_T b) {                                                                \
-    return __MXV_NATIVE(function(__MXV_WIDE(a.native()), __MXV_WIDE(b.native())));                               \
-  }                                                                                                              \
-  __MXV_BOTH __MXV_T name##_nan(__MXV_T a, __MXV_T b) { return __hisnan(a) ? a : __hisnan(b) ? b : name(a, b); } \
+#define __MXV_EXTREME(name, function)                                              \
+  __MXV_BOTH __MXV_T name(__MXV_T a, __MXV_T b) {                                  \
+    return __MXV_NATIVE(function(__MXV_WIDE(a.native()), __MXV_WIDE(b.native()))); \
+  }                                                                                \
+  __MXV_OPTIONAL __MXV_BOTH __MXV_T name##_nan(__MXV_T a, __MXV_T b) {             \
+    return __hisnan(a) ? a : __hisnan(b) ? b : name(a, b);                         \
+  }                                                                                \
   __MXV_PAIR(name##2, name)
 __MXV_EXTREME(__hmax, __builtin_elementwise_max)
 __MXV_EXTREME(__hmin, __builtin_elementwise_min)
@@ -119,17 +121,32 @@ __MXV_BOTH __MXV_T2 operator+(const __MXV_T2& a) { return a; }
 __MXV_BOTH __MXV_T2 operator-(const __MXV_T2& a) { return __hneg2(a); }
 __MXV_BOTH __MXV_T& operator++(__MXV_T& a) { return a += __MXV_NATIVE(1); }
 __MXV_BOTH __MXV_T& operator--(__MXV_T& a) { return a -= __MXV_NATIVE(1); }
+__MXV_BOTH __MXV_T operator++(__MXV_T& a, int) {
+  const __MXV_T old = a;
+  return ++a, old;
+}
+__MXV_BOTH __MXV_T operator--(__MXV_T& a, int) {
+  const __MXV_T old = a;
+  return --a, old;
+}
 #endif
 
 __MXV_DEVICE __MXV_T2 unsafeAtomicAdd(__MXV_T2* address, __MXV_T2 value);
 
 /// The hardware adds whole pairs, so the neighbour gets -0, which changes nothing.
-__MXV_DEVICE __MXV_T unsafeAtomicAdd(__MXV_T* address, __MXV_T value) {
+__MXV_OPTIONAL __MXV_DEVICE __MXV_T unsafeAtomicAdd(__MXV_T* address, __MXV_T value) {
   const __MXV_T nothing = __MXV_T::of_bits(0x8000);
   const bool is_high = reinterpret_cast<size_t>(address) & 2;
   const __MXV_T2 old = unsafeAtomicAdd(reinterpret_cast<__MXV_T2*>(address - is_high),
                                        is_high ? __MXV_T2(nothing, value) : __MXV_T2(value, nothing));
   return is_high ? old.y : old.x;
+}
+
+__MXV_OPTIONAL __MXV_DEVICE __MXV_T atomicAdd(__MXV_T* address, __MXV_T value) {
+  return unsafeAtomicAdd(address, value);
+}
+__MXV_OPTIONAL __MXV_DEVICE __MXV_T2 atomicAdd(__MXV_T2* address, __MXV_T2 value) {
+  return unsafeAtomicAdd(address, value);
 }
 
 #undef __MXV_T

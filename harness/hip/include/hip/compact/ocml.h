@@ -1,4 +1,4 @@
-// The functions that clang's math headers and some kernels expect from ROCm's device libraries, OCML and OCKL.
+// The functions that clang's math headers and some kernels expect from ROCm's math library, OCML.
 // A float function is its double twin, rounded. One that is missing here is an undefined symbol at link time.
 #pragma once
 
@@ -80,8 +80,4 @@ __device__ inline float __ocml_native_exp_f32(float x) { return __builtin_amdgcn
 __device__ inline float __ocml_native_log_f32(float x) { return __builtin_amdgcn_logf(x) * 0x1.62e430p-1f; }
 __device__ inline float __ocml_native_log2_f32(float x) { return __builtin_amdgcn_logf(x); }
 __device__ inline float __ocml_native_log10_f32(float x) { return __builtin_amdgcn_logf(x) * 0x1.344136p-2f; }
-
-__device__ inline float __ockl_fdot2(__2f16 a, __2f16 b, float sum, bool saturate) {
-  return saturate ? __builtin_amdgcn_fdot2(a, b, sum, true) : __builtin_amdgcn_fdot2(a, b, sum, false);
-}
 }

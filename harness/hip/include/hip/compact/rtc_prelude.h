@@ -1,16 +1,12 @@
 // What hipRTC provides before the first line of a program.
 #pragma once
 
-// The real hipRTC has no <stdint.h>, so programs define these two themselves, often as long long.
-#ifdef MXV_HIP_HIDE_INT64
-#define int64_t __mxv_int64_t
-#define uint64_t __mxv_uint64_t
-#endif
-
-#include <hip/compact/prelude.h>
 #include <hip/hip_bf16.h>
 #include <hip/hip_bfloat16.h>
 #include <hip/hip_fp16.h>
 
-#undef int64_t
-#undef uint64_t
+// The real hipRTC has no <stdint.h>, so programs define these two themselves, often as long long.
+#ifdef MXV_HIP_OWN_INT64
+#define int64_t __mxv_own_int64_t
+#define uint64_t __mxv_own_uint64_t
+#endif

@@ -1,0 +1,15 @@
+if(NOT TARGET mxv_hip)
+  return()
+endif()
+
+add_library(mxv_hip_testing STATIC hip_program.cpp)
+target_compile_definitions(mxv_hip_testing PUBLIC MXV_CLANG="${MXV_CLANG}")
+target_compile_options(mxv_hip_testing PRIVATE -O0)
+target_link_libraries(mxv_hip_testing PUBLIC mxv_testing mxv::hip mxv::support
+                                      PRIVATE nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+
+mxv_hip_objects(kernels SOURCES kernels.hip)
+mxv_hip_code_object(hip_test_module OUTPUT kernels.co SOURCE kernels.hip)
+file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)
+mxv_test(hip SOURCES ${tests} ${kernels} LIBRARIES mxv_hip_testing DEPENDS hip_test_module)
+target_compile_definitions(hip_test PRIVATE MXV_TEST_MODULE="${CMAKE_CURRENT_BINARY_DIR}/kernels.co")
