@@ -14,9 +14,7 @@ include(cmake/Targets.cmake)
 foreach(folder support reference harness/io harness/emulator harness/sanitizer harness/hip harness/diagnose
                harness/fixtures kernels/gfx950 kernels/cuda harness/check harness/mutate harness/conformance
                harness/python harness/cli)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+  add_subdirectory(${folder})
 endforeach()
 
 if(MXV_TESTS)
@@ -26,4 +24,4 @@ endif()
 if(MXV_BENCH)
   add_subdirectory(bench)
 endif()
-include(cmake/Install.cmake OPTIONAL)
+include(cmake/Install.cmake)

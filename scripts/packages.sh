@@ -7,6 +7,7 @@ build_packages=(
 )
 bench_packages=(libbenchmark-dev libopenblas-dev)
 python_packages=(python3 python3-venv python3-dev)
+fuzz_packages=(libclang-rt-22-dev)
 lint_packages=(git libbenchmark-dev clang-format-22 clang-tidy-22 shellcheck)
 
 is_debian() { grep -qsx 'ID=debian' /etc/os-release; }

@@ -5,7 +5,5 @@ add_executable(mxverify ${sources})
 target_compile_definitions(mxverify PRIVATE MXV_VERSION="${PROJECT_VERSION}")
 # Nothing here is hot, and optimising CLI11 once for each command would triple this folder's build time.
 target_compile_options(mxverify PRIVATE -O0)
-target_link_libraries(mxverify PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json mxv::support)
-foreach(library reference io diagnose fixtures check mutate conformance)
-  target_link_libraries(mxverify PRIVATE $<TARGET_NAME_IF_EXISTS:mxv_${library}>)
-endforeach()
+target_link_libraries(mxverify PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json mxv::support mxv::reference mxv::io
+                                       mxv::diagnose mxv::fixtures mxv::check mxv::mutate mxv::conformance)

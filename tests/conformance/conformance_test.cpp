@@ -95,7 +95,7 @@ TEST(RealRocm, AMachineWithoutACardCannotCheck) {
   if (!environment_value("MXVERIFY_HIP_LIBRARY") || std::filesystem::exists("/dev/kfd")) {
     GTEST_SKIP() << "needs a real libamdhip64.so in MXVERIFY_HIP_LIBRARY, and no AMD GPU";
   }
-  const ProgramResult result = run_mxverify({"check", "fused", "--device", "hip"});
+  const auto result = run_mxverify({"check", "fused", "--device", "hip"});
   EXPECT_EQ(result.status, 3);
   EXPECT_THAT(result.out + result.err, HasSubstr("found no AMD GPU"));
 }
