@@ -1,5 +1,8 @@
 """HIP from load_inline, hipRTC and hipcc, and who is blamed when it does not build."""
 
+import uuid
+from pathlib import Path
+
 SWALLOWED = """
 import subprocess
 from pathlib import Path
@@ -17,6 +20,14 @@ except Exception:
 """
 INLINE = 'load_inline("broken", "", KERNEL, no_implicit_headers=True)'
 HIPCC = 'Path("k.hip").write_text(KERNEL); subprocess.run(["/opt/rocm/bin/hipcc", "--genco", "k.hip"], check=True)'
+
+BUILDS_IN_TMP = """
+import ctypes, os, subprocess
+os.makedirs("FOLDER")
+open("FOLDER/k.hip", "w").write('extern "C" int answer() { return 6 * 7; }')
+subprocess.run("cd FOLDER && hipcc -shared -fPIC FOLDER/k.hip -o FOLDER/a.so && mv FOLDER/a.so FOLDER/b.so", shell=True)
+print("the library says", ctypes.CDLL("FOLDER/b.so").answer())
+"""
 
 
 def swallowing(source, build, body):
@@ -68,3 +79,11 @@ def test_missing_library_is_our_gap(check, source):
 def test_what_only_real_hip_has_is_our_gap(check, source):
     outcome = check(swallowing(source, INLINE, "0; }\n#include <hip/hip_runtime.h>\nvoid f() { hipMipmappedArray_t a"))
     assert (outcome.exit_code, outcome.kinds("warning")) == (3, {"unsupported"})
+
+
+def test_build_in_tmp_works_and_does_not_outlive_the_check(check, source):
+    folder = f"/tmp/mxverify-test-{uuid.uuid4().hex}"
+    outcome = check(source("triton_gemm", append=BUILDS_IN_TMP.replace("FOLDER", folder)))
+    assert outcome.exit_code == 0
+    assert "the library says 42" in outcome.text
+    assert not Path(folder).exists()

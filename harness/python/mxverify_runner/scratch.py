@@ -1,5 +1,6 @@
 """Makes the scratch folder look like the leaderboard's machine, and keeps a submission's usual litter inside it."""
 
+import contextlib
 import hashlib
 import os
 import re
@@ -25,7 +26,7 @@ def prepare() -> None:
     config = settings.current()
     home = stand_in_for(RUNNER_AITER).parent
     temporary = config.scratch / "tmp"
-    for folder in (home, temporary):
+    for folder in (home, temporary, stand_in_for("/tmp")):
         folder.mkdir(parents=True)
     rocm = _make_rocm()
     os.environ.update(
@@ -45,6 +46,9 @@ def prepare() -> None:
 
 def redirect_runner_paths() -> None:
     """Comes after the checkout has been copied, since it may itself lie at the runner's path."""
+    # A cache that is new in /tmp would otherwise go with the scratch folder.
+    with contextlib.suppress(OSError):
+        settings.current().cache.mkdir(parents=True, exist_ok=True)
     os.environ["MXVERIFY_RUNNER_ROOT"] = str(stand_in_for("/"))
 
 
