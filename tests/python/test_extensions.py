@@ -87,3 +87,10 @@ def test_build_in_tmp_works_and_does_not_outlive_the_check(check, source):
     assert outcome.exit_code == 0
     assert "the library says 42" in outcome.text
     assert not Path(folder).exists()
+
+
+def test_rocms_own_clang_builds_hip_and_its_errors_are_reported(check, source):
+    build = HIPCC.replace('bin/hipcc", "--genco"', 'llvm/bin/clang++", "-include", "hip/hip_runtime.h", "-c"')
+    text = swallowing(source, build + "; print('built', Path('k.o').exists())", "0")
+    assert "built True" in check(text).text
+    assert "no_such_name" in check(swallowing(source, build, "no_such_name")).message("build-failed")

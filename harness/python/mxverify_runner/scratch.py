@@ -80,25 +80,25 @@ def _triton_cache_name(submission: Path) -> str:
 
 def _make_rocm() -> Path:
     rocm = stand_in_for(RUNNER_ROCM)
-    for folder in ("bin", "lib", ".info"):
+    for folder in ("bin", "lib", "llvm/bin", ".info"):
         (rocm / folder).mkdir(parents=True)
     (rocm / "include").symlink_to(settings.SHARE_DIR / "include")
-    (rocm / "llvm").mkdir()
-    (rocm / "llvm/bin").symlink_to(settings.current().clang.resolve().parent)
     (rocm / "lib/llvm").symlink_to(rocm / "llvm")
     (rocm / ".info/version").write_text(HIP_VERSION + "\n")
 
     python = f"PYTHONPATH={shlex.quote(str(settings.PACKAGE_DIR.parent))} exec {shlex.quote(sys.executable)}"
     compiler = f'{python} -m mxverify_runner.extensions.hipcc "$0" "$@"'
     tools = {
-        "hipcc": compiler,
-        "amdclang++": compiler,
-        "amdclang": compiler,
-        "hipconfig": f"printf {HIP_VERSION}",
-        "rocm_agent_enumerator": "echo gfx950",
-        "rocminfo": r"printf 'Agent 1\n  Name: gfx950\n  Device Type: GPU\n  Compute Unit: 256\n'",
+        **dict.fromkeys(["bin/hipcc", "bin/amdclang++", "bin/amdclang"], compiler),
+        **dict.fromkeys([f"llvm/bin/{name}" for name in ("clang", "clang++", "amdclang", "amdclang++")], compiler),
+        "bin/hipconfig": f"printf {HIP_VERSION}",
+        "bin/rocm_agent_enumerator": "echo gfx950",
+        "bin/rocminfo": r"printf 'Agent 1\n  Name: gfx950\n  Device Type: GPU\n  Compute Unit: 256\n'",
     }
     for name, script in tools.items():
-        (rocm / "bin" / name).write_text(f"#!/bin/sh\n{script}\n")
-        (rocm / "bin" / name).chmod(0o755)
+        (rocm / name).write_text(f"#!/bin/sh\n{script}\n")
+        (rocm / name).chmod(0o755)
+    for tool in settings.current().clang.resolve().parent.iterdir():
+        if f"llvm/bin/{tool.name}" not in tools:
+            (rocm / "llvm/bin" / tool.name).symlink_to(tool)
     return rocm

@@ -1,4 +1,4 @@
-"""The hipcc and amdclang++ that a submission finds on its PATH. The first argument is the name it was called by."""
+"""The hipcc and clang++ that a submission finds in /opt/rocm. The first argument is the name it was called by."""
 
 import sys
 from pathlib import Path
