@@ -1,6 +1,9 @@
 """torch on the emulated device: placement, undefined data, graphs, and aiter as the model answers it."""
 
+import pytest
+
 SELF_TEST = """
+import copy
 import threading
 import aiter
 from reference import _quant_mxfp4
@@ -13,6 +16,10 @@ def placement():
     for tensor in (device + 1, device.new_zeros(2), torch.tensor([1], device=0), torch.empty_like(host, device="cuda"),
                    torch.nn.functional.pad(device, (0, 1)), torch.add(device, 1, out=torch.empty(0, device="cuda"))):
         assert tensor.is_cuda
+    assert copy.deepcopy(device).is_cuda and torch.jit.trace(lambda x: x + 1, device)(device).is_cuda
+    with torch.cuda.streams.Stream() as stream:
+        assert torch.accelerator.current_stream() == stream and torch._C._cuda_getDevice() == 0
+    assert not hasattr(stream, "misspelt")
     assert not device.cpu().is_cuda and device.cpu().numpy().tolist() == [0, 1, 2, 3]
     with torch.device("cuda"), torch.inference_mode():
         assert torch.ones(2, 3).T.reshape(6).float().is_cuda and torch.tensor([1.0]).is_cuda
@@ -87,3 +94,25 @@ def test_more_of_aiter_needs_a_checkout_even_if_the_error_is_caught(check, sourc
     outcome = check(source("triton_gemm", append=attempt))
     assert outcome.exit_code == 3
     assert "git clone" in outcome.message("unsupported")
+
+
+@pytest.mark.parametrize(
+    ("statement", "words"),
+    [
+        ("torch._C._cuda_getCurrentStream(0)", "_cuda_getCurrentStream"),
+        ("torch.cuda.CUDAGraph().enable_debug_mode()", "CUDAGraph.enable_debug_mode"),
+        ("triton.runtime.driver.active.map_python_to_cpp_type", "map_python_to_cpp_type"),
+        ("torch.ones(1, device='cuda').resize_(99)", "resize_"),
+        ("import migraphx", "migraphx"),
+    ],
+)
+def test_fallback_from_what_only_a_gpu_machine_has_is_unchecked(check, source, statement, words):
+    outcome = check(source("triton_gemm", append=f"\ntry:\n    {statement}\nexcept Exception:\n    pass\n"))
+    assert (outcome.exit_code, outcome.kinds("error")) == (3, set())
+    assert words in outcome.message("unsupported")
+
+
+def test_fallback_from_an_unknown_package_is_judged_with_a_note(check, source):
+    outcome = check(source("triton_gemm", append="\ntry:\n    import no_such_package\nexcept ImportError:\n    pass\n"))
+    assert outcome.exit_code == 0
+    assert "tried to import no_such_package" in outcome.text

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+import torch
 from triton.runtime.errors import OutOfResources
 
 from . import journal, settings
@@ -62,6 +63,8 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
 def _is_missing_here(error: BaseException) -> bool:
     if isinstance(error, ModuleNotFoundError):
         return not (error.name or "").startswith(("aiter.", "torch.", "triton."))
+    if isinstance(error, torch.AcceleratorError):
+        return True
     if isinstance(error, OSError):
         return bool(_RUNNER_FILES.search(str(error)))
     return isinstance(error, AttributeError) and bool(_MISSING_HIP_FUNCTION.search(str(error)))

@@ -17,6 +17,7 @@ from .cuda import api, memory, modes
 from .extensions import loader
 from .inputs import Inputs
 from .journal import Event
+from .stand_in import MissingPackages
 from .worker_library import Buffer
 
 
@@ -89,6 +90,7 @@ def _install_stand_ins() -> None:
         checkout.install(config.aiter)
     else:
         modelled.install()
+    sys.meta_path.append(MissingPackages())
     sys.path.insert(0, str(settings.PACKAGE_DIR / "task_modules"))
     scratch.redirect_runner_paths()
     installed = [Path(package.__path__[0]).parent for package in (torch, triton)]

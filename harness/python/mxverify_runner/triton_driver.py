@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 import triton
-from triton.backends.amd.driver import make_tensordesc_arg
+from triton.backends.amd.driver import HIPDriver, make_tensordesc_arg
 from triton.backends.compiler import GPUTarget
 from triton.compiler import code_generator
 from triton.runtime.jit import JITFunction
@@ -17,11 +17,16 @@ from triton.runtime.jit import JITFunction
 from . import autotuning, hip, journal
 from .aiter_support import checkout
 from .cuda import memory, modes, streams
+from .stand_in import StandIn
 
 _INTEGER_BYTES = {"1": 1, "8": 1, "16": 2, "32": 4, "64": 8}
 _FLOAT_FORMATS = {"fp16": "e", "fp32": "f", "f32": "f", "fp64": "d"}
 _NULL = bytes(8)
 _REGISTER_COUNT = 4
+
+
+class _Driver(StandIn, real=HIPDriver):
+    pass
 
 
 class _Launcher:
@@ -130,7 +135,7 @@ def _name_sources_in_checkout() -> None:
 
 
 def install() -> None:
-    driver = SimpleNamespace(
+    driver = _Driver(
         utils=SimpleNamespace(load_binary=_load_binary, get_device_properties=_device_properties),
         launcher_cls=_Launcher,
         is_active=lambda: True,
@@ -141,6 +146,8 @@ def install() -> None:
         get_current_stream=lambda device=None: streams.current_stream().cuda_stream,
         get_active_torch_device=lambda: modes.GPU,
         get_device_interface=lambda: torch.cuda,
+        get_empty_cache_for_benchmark=lambda: torch.empty(1, dtype=torch.int32, device=modes.GPU),
+        clear_cache=lambda cache: None,
         get_benchmarker=lambda: _run_once,
     )
     vars(triton.runtime.driver).update(_default=driver, _active=driver)

@@ -1,18 +1,24 @@
 """Replaces torch.cuda with one MI355X."""
 
 import contextlib
+import inspect
 import sys
 import threading
 from collections.abc import Callable
-from types import SimpleNamespace
 from typing import Any
 
 import torch
 
 from .. import hip, journal, scratch
+from ..stand_in import StandIn, gap_on_failure
 from . import modes, streams
 
-PROPERTIES = SimpleNamespace(
+
+class _Properties(StandIn, real=getattr(torch._C, "_CudaDeviceProperties", object)):
+    pass
+
+
+PROPERTIES = _Properties(
     name="AMD Instinct MI355X",
     gcnArchName="gfx950:sramecc+:xnack-",
     major=9,
@@ -41,6 +47,7 @@ _CONSTANT_ANSWERS = {
     "mem_get_info": (hip.MEMORY_BYTES, hip.MEMORY_BYTES),
     **dict.fromkeys(["memory_allocated", "memory_reserved", "max_memory_allocated", "max_memory_reserved"], 0),
     **dict.fromkeys(["init", "set_device", "empty_cache", "reset_peak_memory_stats", "_sleep"], None),
+    "set_per_process_memory_fraction": None,
 }
 
 
@@ -76,9 +83,16 @@ def install() -> None:
     )
     vars(torch.cuda).update(replacements, _lazy_call=_answer(None))
     vars(torch.cuda.graphs).update({name: replacements[name] for name in ("CUDAGraph", "graph", "graph_pool_handle")})
+    vars(torch.cuda.streams).update({name: replacements[name] for name in ("Stream", "Event", "ExternalStream")})
+    vars(torch.accelerator).update(
+        {name: replacements[name] for name in replacements.keys() & torch.accelerator.__all__}
+    )
+    vars(torch.accelerator).update(current_device_index=_answer(0))
     vars(torch.cuda.nvtx).update(range_push=_answer(0), range_pop=_answer(0), mark=_answer(None))
-    vars(torch._C).update(_cuda_getCurrentRawStream=lambda device: streams.current_stream().cuda_stream)
+    _replace_driver_calls()
     vars(torch).update(Generator=_Generator, compile=_uncompiled)
+    # TorchScript would run operators out of our modes' sight. Disabled, it hands back the Python function.
+    torch.jit._state.disable()
     _extend_modes_to_threads()
     # A replay must meet the same warm-up data, and the cores belong to the emulator.
     torch.default_generator.manual_seed(0)
@@ -87,6 +101,18 @@ def install() -> None:
 
 def _answer(value: Any) -> Callable[..., Any]:
     return lambda *args, **kwargs: value
+
+
+def _replace_driver_calls() -> None:
+    """Entries call these directly to save time."""
+    for name, member in list(vars(torch._C).items()):
+        if name.startswith(("_cuda_", "_accelerator_")) and inspect.isbuiltin(member):
+            setattr(torch._C, name, gap_on_failure(member, f"torch._C.{name}"))
+    vars(torch._C).update(
+        _cuda_getCurrentRawStream=lambda device: streams.current_stream().cuda_stream,
+        _cuda_getDevice=torch.cuda.current_device,
+        _cuda_synchronize=torch.cuda.synchronize,
+    )
 
 
 def _refuse_real_device() -> None:

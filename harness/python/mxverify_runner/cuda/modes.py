@@ -83,6 +83,7 @@ _ANSWERS: dict[Any, Callable[..., Any]] = {
     Tensor.to: _to,
     Tensor.cuda: lambda tensor, *args, **kwargs: _to(tensor, GPU),
     Tensor.cpu: lambda tensor, *args, **kwargs: _to(tensor, CPU),
+    Tensor.__deepcopy__: lambda tensor, memo: _to(tensor, tensor.dtype, copy=True),
     Tensor.pin_memory: lambda tensor, *args, **kwargs: tensor.clone(),
     Tensor.record_stream: lambda tensor, stream: None,
     Tensor.numpy: _numpy,
@@ -123,7 +124,11 @@ class _Operators(TorchDispatchMode):
         try:
             result = _run_operator(func, args, kwargs, getattr(_thread, "to_device", False))
         except NotImplementedError as error:
-            raise journal.gap(f"torch cannot run {func} on a CPU: {str(error).splitlines()[0]}") from error
+            raise journal.gap(f"torch cannot run {func} on a CPU: {str(error).split('. ')[0]}.") from error
+        except RuntimeError as error:
+            if "not resizable" in str(error):
+                raise journal.gap(f"{func} would enlarge a tensor in place, which has no stand-in.") from error
+            raise
         if streams.is_capturing():
             streams.keep_for_graph(result)
         return result

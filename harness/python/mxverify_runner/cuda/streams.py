@@ -10,6 +10,7 @@ import torch
 from torch.utils._python_dispatch import _disable_current_modes
 
 from .. import hip, journal
+from ..stand_in import StandIn
 
 _NON_BLOCKING = 1
 _RELAXED_CAPTURE = 2
@@ -19,7 +20,7 @@ _thread = threading.local()
 _graph_resources: list[Any] = []
 
 
-class Stream:
+class Stream(StandIn, real=torch.cuda.Stream):
     device = torch.device("cuda", 0)
     device_index = 0
 
@@ -44,6 +45,10 @@ class Stream:
     def __exit__(self, *exception: object) -> None:
         set_stream(self._outer.pop())
 
+    @staticmethod
+    def priority_range() -> tuple[int, int]:
+        return (0, -1)
+
     def synchronize(self) -> None:
         hip.call("hipStreamSynchronize", self.cuda_stream)
 
@@ -63,7 +68,7 @@ class Stream:
         self.wait_event(stream.record_event())
 
 
-class Event:
+class Event(StandIn, real=torch.cuda.Event):
     def __init__(self, enable_timing: bool = False, *args: Any, **kwargs: Any) -> None:
         self.cuda_event = hip.create("hipEventCreate")
 
@@ -87,7 +92,7 @@ class Event:
         return milliseconds.value
 
 
-class CUDAGraph:
+class CUDAGraph(StandIn, real=torch.cuda.CUDAGraph):
     def __init__(self, keep_graph: bool = False) -> None:
         self._stream = 0
         self._graph = ctypes.c_void_p()
