@@ -21,7 +21,8 @@ torch_headers(bindings torch/extension torch/python torch/library torch/script t
 torch_headers(functions torch/types torch/torch torch/all ATen/ATen ATen/Functions ATen/Tensor ATen/core/Tensor
               ATen/core/TensorBase ATen/core/TensorBody ATen/Dispatch ATen/DeviceGuard ATen/TensorIndexing
               ATen/ops/empty ATen/ops/zeros ATen/ops/from_blob c10/core/TensorOptions c10/core/DeviceGuard
-              c10/util/Optional c10/util/ArrayRef)
+              c10/util/Optional c10/util/ArrayRef c10/util/SmallVector c10/util/irange c10/core/InferenceMode
+              ATen/ceil_div)
 torch_headers(scalar_types c10/core/ScalarType c10/util/BFloat16 c10/util/Half c10/util/Float8_e4m3fn
               c10/util/Float8_e8m0fnu c10/util/Float4_e2m1fn_x2)
 torch_headers(errors c10/util/Exception c10/macros/Macros)

@@ -34,6 +34,10 @@ torch::Tensor copy(torch::Tensor from);
 
 std::vector<torch::Tensor> arithmetic(const torch::Tensor& x, c10::optional<torch::Tensor> unused) {
   using namespace torch::indexing;
+  c10::InferenceMode no_gradients;
+  const auto rows = x.unbind(0);
+  for (const auto i : c10::irange(rows.size())) TORCH_CHECK(rows[i].is_alias_of(x) && rows[i].equal(x[i]));
+  TORCH_CHECK(rows.size() == 2 && x.split(2, 1)[1].size(1) == 1 && rows[1].storage().data() == x.data_ptr());
   auto ones = torch::ones({2, 3}, torch::dtype(torch::kInt32).device(torch::kCUDA, 0));
   auto total = at::zeros({3}, x.options());
   at::sum_out(total, x, 0);

@@ -34,6 +34,10 @@ def attribute(tensor: Tensor, name: str) -> Any:
     return getattr(tensor, name)
 
 
+def storage(tensor: Tensor) -> tuple[int, int]:
+    return memory.address_of(tensor), tensor.untyped_storage().nbytes()
+
+
 def text(value: Any) -> str:
     return str(value).removeprefix("torch.")
 

@@ -18,15 +18,40 @@
 #include <unordered_map>
 #include <unordered_set>
 
+namespace c10 {
+
+struct InferenceMode {
+  InferenceMode(bool /*enabled*/ = true) {}
+};
+
+template <class T, unsigned N = 0>
+using SmallVector = std::vector<T>;
+
+template <class First, class T>
+std::vector<T> irange(First first, T end) {
+  std::vector<T> values;
+  for (T value = first; value < end; ++value) values.push_back(value);
+  return values;
+}
+template <class T>
+std::vector<T> irange(T end) {
+  return irange(0, end);
+}
+
+}  // namespace c10
+
 namespace at {
+
+using DimVector = std::vector<int64_t>;
 
 #define MXV_FUNCTION(name) \
   inline Tensor name(MXV_PARAMETERS) { return Tensor::of(torch_stand_in::call("function", {#name, {a, b, c, d, e}})); }
-#define MXV_FREE_FUNCTIONS(_)                                                                                      \
-  _(add_out)                                                                                                       \
-  _(arange)                                                                                                        \
-  _(cat) _(empty) _(empty_like) _(empty_strided) _(full) _(full_like) _(matmul_out) _(mm_out) _(ones) _(ones_like) \
-      _(rand) _(randint) _(randn) _(randn_like) _(stack) _(sum_out) _(tensor) _(zeros) _(zeros_like)
+#define MXV_FREE_FUNCTIONS(_)                                                                                       \
+  _(add_out)                                                                                                        \
+  _(arange)                                                                                                         \
+  _(cat)                                                                                                            \
+  _(empty) _(empty_like) _(empty_strided) _(full) _(full_like) _(matmul_out) _(mm_out) _(ones) _(ones_like) _(rand) \
+      _(randint) _(randn) _(randn_like) _(stack) _(sum_out) _(tensor) _(zeros) _(zeros_like)
 MXV_FREE_FUNCTIONS(MXV_FUNCTION)
 #undef MXV_FUNCTION
 
@@ -49,6 +74,13 @@ inline optional<Device> device_of(const Tensor& tensor) { return tensor.device()
 
 /// Nothing here has gradients.
 struct NoGradGuard {};
+struct AutoDispatchBelowADInplaceOrView {};
+struct AutoDispatchBelowAutograd {};
+
+template <class T>
+constexpr T ceil_div(T a, T b) {
+  return (a + b - 1) / b;
+}
 
 namespace indexing {
 

@@ -57,6 +57,8 @@ using HIPStreamMasqueradingAsCUDA = HIPStream;
 using HIPStreamGuardMasqueradingAsCUDA = HIPStreamGuard;
 
 inline DeviceIndex current_device() { return 0; }
+inline DeviceIndex device_count() { return 1; }
+inline void set_device(DeviceIndex /*device*/) {}
 
 }  // namespace c10::hip
 

@@ -7,6 +7,7 @@
 #define MXV_TENSOR_FUNCTIONS(_)                                                                                      \
   _(abs)                                                                                                             \
   _(add)                                                                                                             \
+  _(addmm)                                                                                                           \
   _(all) _(amax) _(amin) _(any) _(argmax) _(as_strided) _(bitwise_and) _(bitwise_left_shift) _(bitwise_not)          \
       _(bitwise_or) _(bitwise_right_shift) _(bitwise_xor) _(bmm) _(ceil) _(clamp) _(clamp_max) _(clamp_min) _(clone) \
           _(constant_pad_nd) _(cumsum) _(detach) _(div) _(eq) _(exp) _(exp2) _(flatten) _(flip) _(floor) _(gather)   \
@@ -14,13 +15,16 @@
                   _(mul) _(narrow) _(ne) _(neg) _(permute) _(pow) _(repeat_interleave) _(reshape) _(round) _(select) \
                       _(sign) _(slice) _(sqrt) _(squeeze) _(sub) _(sum) _(t) _(transpose) _(unflatten) _(unsqueeze)  \
                           _(where)
-#define MXV_TENSOR_METHODS(_)                                                                                   \
-  _(contiguous)                                                                                                 \
-  _(cpu)                                                                                                        \
-  _(cuda) _(expand) _(expand_as) _(masked_fill) _(max) _(min) _(new_empty) _(new_full) _(new_ones) _(new_zeros) \
-      _(pin_memory) _(repeat) _(reshape_as) _(to) _(type_as) _(view) _(view_as)
-#define MXV_TENSOR_MUTATORS(_) \
-  _(add_) _(clamp_) _(copy_) _(div_) _(fill_) _(masked_fill_) _(mul_) _(normal_) _(resize_) _(sub_) _(zero_)
+#define MXV_TENSOR_METHODS(_)                                                                                         \
+  _(contiguous)                                                                                                       \
+  _(cpu)                                                                                                              \
+  _(cuda)                                                                                                             \
+  _(expand) _(expand_as) _(masked_fill) _(max) _(min) _(new_empty) _(new_full) _(new_ones) _(new_zeros) _(pin_memory) \
+      _(repeat) _(reshape_as) _(to) _(type_as) _(view) _(view_as)
+#define MXV_TENSOR_MUTATORS(_)                                                                                        \
+  _(add_)                                                                                                             \
+  _(clamp_) _(copy_) _(div_) _(fill_) _(masked_fill_) _(mul_) _(normal_) _(resize_) _(squeeze_) _(sub_) _(unsqueeze_) \
+      _(zero_)
 
 #define MXV_PARAMETERS                                                                                           \
   const torch_stand_in::Value &a = {}, const torch_stand_in::Value &b = {}, const torch_stand_in::Value &c = {}, \
@@ -50,6 +54,20 @@ class Scalar {
 
  private:
   torch_stand_in::Value value_;
+};
+
+/// A snapshot, which serves to tell whether two tensors share memory.
+struct Storage {
+  struct Pointer {
+    void* get() const { return address; }
+    void* address;
+  };
+  const Pointer& data_ptr() const { return pointer; }
+  const void* data() const { return pointer.get(); }
+  size_t nbytes() const { return size; }
+
+  Pointer pointer;
+  size_t size;
 };
 
 class Tensor {
@@ -118,6 +136,20 @@ class Tensor {
     return data_ptr<T>();
   }
 
+  Storage storage() const {
+    const Value place = torch_stand_in::call("storage", {value_});
+    return {{reinterpret_cast<void*>(place[0].integer())}, static_cast<size_t>(place[1].integer())};
+  }
+  bool is_alias_of(const Tensor& other) const { return storage().data() == other.storage().data(); }
+  template <class Stream>
+  void record_stream(const Stream& /*stream*/) const {}
+
+  std::vector<Tensor> chunk(int64_t count, int64_t dim = 0) const { return tensors(method("chunk", {count, dim})); }
+  std::vector<Tensor> split(const Value& sizes, int64_t dim = 0) const {
+    return tensors(method("split", {sizes, dim}));
+  }
+  std::vector<Tensor> unbind(int64_t dim = 0) const { return tensors(method("unbind", {dim})); }
+
   Scalar item() const { return Scalar(method("item")); }
   template <class T>
   T item() const {
@@ -156,6 +188,11 @@ class Tensor {
     return torch_stand_in::call("method", {name, value_, Value(arguments)});
   }
   Value attribute(const char* name) const { return torch_stand_in::call("attribute", {value_, name}); }
+  static std::vector<Tensor> tensors(const Value& sequence) {
+    std::vector<Tensor> values;
+    for (size_t i = 0; i < sequence.size(); ++i) values.push_back(of(sequence[i]));
+    return values;
+  }
   static IntArrayRef integers(const Value& sequence) {
     IntArrayRef values;
     for (size_t i = 0; i < sequence.size(); ++i) values.push_back(sequence[i].integer());
