@@ -116,3 +116,11 @@ def test_fallback_from_an_unknown_package_is_judged_with_a_note(check, source):
     outcome = check(source("triton_gemm", append="\ntry:\n    import no_such_package\nexcept ImportError:\n    pass\n"))
     assert outcome.exit_code == 0
     assert "tried to import no_such_package" in outcome.text
+
+
+def test_decision_that_rests_on_unwritten_memory_is_noted(check, source):
+    text = source("triton_gemm", append="\nassert torch.ones(4, device='cuda').max() > 0\n")
+    text += "is_broken = bool(torch.empty(4, device='cuda').abs().max() > 1)\n"
+    outcome = check(text)
+    assert outcome.text.count("comes from memory that was never written") == 1
+    assert f"from the GPU at submission.py:{len(text.splitlines())} " in outcome.text

@@ -46,6 +46,12 @@ def trace(inputs: Sequence[torch.Tensor], trial: Trial) -> list[Taint]:
     return taints
 
 
+def holds_unwritten(tensor: torch.Tensor) -> bool:
+    if not tensor.numel() or not memory.is_on_device(tensor):
+        return False
+    return bool((_elements(_states(tensor), tensor) & _TAINT_CLASSES[-1]).any())
+
+
 def mark_written(outputs: Sequence[torch.Tensor], taints: Sequence[Taint]) -> None:
     for index, output in enumerate(outputs):
         if not output.numel() or not memory.is_on_device(output):

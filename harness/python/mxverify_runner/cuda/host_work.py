@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_map_only
 
-from .. import hip
+from .. import hip, journal
 from . import definedness, memory, streams
 
 
@@ -28,6 +28,11 @@ class HostWork:
             return self._change_arguments()
         result = self.function(*self.args, **self.kwargs)
         created = self._created(result)
+        if isinstance(result, int | float) and any(map(definedness.holds_unwritten, self.reads)):
+            journal.note(
+                f"A number that Python takes from the GPU at {memory.caller()} comes from memory that was never "
+                "written. On a GPU it may differ, and so may what the file does next."
+            )
         if on_device and created:
             for tensor in created:
                 memory.move_to_device(tensor, keep_contents=not streams.is_capturing())

@@ -83,9 +83,14 @@ def move_to_device(tensor: torch.Tensor, keep_contents: bool = True) -> None:
 
 
 def _origin() -> str:
+    return f" made at {place}" if (place := caller()) else ""
+
+
+def caller() -> str:
+    """The file and line that called into torch, or nothing if we did."""
     frame = sys._getframe()
     while frame.f_code.co_filename.startswith(_LIBRARIES):
         if frame.f_back is None or frame.f_back.f_code.co_filename.startswith("<frozen"):
             return ""
         frame = frame.f_back
-    return f" made at {Path(frame.f_code.co_filename).name}:{frame.f_lineno}"
+    return f"{Path(frame.f_code.co_filename).name}:{frame.f_lineno}"
