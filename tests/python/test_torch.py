@@ -124,3 +124,19 @@ def test_decision_that_rests_on_unwritten_memory_is_noted(check, source):
     outcome = check(text)
     assert outcome.text.count("comes from memory that was never written") == 1
     assert f"from the GPU at submission.py:{len(text.splitlines())} " in outcome.text
+
+
+@pytest.mark.parametrize("wait", ["x.sum().item()", "x.cpu()", "torch.cuda.synchronize()"])
+def test_host_may_not_wait_during_a_capture(check, source, wait):
+    capture = f"\nx = torch.ones(4, device='cuda')\nwith torch.cuda.graph(torch.cuda.CUDAGraph()):\n    {wait}\n"
+    outcome = check(source("triton_gemm", append=capture))
+    assert outcome.exit_code == 1
+    assert "stream is capturing" in outcome.message("crash")
+
+
+@pytest.mark.parametrize("name", ["a", "b"])
+def test_operator_may_not_change_an_input(check, source, name):
+    call = "multiply(a, b_q, unshuffled(b_scale_sh, *b.shape))"
+    outcome = check(source("triton_gemm", {call: f"({call}, {name}.data.neg_())[0]"}))
+    assert outcome.exit_code == 1
+    assert "input-modified" in outcome.kinds("error")

@@ -13,7 +13,7 @@ from triton.compiler.errors import CompileTimeAssertionFailure
 from triton.runtime.autotuner import Autotuner
 
 from . import hip, journal
-from .cuda import memory, modes
+from .cuda import memory, modes, streams
 
 _running: list[Autotuner] = []
 
@@ -36,7 +36,7 @@ class _Snapshot:
         self._original = self.checksums()
 
     def checksums(self) -> tuple[int, ...]:
-        hip.call("hipDeviceSynchronize")
+        streams.synchronize()
         return tuple(zlib.crc32(ctypes.string_at(address, len(copy))) for address, copy in self._copies.items())
 
     def restore(self) -> None:

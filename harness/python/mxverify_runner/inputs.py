@@ -1,5 +1,7 @@
 """The task's input tuple, on the checker's buffers."""
 
+import ctypes
+import zlib
 from collections.abc import Sequence
 
 import torch
@@ -16,6 +18,7 @@ class Inputs:
         self._tensors: dict[int, torch.Tensor] = {}
         self._b: torch.Tensor | None = None
         self._b_made_from = (0, 0)
+        self._b_checksum = 0
 
     def tuple_of(self, buffers: Sequence[Buffer], m: int, n: int, k: int) -> tuple[torch.Tensor, ...]:
         a, b_q, b_shuffle, b_scale_sh = buffers
@@ -30,7 +33,16 @@ class Inputs:
             vars(tensors[2])["is_shuffled"] = True
             if self._b is None or b_q.rewritten or b_scale_sh.rewritten:
                 self._b = self._bf16_b(tensors[1], tensors[3])
+                self._b_checksum = _checksum(self._b)
         return (tensors[0], self._b, *tensors[1:])
+
+    def discard_b_if_changed(self) -> bool:
+        """The checker guards the other inputs, but has no bf16 B."""
+        with modes.suspended():
+            changed = self._b is not None and _checksum(self._b) != self._b_checksum
+        if changed:
+            self._b = None
+        return changed
 
     def release(self, pointer: int) -> None:
         """The memory lasts for as long as the submission keeps a view of it."""
@@ -64,3 +76,8 @@ class Inputs:
         hip.call("mxv_emu_mark_defined", b.data_ptr(), b.nbytes)
         torch.autograd.graph.increment_version(b)
         return b
+
+
+def _checksum(tensor: torch.Tensor) -> int:
+    size = tensor.untyped_storage().nbytes()
+    return zlib.crc32((ctypes.c_uint8 * size).from_address(memory.address_of(tensor)))

@@ -45,6 +45,8 @@ class Submission:
         returned: list[Any] = []
         if not self._attempt(lambda: returned.append(self._module.custom_kernel(data)), importing=False):
             return None
+        if self.inputs.discard_b_if_changed():
+            journal.add(Event("error", "custom_kernel changed B, which is an input.", "input-modified", "B"))
         with modes.active():
             if fault := _fault_of(returned[0], m, n):
                 journal.add(Event("error", f"custom_kernel returned {fault}.", "mismatch", "what is returned"))

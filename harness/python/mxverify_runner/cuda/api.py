@@ -73,7 +73,7 @@ def install() -> None:
         _lazy_init=_refuse_real_device,
         device=_DeviceContext,
         device_of=_DeviceContext,
-        synchronize=lambda device=None: hip.call("hipDeviceSynchronize"),
+        synchronize=streams.synchronize,
         stream=lambda stream: stream or contextlib.nullcontext(),
         ExternalStream=lambda stream_ptr, device=None: streams.Stream(handle=stream_ptr),
         is_current_stream_capturing=streams.is_capturing,

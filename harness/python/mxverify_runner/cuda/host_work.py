@@ -28,7 +28,11 @@ class HostWork:
             return self._change_arguments()
         result = self.function(*self.args, **self.kwargs)
         created = self._created(result)
-        if isinstance(result, int | float) and any(map(definedness.holds_unwritten, self.reads)):
+        is_number = isinstance(result, int | float)
+        reads_device = any(tensor.numel() and memory.is_on_device(tensor) for tensor in self.reads)
+        if reads_device and (is_number or (created and not on_device)):
+            streams.refuse_during_capture()
+        if is_number and any(map(definedness.holds_unwritten, self.reads)):
             journal.note(
                 f"A number that Python takes from the GPU at {memory.caller()} comes from memory that was never "
                 "written. On a GPU it may differ, and so may what the file does next."

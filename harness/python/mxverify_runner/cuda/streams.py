@@ -164,6 +164,17 @@ def is_capturing() -> bool:
     return bool(status.value)
 
 
+def refuse_during_capture() -> None:
+    """For whatever makes the host wait for the GPU."""
+    if is_capturing():
+        raise RuntimeError("HIP error: operation not permitted when stream is capturing")
+
+
+def synchronize(device: Any = None) -> None:
+    refuse_during_capture()
+    hip.call("hipDeviceSynchronize")
+
+
 def keep_for_graph(resource: Any) -> None:
     _graph_resources.append(resource)
 
