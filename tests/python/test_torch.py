@@ -104,6 +104,7 @@ def test_more_of_aiter_needs_a_checkout_even_if_the_error_is_caught(check, sourc
         ("triton.runtime.driver.active.map_python_to_cpp_type", "map_python_to_cpp_type"),
         ("torch.ones(1, device='cuda').resize_(99)", "resize_"),
         ("import migraphx", "migraphx"),
+        ("import ctypes; ctypes.CDLL('libhipnosuch.so')", "libhipnosuch"),
     ],
 )
 def test_fallback_from_what_only_a_gpu_machine_has_is_unchecked(check, source, statement, words):

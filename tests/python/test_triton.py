@@ -11,6 +11,24 @@ def custom_kernel(data):
     return multiply(a, b_q, scales[key][1])
 """
 
+FALLS_BACK = """
+fallback = custom_kernel
+try:
+    int("warm-up")
+except:
+    pass
+
+def custom_kernel(data):
+    try:
+        {}["planned"]
+    except KeyError:
+        pass
+    try:
+        return gemm[(1,)](data[0])
+    except Exception:
+        return fallback(data)
+"""
+
 AUTOTUNED = {
     "@triton.jit": '@triton.autotune([triton.Config({"TILE_N": n}) for n in (16, 32, 64)], key=["n"])\n@triton.jit',
     ", TILE_N=32)": ")",
@@ -67,3 +85,12 @@ def test_compile_error_fails_the_shape(check, source):
     outcome = check(source("triton_gemm", {"tl.bfloat16)": "tl.no_such_type)"}))
     assert (outcome.exit_code, outcome.kinds("error")) == (1, {"build-failed"})
     assert "no_such_type" in outcome.message("build-failed")
+
+
+def test_swallowed_exception_is_reported(check, source):
+    text = source("triton_gemm", append=FALLS_BACK)
+    line = text[: text.index("gemm[(1,)]")].count("\n") + 1
+    outcome = check(text)
+    assert (outcome.exit_code, outcome.kinds("warning")) == (0, {"crash"})
+    assert "TypeError" in outcome.message("crash") and f"submission.py:{line}" in outcome.message("crash")
+    assert "On import: It caught ValueError" in outcome.text and "KeyError" not in outcome.text

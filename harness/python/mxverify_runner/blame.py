@@ -1,6 +1,7 @@
 """Tells the submission's faults from the gaps in our stand-ins."""
 
 import re
+import sys
 import traceback
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,7 +15,7 @@ from .aiter_support import COMMIT
 from .journal import BuildError, Event, Gap
 
 _RUNNER_FILES = re.compile(r"/opt/(rocm|venv)|/home/runner|\b(lib)?(hip|roc|hsa|amd)[\w+-]*(\.so|'$)")
-_MISSING_HIP_FUNCTION = re.compile(r"undefined symbol: _*hip")
+_MISSING_ROCM_CODE = re.compile(r"undefined symbol: _*hip|\blib(hip|roc|hsa|amd)[\w+-]*\.so[.\d]*: cannot open")
 
 
 class Blame:
@@ -25,11 +26,23 @@ class Blame:
     def is_stuck(self) -> bool:
         return bool(self._lasting_gaps)
 
+    def caught(self, by_catch_all: bool) -> None:
+        """Called from the submission's `except` clauses. One for a particular type is part of its plan."""
+        error = sys.exc_info()[1]
+        if error is None or any(map(_is_in_journal, _causes(error))):
+            return
+        if _needs_rocm(error):
+            _report_missing(error)
+        elif by_catch_all:
+            trail, site = _trail(error)
+            message = f"It caught {_summary(error)}{trail}\nIt went on, so what ran may be its fallback."
+            journal.add(Event("warning", message, "crash", f"caught {site}"))
+
     def settle(self, error: BaseException | None, importing: bool) -> bool:
         """Rewrites the journal in the light of how a call ended. True if it left something to judge."""
         causes = list(_causes(error))
         if error and not any(isinstance(cause, Gap) for cause in causes) and _is_missing_here(error):
-            causes.append(journal.gap(f"{_summary(error)}. The leaderboard's machine may have what is missing here."))
+            causes.append(_report_missing(error))
         events = journal.take()
         gaps = self._lasting_gaps + [event for event in events if event.kind == "unsupported"]
         if gaps:
@@ -47,6 +60,9 @@ class Blame:
             elif event.kind == "build-failed":
                 caught = "The submission caught this error and went on, so what ran is its fallback."
                 journal.add(replace(event, message=f"{event.message}\n{caught}"))
+            elif importing and event.kind == "crash":
+                # The checker drops the warnings of an import.
+                journal.note(f"On import: {event.message}")
             else:
                 journal.add(event)
         if error and not fatal:
@@ -63,11 +79,22 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
 def _is_missing_here(error: BaseException) -> bool:
     if isinstance(error, ModuleNotFoundError):
         return not (error.name or "").startswith(("aiter.", "torch.", "triton."))
-    if isinstance(error, torch.AcceleratorError):
-        return True
-    if isinstance(error, OSError):
-        return bool(_RUNNER_FILES.search(str(error)))
-    return isinstance(error, AttributeError) and bool(_MISSING_HIP_FUNCTION.search(str(error)))
+    return _needs_rocm(error) or (isinstance(error, OSError) and bool(_RUNNER_FILES.search(str(error))))
+
+
+def _needs_rocm(error: BaseException) -> bool:
+    if isinstance(error, AttributeError | OSError):
+        return bool(_MISSING_ROCM_CODE.search(str(error)))
+    return isinstance(error, torch.AcceleratorError)
+
+
+def _report_missing(error: BaseException) -> Gap:
+    return journal.gap(f"{_summary(error)}. The leaderboard's machine may have what is missing here.")
+
+
+def _is_in_journal(error: BaseException) -> bool:
+    is_missing_package = isinstance(error, ModuleNotFoundError) and "." not in (error.name or "")
+    return is_missing_package or isinstance(error, Gap | BuildError) or hasattr(error, "build_error")
 
 
 def _summary(error: BaseException) -> str:
@@ -78,14 +105,21 @@ def _finding_for(error: BaseException, importing: bool) -> Event:
     file = str(settings.current().submission)
     if isinstance(error, SyntaxError) and error.filename == file:
         return Event("warning", f"{Path(file).name}:{error.lineno}: {_summary(error)}", "build-failed", file)
+    trail, site = _trail(error)
+    message = f"{'Importing the file' if importing else 'custom_kernel'} raised {_summary(error)}{trail}"
+    if isinstance(error, ImportError) and (error.name or "").startswith("aiter"):
+        message += f"\nThe leaderboard had aiter at commit {COMMIT}."
+    kind = "build-failed" if isinstance(error, BuildError | OutOfResources) else "crash"
+    return Event("error", message, kind, site)
+
+
+def _trail(error: BaseException) -> tuple[str, str]:
+    """Where it was raised: as lines for the report, and as a key for telling faults apart."""
+    file = str(settings.current().submission)
     frames = traceback.extract_tb(error.__traceback__)
     frames_outside = [frame for frame in frames if not frame.filename.startswith(str(settings.PACKAGE_DIR))]
     own = [frame for frame in frames_outside if frame.filename == file]
     shown = own[-1:] + [frame for frame in frames_outside[-1:] if frame not in own]
     places = [f"{Path(frame.filename).name}:{frame.lineno}" for frame in shown]
     trail = "".join(f"\n  at {place}: {frame.line}" for place, frame in zip(places, shown, strict=True))
-    message = f"{'Importing the file' if importing else 'custom_kernel'} raised {_summary(error)}{trail}"
-    if isinstance(error, ImportError) and (error.name or "").startswith("aiter"):
-        message += f"\nThe leaderboard had aiter at commit {COMMIT}."
-    kind = "build-failed" if isinstance(error, BuildError | OutOfResources) else "crash"
-    return Event("error", message, kind, f"{type(error).__name__} at {places}")
+    return trail, f"{type(error).__name__} at {places}"

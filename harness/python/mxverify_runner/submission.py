@@ -10,7 +10,7 @@ from typing import Any
 import torch
 import triton
 
-from . import journal, scratch, settings, triton_driver
+from . import handlers, journal, scratch, settings, triton_driver
 from .aiter_support import checkout, modelled
 from .blame import Blame
 from .cuda import api, memory, modes
@@ -78,6 +78,7 @@ class Submission:
         sys.modules["submission"] = self._module
         sys.argv = [str(copy)]
         tree = ast.parse(source, config.submission)
+        handlers.observe(tree, vars(self._module), self._blame.caught)
         exec(compile(tree, config.submission, "exec", dont_inherit=True), vars(self._module))
         for name in _unused_kernels(tree):
             journal.note(f"The Triton kernel {name} is defined but never used, so it never runs.")
