@@ -25,7 +25,7 @@ def placement():
         assert torch.ones(2, 3).T.reshape(6).float().is_cuda and torch.tensor([1.0]).is_cuda
     assert torch.randn(2, device="cuda", generator=torch.Generator(device="cuda").manual_seed(1)).is_cuda
     try:
-        print("unnoticed:", host + device)
+        print("unnoticed:", type(host + device))
     except RuntimeError as error:
         assert "same device" in str(error)
     print("placement holds in", threading.current_thread().name)
@@ -68,7 +68,7 @@ LIBRARY_ONLY = "from reference import ref_kernel as custom_kernel\n"
 def test_tensors_know_their_device_and_b_quantises_to_b_q(check, source):
     outcome = check(source("triton_gemm", append=SELF_TEST), "--shape", "4x64x320")
     assert outcome.exit_code == 0
-    assert "placement holds in helper" in outcome.text and "unnoticed" not in outcome.text
+    assert "placement holds in helper" in outcome.text and "unnoticed: <class" not in outcome.text
 
 
 def test_undefined_data_is_followed_through_operators(check, source):

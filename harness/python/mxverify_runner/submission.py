@@ -1,6 +1,7 @@
 """Imports a submission and calls its custom_kernel."""
 
 import ast
+import importlib
 import sys
 import types
 from collections.abc import Callable, Sequence
@@ -95,6 +96,8 @@ def _install_stand_ins() -> None:
         modelled.install()
     sys.meta_path.append(MissingPackages())
     sys.path.insert(0, str(settings.PACKAGE_DIR / "task_modules"))
+    # As on the leaderboard, it is there before aiter can put its own `utils` ahead on the path.
+    importlib.import_module("utils")
     scratch.redirect_runner_paths()
     installed = [Path(package.__path__[0]).parent for package in (torch, triton)]
     scratch.protect([*installed, settings.SHARE_DIR, *([config.aiter] if config.aiter else [])])
