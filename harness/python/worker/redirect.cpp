@@ -11,7 +11,6 @@
 #include <array>
 #include <cerrno>
 #include <climits>
-#include <cstdio>
 #include <cstdlib>
 #include <string_view>
 
@@ -55,9 +54,10 @@ class Redirected {
     return join("", entry) && !exists(buffer_.data());
   }
 
-  bool join(const char* root, std::string_view path) {
-    const int length = static_cast<int>(path.size());
-    return std::snprintf(buffer_.data(), buffer_.size(), "%s%.*s", root, length, path.data()) < PATH_MAX;
+  bool join(std::string_view root, std::string_view path) {
+    if (root.size() + path.size() >= buffer_.size()) return false;
+    *std::ranges::copy(path, std::ranges::copy(root, buffer_.begin()).out).out = '\0';
+    return true;
   }
 
   std::array<char, PATH_MAX> buffer_;
