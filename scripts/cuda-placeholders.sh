@@ -19,5 +19,5 @@ for library in $(readelf --dynamic libtorch*.so | grep -oP 'NEEDED.*\[\K[^]]+' |
   version=$(grep -oPm1 '@\K.*' <<<"$symbols" || true)
   echo "$version { global: *; };" >"$work/versions"
   sed -E '/^$/d; s/@.*//; s/.*/extern "C" void &() { __builtin_abort(); }/' <<<"$symbols" |
-    c++ -x c++ - -shared -fPIC -o "$library" -Wl,-soname,"$library",--version-script,"$work/versions"
+    c++ -x c++ - -shared -fPIC -o "$library" "-Wl,-soname,$library,--version-script,$work/versions"
 done

@@ -20,7 +20,9 @@ INCLUDE = re.compile(r'^#include "(.+)"', re.MULTILINE)
 
 @cache
 def includes_of(file: Path) -> list[Path]:
-    candidates = (folder / name for name in INCLUDE.findall(file.read_text()) for folder in [file.parent, *INCLUDE_FOLDERS])
+    candidates = (
+        folder / name for name in INCLUDE.findall(file.read_text()) for folder in [file.parent, *INCLUDE_FOLDERS]
+    )
     return [path.resolve() for path in candidates if path.is_file()]
 
 

@@ -99,7 +99,7 @@ enum Trait : uint32_t {
   gets_hardware_register = 1U << 21,
   through_descriptor = 1U << 22,  ///< A buffer instruction.
   assumed = 1U << 23,             ///< No source gives its lane map; ours is derived from its siblings'.
-  seeds_swap = 1U << 24,  ///< A load that only gives a compare-and-swap its first guess.
+  seeds_swap = 1U << 24,          ///< A load that only gives a compare-and-swap its first guess.
 };
 
 /// Where a memory instruction keeps its operands in `Op::src`.

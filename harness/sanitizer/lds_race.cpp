@@ -90,8 +90,7 @@ void LdsRace::check_and_record(const Wave& wave, const Op& op, const Access& acc
       if (own && !entry.from_memory() && (action != Action::store || counters.idle(Queue::vector_memory))) continue;
       for (const Entry& earlier : accesses.entries()) {
         if (own && (earlier.from_memory() == entry.from_memory() || counters.complete(earlier.ticket))) continue;
-        if (footprint.meets(*earlier.footprint))
-          examine(op, access, {wave, kind, entry}, {*other, action, earlier});
+        if (footprint.meets(*earlier.footprint)) examine(op, access, {wave, kind, entry}, {*other, action, earlier});
       }
     }
   }

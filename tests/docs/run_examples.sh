@@ -7,7 +7,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 awk '/^```/ { inside = ($0 == "```sh"); next } inside' "$1" |
-  sed -E 's/# exits with ([0-9])$/\&\& status=0 || status=$?; test $status = \1/' >"$scratch/.examples"
+  sed -E "s/# exits with ([0-9])$/\&\& status=0 || status=\$?; ((status == \1))/" >"$scratch/.examples"
 ln -s "$root/examples" "$root/fixtures" "$scratch"
 cd "$scratch"
 PATH=$2:$PATH bash -ex .examples

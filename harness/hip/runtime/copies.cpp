@@ -26,11 +26,13 @@ void copy(Runtime& runtime, Rows<std::byte> to, Rows<const std::byte> from, size
   require(width <= to.pitch && width <= from.pitch, hipErrorInvalidPitchValue);
   const auto work = [=, &runtime] {
     bool within_bounds = true;
-    for (size_t row = 0; row < height && within_bounds; ++row) within_bounds = runtime.device.copy(to[row], from[row], width);
+    for (size_t row = 0; row < height && within_bounds; ++row)
+      within_bounds = runtime.device.copy(to[row], from[row], width);
     return within_bounds;
   };
   // HIP has finished with ordinary host memory by the time that it returns.
-  const bool is_pageable = runtime.device.allocation_of(to.first).empty() || runtime.device.allocation_of(from.first).empty();
+  const bool is_pageable =
+      runtime.device.allocation_of(to.first).empty() || runtime.device.allocation_of(from.first).empty();
   if (runtime.scheduler.is_capturing(stream) || (runtime.scheduler.stream_of(stream) && !is_pageable)) {
     runtime.scheduler.submit(stream, work);
   } else {
@@ -63,8 +65,9 @@ hipError_t fill(Rows<std::byte> to, Element value, size_t count, size_t height, 
 std::byte* part_of_variable(Runtime& runtime, const void* symbol, size_t offset, size_t size) {
   const auto variable = registered_variable(runtime, symbol);
   if (offset > variable.size() || size > variable.size() - offset) {
-    runtime.add_finding("out-of-bounds", fmt::format("a copy of {} bytes at offset {} leaves a device variable of {} bytes",
-                                                     size, offset, variable.size()));
+    runtime.add_finding("out-of-bounds",
+                        fmt::format("a copy of {} bytes at offset {} leaves a device variable of {} bytes", size,
+                                    offset, variable.size()));
     throw Error{hipErrorInvalidValue};
   }
   return variable.data() + offset;
@@ -75,7 +78,8 @@ std::byte* part_of_variable(Runtime& runtime, const void* symbol, size_t offset,
 // HIP tells the direction of a copy from its addresses, whatever `kind` says.
 hipError_t hipMemcpy2DAsync(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width, size_t height,
                             hipMemcpyKind /*kind*/, hipStream_t stream) {
-  return call([&](Runtime& runtime) { copy(runtime, rows(to, to_pitch), rows(from, from_pitch), width, height, stream); });
+  return call(
+      [&](Runtime& runtime) { copy(runtime, rows(to, to_pitch), rows(from, from_pitch), width, height, stream); });
 }
 
 hipError_t hipMemcpy2D(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width, size_t height,
@@ -105,9 +109,15 @@ hipError_t hipMemcpyDtoHAsync(void* to, hipDeviceptr_t from, size_t size, hipStr
 hipError_t hipMemcpyDtoDAsync(hipDeviceptr_t to, hipDeviceptr_t from, size_t size, hipStream_t stream) {
   return hipMemcpyAsync(to, from, size, hipMemcpyDeviceToDevice, stream);
 }
-hipError_t hipMemcpyHtoD(hipDeviceptr_t to, const void* from, size_t size) { return hipMemcpyHtoDAsync(to, from, size, nullptr); }
-hipError_t hipMemcpyDtoH(void* to, hipDeviceptr_t from, size_t size) { return hipMemcpyDtoHAsync(to, from, size, nullptr); }
-hipError_t hipMemcpyDtoD(hipDeviceptr_t to, hipDeviceptr_t from, size_t size) { return hipMemcpyDtoDAsync(to, from, size, nullptr); }
+hipError_t hipMemcpyHtoD(hipDeviceptr_t to, const void* from, size_t size) {
+  return hipMemcpyHtoDAsync(to, from, size, nullptr);
+}
+hipError_t hipMemcpyDtoH(void* to, hipDeviceptr_t from, size_t size) {
+  return hipMemcpyDtoHAsync(to, from, size, nullptr);
+}
+hipError_t hipMemcpyDtoD(hipDeviceptr_t to, hipDeviceptr_t from, size_t size) {
+  return hipMemcpyDtoDAsync(to, from, size, nullptr);
+}
 
 hipError_t hipMemcpyToSymbolAsync(const void* symbol, const void* from, size_t size, size_t offset,
                                   hipMemcpyKind /*kind*/, hipStream_t stream) {
@@ -143,10 +153,18 @@ hipError_t hipMemsetD16Async(hipDeviceptr_t to, unsigned short value, size_t cou
 hipError_t hipMemsetD32Async(hipDeviceptr_t to, int value, size_t count, hipStream_t stream) {
   return fill(rows(to, 0), value, count, 1, stream);
 }
-hipError_t hipMemsetAsync(void* to, int value, size_t size, hipStream_t stream) { return hipMemsetD8Async(to, value, size, stream); }
+hipError_t hipMemsetAsync(void* to, int value, size_t size, hipStream_t stream) {
+  return hipMemsetD8Async(to, value, size, stream);
+}
 
-hipError_t hipMemset2D(void* to, size_t pitch, int value, size_t width, size_t height) { return hipMemset2DAsync(to, pitch, value, width, height); }
-hipError_t hipMemsetD8(hipDeviceptr_t to, unsigned char value, size_t count) { return hipMemsetD8Async(to, value, count); }
-hipError_t hipMemsetD16(hipDeviceptr_t to, unsigned short value, size_t count) { return hipMemsetD16Async(to, value, count); }
+hipError_t hipMemset2D(void* to, size_t pitch, int value, size_t width, size_t height) {
+  return hipMemset2DAsync(to, pitch, value, width, height);
+}
+hipError_t hipMemsetD8(hipDeviceptr_t to, unsigned char value, size_t count) {
+  return hipMemsetD8Async(to, value, count);
+}
+hipError_t hipMemsetD16(hipDeviceptr_t to, unsigned short value, size_t count) {
+  return hipMemsetD16Async(to, value, count);
+}
 hipError_t hipMemsetD32(hipDeviceptr_t to, int value, size_t count) { return hipMemsetD32Async(to, value, count); }
 hipError_t hipMemset(void* to, int value, size_t size) { return hipMemsetAsync(to, value, size); }

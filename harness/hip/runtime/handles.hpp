@@ -25,7 +25,8 @@ class Handles {
 
  private:
   auto find(Handle handle) const {
-    const auto found = std::ranges::find(objects_, reinterpret_cast<Object*>(handle), [](auto& each) { return each.get(); });
+    const auto found =
+        std::ranges::find(objects_, reinterpret_cast<Object*>(handle), [](auto& each) { return each.get(); });
     require(found != objects_.end(), hipErrorInvalidHandle);
     return found;
   }

@@ -32,7 +32,8 @@ emulator::Module& module_of(Runtime& runtime, Registry::Binary& binary) {
     binary.module = &load(runtime, [&] { return emulator::image_at(binary.image); });
     for (const auto& [name, address] : binary.managed_variables) {
       const auto pointer = binary.module->find_variable(name);
-      if (pointer.size() == sizeof address) runtime.device.copy(pointer.data(), static_cast<const void*>(&address), sizeof address);
+      if (pointer.size() == sizeof address)
+        runtime.device.copy(pointer.data(), static_cast<const void*>(&address), sizeof address);
     }
   }
   return *binary.module;
@@ -44,7 +45,8 @@ hipFunction_t handle_of(Runtime& runtime, Function function) {
 }
 
 void register_symbol(void** binary, const void* host_address, const char* name) {
-  call([&](Runtime& runtime) { runtime.registry.symbols[host_address] = {runtime.registry.binaries.at(binary), name}; });
+  call(
+      [&](Runtime& runtime) { runtime.registry.symbols[host_address] = {runtime.registry.binaries.at(binary), name}; });
 }
 
 // A program may probe for a name and fall back on another, so this is no error until something depends on it.

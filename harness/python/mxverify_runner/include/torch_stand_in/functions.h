@@ -22,11 +22,12 @@ namespace at {
 
 #define MXV_FUNCTION(name) \
   inline Tensor name(MXV_PARAMETERS) { return Tensor::of(torch_stand_in::call("function", {#name, {a, b, c, d, e}})); }
-#define MXV_FREE_FUNCTIONS(_)                                                                                      \
-  _(add_out)                                                                                                       \
-  _(arange)                                                                                                        \
-  _(cat) _(empty) _(empty_like) _(empty_strided) _(full) _(full_like) _(matmul_out) _(mm_out) _(ones) _(ones_like) \
-      _(rand) _(randint) _(randn) _(randn_like) _(stack) _(sum_out) _(tensor) _(zeros) _(zeros_like)
+#define MXV_FREE_FUNCTIONS(_)                                                                                       \
+  _(add_out)                                                                                                        \
+  _(arange)                                                                                                         \
+  _(cat)                                                                                                            \
+  _(empty) _(empty_like) _(empty_strided) _(full) _(full_like) _(matmul_out) _(mm_out) _(ones) _(ones_like) _(rand) \
+      _(randint) _(randn) _(randn_like) _(stack) _(sum_out) _(tensor) _(zeros) _(zeros_like)
 MXV_FREE_FUNCTIONS(MXV_FUNCTION)
 #undef MXV_FUNCTION
 

@@ -7,18 +7,20 @@
 #define MXV_TENSOR_FUNCTIONS(_)                                                                                      \
   _(abs)                                                                                                             \
   _(add)                                                                                                             \
-  _(all) _(amax) _(amin) _(any) _(argmax) _(as_strided) _(bitwise_and) _(bitwise_left_shift) _(bitwise_not)          \
-      _(bitwise_or) _(bitwise_right_shift) _(bitwise_xor) _(bmm) _(ceil) _(clamp) _(clamp_max) _(clamp_min) _(clone) \
+  _(all)                                                                                                             \
+  _(amax) _(amin) _(any) _(argmax) _(as_strided) _(bitwise_and) _(bitwise_left_shift) _(bitwise_not) _(bitwise_or)   \
+      _(bitwise_right_shift) _(bitwise_xor) _(bmm) _(ceil) _(clamp) _(clamp_max) _(clamp_min) _(clone)               \
           _(constant_pad_nd) _(cumsum) _(detach) _(div) _(eq) _(exp) _(exp2) _(flatten) _(flip) _(floor) _(gather)   \
               _(ge) _(gt) _(index_select) _(isnan) _(le) _(log2) _(lt) _(matmul) _(maximum) _(mean) _(minimum) _(mm) \
                   _(mul) _(narrow) _(ne) _(neg) _(permute) _(pow) _(repeat_interleave) _(reshape) _(round) _(select) \
                       _(sign) _(slice) _(sqrt) _(squeeze) _(sub) _(sum) _(t) _(transpose) _(unflatten) _(unsqueeze)  \
                           _(where)
-#define MXV_TENSOR_METHODS(_)                                                                                   \
-  _(contiguous)                                                                                                 \
-  _(cpu)                                                                                                        \
-  _(cuda) _(expand) _(expand_as) _(masked_fill) _(max) _(min) _(new_empty) _(new_full) _(new_ones) _(new_zeros) \
-      _(pin_memory) _(repeat) _(reshape_as) _(to) _(type_as) _(view) _(view_as)
+#define MXV_TENSOR_METHODS(_)                                                                                         \
+  _(contiguous)                                                                                                       \
+  _(cpu)                                                                                                              \
+  _(cuda)                                                                                                             \
+  _(expand) _(expand_as) _(masked_fill) _(max) _(min) _(new_empty) _(new_full) _(new_ones) _(new_zeros) _(pin_memory) \
+      _(repeat) _(reshape_as) _(to) _(type_as) _(view) _(view_as)
 #define MXV_TENSOR_MUTATORS(_) \
   _(add_) _(clamp_) _(copy_) _(div_) _(fill_) _(masked_fill_) _(mul_) _(normal_) _(resize_) _(sub_) _(zero_)
 
