@@ -15,23 +15,36 @@ struct Hull {
   bool contiguous;
 };
 
-/// Makes the addresses of `lanes` relative to `base`, and gives every other lane the first one's.
-Hull rebase_lanes(Addresses& addresses, LaneMask lanes, uint64_t base, uint64_t size) {
-  const uint64_t first = addresses[std::countr_zero(lanes)];
-  if (lanes != all_lanes) {
-    for (uint64_t lane = 0; lane < wave_size; ++lane)
-      addresses[lane] = (lanes >> lane & 1) != 0 ? addresses[lane] : first;
-  }
-  uint64_t lowest = UINT64_MAX;
-  uint64_t highest = 0;
-  uint64_t gaps = 0;
-  for (uint64_t lane = 0; lane < wave_size; ++lane) {
-    gaps |= addresses[lane] - first - lane * size;
-    const uint64_t offset = addresses[lane] -= base;
+template <class Offset>
+Hull hull_as(const Addresses& offsets, Offset size) {
+  Offset lowest = ~Offset{0};
+  Offset highest = 0;
+  Offset gaps = 0;
+  for (unsigned lane = 0; lane < wave_size; ++lane) {
+    const auto offset = static_cast<Offset>(offsets[lane]);
     lowest = std::min(lowest, offset);
     highest = std::max(highest, offset);
+    gaps |= offset - static_cast<Offset>(offsets[0]) - lane * size;
   }
-  return {lowest, highest, gaps == 0};
+  return {lowest, highest, gaps == 0 && lowest == offsets[0]};
+}
+
+/// Makes the addresses of `lanes` relative to `base`, and gives every other lane the first one's.
+Hull rebase_lanes(Addresses& addresses, LaneMask lanes, uint64_t base, unsigned size) {
+  const uint64_t first = addresses[std::countr_zero(lanes)] - base;
+  if (std::has_single_bit(lanes)) {
+    addresses.fill(first);
+    return {first, first, false};
+  }
+  uint64_t any_bits = 0;
+  if (lanes == all_lanes) {
+    for (uint64_t& address : addresses) any_bits |= address -= base;
+  } else {
+    for (uint64_t lane = 0; lane < wave_size; ++lane)
+      any_bits |= addresses[lane] = (lanes >> lane & 1) != 0 ? addresses[lane] - base : first;
+  }
+  // Before AVX-512, only values of 32 bits have a vector minimum, maximum and product.
+  return any_bits >> 32 == 0 ? hull_as<uint32_t>(addresses, size) : hull_as<uint64_t>(addresses, size);
 }
 
 Hull rebase(Addresses& addresses, LaneMask lanes, uint64_t base, unsigned size) {

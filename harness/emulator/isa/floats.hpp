@@ -52,12 +52,12 @@ struct MiniFloat {
   /// To nearest, ties to even. Overflow gives the largest value if `saturate` is set or nothing lies beyond it.
   static u32 encode(float value, bool saturate = false) {
     const u32 bits = to_bits(value) & 0x7FFFFFFF;
-    const u32 normal = (bits - rebias + (1U << (dropped - 1)) - 1 + (bits >> dropped & 1)) >> dropped;
-    // Adding this leaves the subnormals' unit in the last place.
-    constexpr u32 aligner = least_normal + (dropped << 23);
-    const u32 subnormal = to_bits(to_float(bits) + to_float(aligner)) - aligner;
-    u32 code =
-        std::min(bits < least_normal ? subnormal : normal, largest + (Kind == Specials::none || saturate ? 0 : 1));
+    const u32 limit = largest + (Kind == Specials::none || saturate ? 0 : 1);
+    const u32 magnitude = std::min(bits, (limit << dropped) + rebias);
+    const u32 binade = std::max(magnitude & 0x7F800000, least_normal);
+    // Adding this leaves the format's unit in the last place, so the addition does the rounding.
+    const u32 aligner = binade + (dropped << 23);
+    u32 code = to_bits(to_float(magnitude) + to_float(aligner)) - aligner + ((binade - least_normal) >> dropped);
     if constexpr (Kind == Specials::one_nan) code = bits > 0x7F800000 ? largest + 1 : code;
     if constexpr (Kind == Specials::ieee) {
       code = bits > 0x7F800000 ? infinity | 1U << (MantissaBits - 1) | (bits & 0x7FFFFF) >> dropped : code;

@@ -78,9 +78,10 @@ struct Descriptor {
 };
 
 LaneMask lanes_below(const Addresses& values, u64 extra, u64 limit) {
-  u64 highest = 0;
-  for (const u64 value : values) highest = std::max(highest, value);
-  if (highest + extra <= limit) return all_lanes;
+  // No value comes near 2^63, so a difference is negative just where a lane passes the limit.
+  u64 signs = 0;
+  for (const u64 value : values) signs |= limit - extra - value;
+  if (signs >> 63 == 0) return all_lanes;
   LaneMask lanes = 0;
   for (u64 lane = 0; lane < wave_size; ++lane) lanes |= LaneMask{values[lane] + extra <= limit} << lane;
   return lanes;

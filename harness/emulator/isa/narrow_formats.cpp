@@ -19,8 +19,8 @@ float times_scale(float value, float scale) {
 // scale acts as 2^128, and the others are that the quotient is a NaN of either sign.
 float over_scale(float value, float scale, u32 guess) {
   const u32 field = exponent_field(scale);
-  const float quotient = value * to_float((191 - (field + 1) / 2) << 23) * to_float((190 - field / 2) << 23);
-  return field == 255 && guess != 0 ? to_float(0x7FC00000 | guess << 31) : quotient;
+  const u32 nan = field == 255 && guess != 0 ? 0x7FC00000 | guess << 31 : 0;
+  return value * to_float((191 - (field + 1) / 2) << 23) * to_float((190 - field / 2) << 23 | nan);
 }
 
 float widened(float value) { return value; }
