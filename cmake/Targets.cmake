@@ -29,6 +29,22 @@ find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
+# Most of a file's compile time goes to these. Only clang precompiles them, so g++ still notices a missing #include.
+set(MXV_COMMON_HEADERS <algorithm> <array> <chrono> <cmath> <filesystem> <fstream> <functional> <future> <map> <memory>
+                       <numeric> <optional> <set> <span> <sstream> <string> <unordered_map> <vector> <fmt/core.h>)
+file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+
+# Takes what target_precompile_headers does.
+function(mxv_precompile target)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+    target_precompile_headers(${target} ${ARGN})
+  endif()
+endfunction()
+
+add_library(mxv_library_headers OBJECT ${PROJECT_BINARY_DIR}/empty.cpp)
+target_link_libraries(mxv_library_headers PRIVATE fmt::fmt)
+mxv_precompile(mxv_library_headers PRIVATE ${MXV_COMMON_HEADERS})
+
 # mxv_library(NAME [PUBLIC libraries...] [PRIVATE libraries...])
 # Makes mxv::NAME of every .cpp file in and below the current folder.
 function(mxv_library name)
@@ -42,4 +58,5 @@ function(mxv_library name)
                                                 "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/harness>"
                                                 "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/mxverify>")
   target_link_libraries(mxv_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+  mxv_precompile(mxv_${name} REUSE_FROM mxv_library_headers)
 endfunction()

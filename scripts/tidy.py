@@ -39,7 +39,9 @@ def fingerprint(file: Path) -> str:
 def command_for(file: Path, build: Path) -> list[str]:
     command = ["clang-tidy-22", "--quiet", str(file)]
     if file.suffix == ".cpp":
-        return [*command, "-p", str(build), "--extra-arg=-Wno-everything"]
+        # A file that this build leaves out borrows a neighbour's flags, which may not name the HIP headers.
+        extra = ["-Wno-everything", f"-isystem{build}/share/mxverify/include"]
+        return [*command, "-p", str(build), *(f"--extra-arg={flag}" for flag in extra)]
     # CMake compiles HIP by a custom command, so the compilation database does not list it.
     flags = [f"--config={build}/share/mxverify/hip.cfg", "--offload-arch=gfx950", "--cuda-device-only", "-std=c++20"]
     return [*command, "--", "-xhip", *flags, *(f"-I{folder}" for folder in INCLUDE_FOLDERS)]

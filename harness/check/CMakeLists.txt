@@ -16,6 +16,8 @@ add_library(mxv_check STATIC ${sources})
 add_library(mxv::check ALIAS mxv_check)
 target_link_libraries(mxv_check PUBLIC mxv::check_worker mxv::fixtures mxv::diagnose
                                 PRIVATE rapidcheck nlohmann_json::nlohmann_json)
+mxv_precompile(mxv_check REUSE_FROM mxv_library_headers)
+mxv_precompile(mxv_check_worker REUSE_FROM mxv_library_headers)
 # libstdc++ 12's stable_sort calls a function that it has itself deprecated.
 target_compile_options(mxv_check PRIVATE -Wno-deprecated-declarations)
 set(build_clang "")

@@ -45,7 +45,7 @@ KnownFailures::KnownFailures(const std::filesystem::path& file) {
     const std::vector<std::string> words = split_words(text);
     if (words.empty()) continue;
     if (words.size() < 2 || words.size() > 3)
-      throw InputError(place + ": expected TARGET KIND [MxNxK], but found: " + text);
+      throw InputError(fmt::format("{}: expected TARGET KIND [MxNxK], but found: {}", place, text));
     if (std::ranges::none_of(kinds, [&](const char* kind) { return matches(words[1], kind); })) {
       throw InputError(fmt::format("{}: '{}' is no kind of error", place, words[1]));
     }

@@ -17,7 +17,7 @@ find_library(MXV_ZSTD zstd REQUIRED)
 
 mxv_library(emulator PUBLIC mxv::support PRIVATE ${llvm_libraries} ZLIB::ZLIB ${MXV_ZSTD})
 file(GLOB loader CONFIGURE_DEPENDS loader/*.cpp)
-set_source_files_properties(${loader} PROPERTIES COMPILE_OPTIONS "-isystem;${llvm_include};-O1")
+set_source_files_properties(${loader} PROPERTIES COMPILE_OPTIONS "-isystem;${llvm_include}")
 
 # A helper that is not inlined into a CPU path's copy stays portable code, and clang's `flatten` goes one level deep.
 if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)

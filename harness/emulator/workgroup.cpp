@@ -21,7 +21,8 @@ void Workgroup::begin_pass(const Dispatch& dispatch, Observer& observer) {
   watched_ = observer.wants_every_instruction();
   wave_count_ = (dispatch.launch.block.count() + wave_size - 1) / wave_size;
   while (waves_.size() < wave_count_) waves_.push_back(std::make_unique_for_overwrite<Wave>());
-  lds.resize(dispatch.lds_bytes);
+  // The compiler widens a narrow atomic to its dword, and counts on LDS being allocated in whole ones.
+  lds.resize((dispatch.lds_bytes + 3) & ~3U);
   stores.clear();
   counts = {};
 }

@@ -4,4 +4,4 @@ if(NOT MXV_HAS_EMULATOR)
 endif()
 mxv_test(diagnose SOURCES ${sources} LIBRARIES mxv::diagnose mxv::io nlohmann_json::nlohmann_json DEPENDS mxverify)
 # These tests plant faults in a plain GEMM of their own, which is too slow unoptimised.
-set_source_files_properties(faulty_kernel.cpp PROPERTIES COMPILE_OPTIONS -O2)
+set_source_files_properties(faulty_kernel.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)

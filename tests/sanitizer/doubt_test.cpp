@@ -85,6 +85,8 @@ std::vector<Twins> bounds_twins() {
       {"NullLoad", error, "address 0x0", "s_mov_b64 s[10:11], {{0|s[4:5]}}\n global_load_dword v2, v1, s[10:11]"},
       {"LdsStore", error, "LDS+4096", "ds_write_b32 v1, v0 offset:{{3844|3840}}"},
       {"LdsLoad", warning, "LDS+4096", "ds_read_b32 v2, v1 offset:{{3844|3840}}"},
+      {"LdsComesInWholeDwords", error, "LDS+4",
+       "__shared__ unsigned short cell; ((volatile unsigned*)&cell)[in[0] - {{0|1}}] = 1; out[threadIdx.x] = 0;"},
       {"ScratchStore", error, "scratch+64", "scratch_store_dword off, v0, off offset:{{64|60}}"},
       {"ADescriptorThatIsTooLong", error, "out+256", R"(
         s_mov_b64 s[12:13], s[6:7]

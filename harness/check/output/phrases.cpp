@@ -74,6 +74,7 @@ std::string extent_of(const TargetReport& report) {
 
 std::vector<std::string> remarks_of(const TargetReport& report) {
   std::vector<std::string> remarks;
+  remarks.reserve(report.notes.size() + report.gaps.size() + report.fixed.size());
   for (const std::string& note : report.notes) remarks.push_back("Note: " + note);
   for (const std::string& gap : report.gaps) remarks.push_back("Could not check: " + gap);
   for (const std::string& entry : report.fixed) {

@@ -9,8 +9,7 @@ target_link_libraries(mxv_hip PUBLIC mxv::hip_headers
 target_link_options(mxv_hip PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:-Bsymbolic LINKER:-z,nodelete
                                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_source_files_properties(rtc.cpp PROPERTIES COMPILE_DEFINITIONS MXV_CLANG="${MXV_CLANG}")
-# Nothing here is hot.
-target_compile_options(mxv_hip PRIVATE -O1)
+mxv_precompile(mxv_hip REUSE_FROM mxv_library_headers)
 
 # The empty libraries of aliases.cpp. Each depends on the runtime, so that dlsym finds the calls through it.
 set(aliases "")
@@ -29,6 +28,5 @@ add_custom_target(mxv_hip_aliases DEPENDS ${aliases})
 add_dependencies(mxv_hip mxv_hip_aliases)
 
 # Lends the runtime's name to the aliases, which are linked before it.
-file(CONFIGURE OUTPUT empty.cpp CONTENT "")
-add_library(mxv_hip_name SHARED ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
+add_library(mxv_hip_name SHARED ${PROJECT_BINARY_DIR}/empty.cpp)
 set_target_properties(mxv_hip_name PROPERTIES OUTPUT_NAME mxv_hip EXPORT_COMPILE_COMMANDS OFF)

@@ -77,7 +77,7 @@ struct RareInstructions {
     u32 whole_quads, quads;
     asm("s_bitreplicate_b64_b32 %0, %3\n s_wqm_b32 %1, %3\n s_quadmask_b32 %2, %3"
         : "=&s"(doubled), "=&s"(whole_quads), "=&s"(quads)
-        : "s"(a)
+        : "s"(__builtin_amdgcn_readfirstlane(a))
         : "scc");
     return doubled ^ (u64(quads) << 32 | whole_quads);
   }

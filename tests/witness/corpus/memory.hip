@@ -132,10 +132,14 @@ template <class T, bool kInLds>
 struct Atomics {
   template <class Update>
   static __device__ T updated(const Thread& t, Update update) {
-    __shared__ T shared;
-    T* cell = kInLds ? &shared : (T*)&global_cells[blockIdx.x];
+    __shared__ u64 shared;
+    T* cell = (T*)(kInLds ? &shared : (u64*)&global_cells[blockIdx.x]);
     __syncthreads();
-    if (t.rank() == 0) *cell = 5;
+    if (t.rank() == 0) {
+      // A narrow atomic compares the whole of its dword.
+      __builtin_memset(cell, 0, sizeof shared);
+      *cell = 5;
+    }
     __syncthreads();
     update(cell);
     __syncthreads();
