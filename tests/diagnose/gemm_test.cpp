@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 
@@ -178,6 +179,49 @@ TEST(DiagnoseGemm, RecognisesAtomicAdditionsInBf16) {
   }
   EXPECT_EQ(diagnose({.convention = "aiter_pre975", .bf16_parts = 4, .parts_in_any_order = true}).cause(),
             "aiter_pre975+bf16-partials");
+}
+
+TEST(DiagnoseGemm, OfTheSplitsThatFitAtomicsTheSimplestIsGiven) {
+  for (const unsigned seed : {1, 2, 3}) {
+    const GemmDiagnosis result =
+        diagnose({.bf16_parts = 8, .parts_in_any_order = true}, gaussian_inputs({4, 32, 1024}, seed));
+    EXPECT_THAT(explain(result), HasSubstr(" 8 parts")) << seed;
+  }
+}
+
+/// C, where `combine` makes one output of the sums over `parts` equal ranges of K.
+Matrix<Bf16> combined(const GemmInputs& inputs, std::size_t parts, Bf16 (*combine)(const std::vector<float>&)) {
+  const Matrix<float> a = dequantize(quantized(inputs.a));
+  const Matrix<float> b = dequantize(inputs.b.plain());
+  Matrix<Bf16> c(a.rows(), b.rows());
+  for (std::size_t output = 0; output < c.size(); ++output) {
+    std::vector<float> sums(parts);
+    for (std::size_t k = 0; k < a.cols(); ++k)
+      sums[k * parts / a.cols()] += a(output / c.cols(), k) * b(output % c.cols(), k);
+    c.data()[output] = combine(sums);
+  }
+  return c;
+}
+
+TEST(DiagnoseGemm, TruncatedPartialSumsAreNotTakenForAtomics) {
+  const GemmInputs inputs = gaussian_inputs({4, 32, 1024}, 1);
+  const Matrix<Bf16> c = combined(inputs, 4, [](const std::vector<float>& sums) {
+    const auto truncated = [](float x) { return std::bit_cast<float>(std::bit_cast<std::uint32_t>(x) & 0xFFFF0000); };
+    float total = 0;
+    for (const float sum : sums) total = truncated(total + truncated(sum));
+    return to_bf16(total);
+  });
+  EXPECT_EQ(diagnose_gemm(inputs, c).cause(), "bf16-partials+output-truncated");
+}
+
+TEST(DiagnoseGemm, AFactorMayBeAppliedBeforeTheSum) {
+  const GemmInputs inputs = gaussian_inputs({32, 256, 512}, 1);
+  const Matrix<Bf16> c = combined(inputs, 16, [](const std::vector<float>& sums) {
+    float total = 0;
+    for (const float sum : sums) total += 1.37F * sum;
+    return to_bf16(total);
+  });
+  EXPECT_EQ(diagnose_gemm(inputs, c).cause(), "constant-factor");
 }
 
 TEST(DiagnoseGemm, APartialFitIsLabelledAndNotClaimed) {

@@ -183,8 +183,8 @@ void weigh_noise(const GemmInputs& inputs, const Hypothesis& expected, Trial& tr
         error));
   } else if (std::abs(noise.gain) < 0.1 && std::abs(result.relative_error - std::sqrt(2)) < 0.3) {
     result.notes.emplace_back(
-        "C has the right size, but is unrelated to this product. The kernel may have had other inputs: another expert, "
-        "layer or rank.");
+        "C's values are of the right size, but unrelated to this product. The kernel may have had other inputs: "
+        "another expert, layer or rank.");
   } else if (result.relative_error > 0 && std::isfinite(result.relative_error)) {
     result.notes.push_back(fmt::format("The norm of the error is {} of that of the expected output.", error));
   }

@@ -278,7 +278,6 @@ Hypothesis FaultSearch::run(GemmDiagnosis& result) {
   if (block_fit_ && block_fit_->residual < 0.5) result.block_weights = block_fit_->weights;
   try_singles(known);
   if (const auto found = confirm(kSingleCost, result)) return *found;
-  if (const auto found = try_unordered_split(nullptr, {}, result)) return *found;
 
   // Weights show only once the operands are nearly right, so they are fitted under the faults that come closest too.
   const std::vector<Ranked> ranking = rank();
@@ -291,6 +290,8 @@ Hypothesis FaultSearch::run(GemmDiagnosis& result) {
   }
   try_pairs();
   if (const auto found = confirm(kPairCost, result)) return *found;
+  // A free order reaches so many values that it comes after everything that predicts each output.
+  if (const auto found = try_unordered_split(nullptr, {}, result)) return *found;
   for (const Fault* fault : closest(ranking, [](const Ranked& ranked) { return ranked.distance; })) {
     if (const auto found = try_unordered_split(fault, ranking, result)) return *found;
   }

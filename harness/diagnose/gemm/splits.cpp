@@ -156,7 +156,10 @@ std::optional<UnorderedSplit> fit_unordered_split(const Hypothesis& hypothesis, 
   const double most_mismatch = 0.1 + 4 / std::sqrt(sample.size());
   std::optional<Partition> best;
   std::size_t fewest = sample.size() / 100 + 1;
-  for (const Partition& partition : partitions(trials.front().blocks())) {
+  // More parts reach more values by chance, so of two that fit equally well, the one with fewer is likelier.
+  std::vector<Partition> candidates = partitions(trials.front().blocks());
+  std::ranges::stable_sort(candidates, {}, [](const Partition& partition) { return partition.split.parts; });
+  for (const Partition& partition : candidates) {
     const Split& split = partition.split;
     if (fewest == 0 || split.parts < 3 || split.parts > kMostParts || !(size_mismatch(split, sample) < most_mismatch))
       continue;
@@ -174,12 +177,10 @@ std::optional<UnorderedSplit> fit_unordered_split(const Hypothesis& hypothesis, 
     if (!trial.all_of(hypothesis, possible)) return std::nullopt;
   }
   return UnorderedSplit{
-      {{slip::kBf16Partials},
-       fmt::format("partial sums are added in bf16 in no fixed order, as by atomics, and it fits that {}",
-                   best->wording),
-       kFix},
-      fmt::format("an order was found that reproduces {} of {} outputs tried, and all {} lie within reach of such sums",
-                  sample.size() - fewest, sample.size(), with_commas(trials.front().size()))};
+      {{slip::kBf16Partials}, "partial sums are added in bf16 in an unknown order, as by atomics", kFix},
+      fmt::format("if {}, some order reproduces {} of {} outputs tried, and all {} lie within reach of such sums. "
+                  "Other splits may fit too",
+                  best->wording, sample.size() - fewest, sample.size(), with_commas(trials.front().size()))};
 }
 
 }  // namespace mxv::diagnose

@@ -15,6 +15,7 @@ namespace {
 using reference::kBlockSize;
 
 constexpr double kUsualError = 0x1p-16;
+constexpr double kScaledTermError = 0x1p-24;
 constexpr double kSmallestNormal = 0x1p-126;
 
 /// Exact for two blocks of codes. The lanes are spelt out because the compiler may not reorder float additions.
@@ -87,14 +88,15 @@ bool Trial::gives(const Hypothesis& hypothesis, float actual, Leeway leeway) {
   unit *= a_.elements->unit * b_.elements->unit;
   const bool exact = magnitude < 0x1p24 * unit && unit >= kSmallestNormal;
   const double worst = static_cast<double>(blocks() * kBlockSize) * 0x1p-23;
-  const double error = exact ? 0 : leeway == Leeway::worst ? worst : std::min(worst, kUsualError);
   if (exact && hypothesis.factor.slack == 0) return false;
+  // A factor may be applied to the terms, whose sum is then no longer exact.
+  const double error = exact ? kScaledTermError : leeway == Leeway::worst ? worst : std::min(worst, kUsualError);
 
   // Every step is monotonic in the terms, so the ends of their ranges give the ends of the output's.
   std::array<double, 2> ends{};
   for (const int side : {0, 1}) {
     for (std::size_t block = 0; block < blocks(); ++block) {
-      const double shift = exact ? 0 : error * magnitudes_[block] + kBlockSize * kSmallestNormal;
+      const double shift = error * magnitudes_[block] + kBlockSize * kSmallestNormal;
       shifted_[block] = terms_[block] + (side == 0 ? -shift : shift);
     }
     ends[side] = accumulate(hypothesis, shifted_);
