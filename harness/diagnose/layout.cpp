@@ -61,7 +61,8 @@ class LayoutSearch {
                                                 .cols = extent_.cols,
                                                 .stored_size = actual_.size() / parts,
                                                 .expected = &reference::find_layout(reference::kRowMajor),
-                                                .most_faults = most_faults})});
+                                                .most_faults = most_faults,
+                                                .experts = parts})});
     }
     return result;
   }
@@ -131,7 +132,7 @@ class LayoutSearch {
       result_.notes.push_back(
           fmt::format("Of the expected bytes, {} are lost.", with_commas(expected_.size() - match.compared)));
     }
-    const std::string padding = describe_padding(bytes.stored.first(actual_.size() / bytes.parts), moves);
+    const std::string padding = describe_padding(bytes.stored, moves, bytes.parts);
     if (!padding.empty()) result_.notes.push_back(padding);
     draw(bytes.parts, moves.cols(), sources_in(moves));
   }
@@ -193,8 +194,8 @@ class LayoutSearch {
     result_.needs_probe = true;
     result_.notes.push_back(fmt::format(
         "These values do not suffice to settle the layout. Write index-coded ones with `mxverify layout probe --shape "
-        "{}x{} -o probe.safetensors`, put its tensor `probe` through the same code, and diagnose that.",
-        extent_.rows, extent_.cols));
+        "{}{}x{} -o probe.safetensors`, put its tensor `probe` through the same code, and diagnose that.",
+        extent_.experts > 1 ? fmt::format("{}x", extent_.experts) : "", extent_.rows, extent_.cols));
   }
 
   std::span<const std::uint8_t> expected_;

@@ -191,5 +191,23 @@ TEST(DiagnoseLayout, FindsTheShardOfARank) {
   EXPECT_THAT(result.matches(), Not(Contains("aiter_e8m0_shuffle")));
 }
 
+TEST(DiagnoseLayout, TheFixHasTheShapeOfTheShard) {
+  const Bytes whole = random_bytes(512, 16, 1);
+  const LayoutDiagnosis result = diagnose(whole, shuffled(Bytes({&whole(256, 0), 256, 16}), kDefaultScaleLayout));
+  ASSERT_EQ(result.cause(), "aiter_e8m0_shuffle+shard");
+  EXPECT_THAT(result.causes[0].fix, HasSubstr("--shape 256x16 "));
+}
+
+TEST(DiagnoseLayout, TheFixAndThePaddingCoverEveryExpert) {
+  const Bytes experts = random_bytes(512, 7, 1);
+  std::vector<std::uint8_t> stored = bytes_of(shuffled(Bytes({&experts(0, 0), 256, 7}), kDefaultScaleLayout, 0));
+  std::ranges::copy(shuffled(Bytes({&experts(256, 0), 256, 7}), kDefaultScaleLayout, 255).flat(),
+                    std::back_inserter(stored));
+  const LayoutDiagnosis result = diagnose_layout(experts.flat(), {256, 7, 2}, stored, std::array{stored.size()});
+  ASSERT_EQ(result.cause(), "aiter_e8m0_shuffle");
+  EXPECT_THAT(result.causes[0].fix, HasSubstr("--shape 2x256x7 "));
+  EXPECT_THAT(result.notes, Contains(HasSubstr("512 bytes, holds various bytes, 256 of them 255")));
+}
+
 }  // namespace
 }  // namespace mxv::diagnose::test

@@ -102,13 +102,15 @@ class Builder {
     }
   }
 
-  Account worded(const Layout& layout) const {
+  /// `source` is what was laid out, which a shard or a transposition makes other than the whole.
+  Account worded(const Layout& layout, const Rearrangement& source) const {
     if (&layout == query_.expected) return {};
     return {{layout.name},
             is_plain(layout) ? "the bytes are not shuffled" : fmt::format("the bytes are in {} order", layout.name),
             fmt::format("Have the writer and the reader agree on one layout, or convert: mxverify layout convert FILE "
-                        "--from {} --to {} --shape {}x{} -o OUT",
-                        layout.name, query_.expected->name, query_.rows, query_.cols)};
+                        "--from {} --to {} --shape {}{}x{} -o OUT",
+                        layout.name, query_.expected->name,
+                        query_.experts > 1 ? fmt::format("{}x", query_.experts) : "", source.rows(), source.cols())};
   }
 
   int cost_of(const Layout& layout) const { return &layout == query_.expected ? 0 : kFaultCost; }
@@ -122,7 +124,7 @@ class Builder {
       if (names_gate_up(layout->name) && moves_gate_up(start)) continue;
       const int cost = built_in ? 0 : cost_of(*layout);
       if (!affordable(start, cost) || !reference::fits(*layout, {start.moves.rows(), start.moves.cols()})) continue;
-      Candidate shuffled = with(start, start.moves.shuffled(*layout), worded(*layout), cost);
+      Candidate shuffled = with(start, start.moves.shuffled(*layout), worded(*layout, start.moves), cost);
       shuffled.basis = layout;
       if (start.parts.empty()) shuffled.layout = layout;
       add_with_endings(shuffled, start.moves);
@@ -133,7 +135,7 @@ class Builder {
   void add_plain(const Candidate& start) {
     const Layout& plain = reference::find_layout(reference::kRowMajor);
     const bool goes_unsaid = !start.parts.empty() && &plain == query_.expected;
-    Candidate unshuffled = goes_unsaid ? start : with(start, start.moves, worded(plain), cost_of(plain));
+    Candidate unshuffled = goes_unsaid ? start : with(start, start.moves, worded(plain, start.moves), cost_of(plain));
     if (start.parts.empty()) unshuffled.layout = &plain;
     add(std::move(unshuffled));
 
@@ -187,7 +189,7 @@ class Builder {
   void add_layout_pairs(const Candidate& start) {
     if (!affordable(start, 2 * kFaultCost)) return;
     for (const Layout* first : layouts_) {
-      Candidate once = with(start, start.moves.shuffled(*first), worded(*first));
+      Candidate once = with(start, start.moves.shuffled(*first), worded(*first, start.moves));
       once.basis = first;
       for (const Layout* second : layouts_) {
         if (first == second || first->role != second->role || !affordable(once)) continue;

@@ -30,6 +30,7 @@ struct CandidateQuery {
   const reference::Layout* expected = nullptr;  ///< It costs nothing.
   reference::LayoutRole role = reference::LayoutRole::any;
   int most_faults = 1;
+  std::size_t experts = 1;  ///< How many such buffers follow one another.
 };
 
 /// In the order of the layouts' table, which puts the likeliest first.

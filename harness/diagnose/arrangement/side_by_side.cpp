@@ -34,12 +34,12 @@ LayoutPicture picture_of(std::string caption, std::span<const std::uint8_t> byte
   return picture;
 }
 
-std::string describe_padding(std::span<const std::uint8_t> stored, const Rearrangement& moves) {
+std::string describe_padding(std::span<const std::uint8_t> stored, const Rearrangement& moves, std::size_t parts) {
   const SourceOf source_of = sources_in(moves);
   Histogram counts{};
   std::size_t padding = 0;
   for (std::size_t place = 0; place < stored.size(); ++place) {
-    if (source_of(place) >= 0) continue;
+    if (source_of(place % (stored.size() / parts)) >= 0) continue;
     ++counts[stored[place]];
     ++padding;
   }

@@ -19,7 +19,7 @@ SourceOf sources_in(const Rearrangement& moves);
 LayoutPicture picture_of(std::string caption, std::span<const std::uint8_t> bytes, std::size_t width,
                          const SourceOf& source_of, std::size_t source_width);
 
-/// What the bytes of `stored` that `moves` does not fill hold. Empty if there are none.
-std::string describe_padding(std::span<const std::uint8_t> stored, const Rearrangement& moves);
+/// What the bytes of `stored` that `moves` does not fill hold, in each of `parts`. Empty if there are none.
+std::string describe_padding(std::span<const std::uint8_t> stored, const Rearrangement& moves, std::size_t parts = 1);
 
 }  // namespace mxv::diagnose
