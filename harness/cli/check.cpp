@@ -4,6 +4,7 @@
 #include "check/known_failures.hpp"
 #include "check/shape_table.hpp"
 #include "cli/check_flags.hpp"
+#include "fixtures/store.hpp"
 #include "support/interrupt.hpp"
 
 namespace mxv::cli {
@@ -60,7 +61,9 @@ Exit run(Arguments& arguments) {
   std::vector<std::string> targets = arguments.targets;
   if (targets.empty()) targets = check::default_targets(target_options);
   for (const std::string& target : targets) check::require_usable_target(target, target_options);
-  std::vector<std::string> inputs = arguments.targets;
+  std::vector<std::string> inputs;
+  if (!arguments.fixtures.empty()) inputs = fixtures::files_of(arguments.fixtures);
+  inputs.insert(inputs.end(), arguments.targets.begin(), arguments.targets.end());
   inputs.insert(inputs.end(), arguments.shape_tables.begin(), arguments.shape_tables.end());
   inputs.push_back(arguments.known_failures);
   arguments.reporter.open(inputs);

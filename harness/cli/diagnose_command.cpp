@@ -31,6 +31,7 @@ struct Reports {
   /// Says what was guessed about an input, and keeps the reports from replacing it.
   template <class Operand>
   Operand guard(Operand operand) const {
+    if (!json.empty() && json == html) throw InputError("two reports would go to " + json);
     acknowledge(operand.origin, json);
     acknowledge({operand.origin.files}, html);
     return operand;

@@ -1,5 +1,6 @@
 #include "check/check.hpp"
 #include "cli/check_flags.hpp"
+#include "fixtures/store.hpp"
 #include "support/interrupt.hpp"
 
 namespace mxv::cli {
@@ -20,7 +21,9 @@ Exit run(Arguments& arguments) {
   }
   arguments.run.apply(saved.target_options, saved.run);
   check::require_usable_target(saved.target, saved.target_options);
-  arguments.reporter.open({saved.target, arguments.path, arguments.path + "/manifest.json"});
+  std::vector<std::string> inputs = fixtures::files_of(arguments.path);
+  inputs.push_back(saved.target);
+  arguments.reporter.open(inputs);
   arguments.reporter.add(check::replay(saved, arguments.path));
   return arguments.reporter.finish();
 }

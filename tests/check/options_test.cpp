@@ -146,5 +146,21 @@ TEST_F(Options, TheVerdictSurvivesAFolderThatCannotBeWritten) {
   EXPECT_THAT(full.err, HasSubstr("No space left"));
 }
 
+TEST_F(Options, AReportNeverReplacesAFixtureOrASavedCase) {
+  const auto expect_refused = [&](const Words& words) {
+    const testing::ProgramResult result = testing::run_mxverify(words, folder.path());
+    EXPECT_EQ(result.status, 2);
+    EXPECT_THAT(result.err, HasSubstr("would replace"));
+  };
+  const std::string kernel = host_code("return 2;");
+  const std::string saved = check({kernel, "--shape", "1x16x64", "--values", "normal"}).finding("crash").at("replay");
+  const std::string manifest = saved + "/manifest.json";
+  const std::string tensors = saved + "/normal-1x16x64-seed1.safetensors";
+  expect_refused({"check", kernel, "--fixtures", saved, "--json", manifest});
+  expect_refused({"check", kernel, "--fixtures", tensors, "--junit", manifest});
+  expect_refused({"check", kernel, "--fixtures", saved, "--html", tensors});
+  expect_refused({"replay", saved, "--json", tensors});
+}
+
 }  // namespace
 }  // namespace mxv::check

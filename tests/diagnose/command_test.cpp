@@ -101,6 +101,7 @@ TEST_F(DiagnoseCommand, BadInputIsNamedAndNothingIsLost) {
   const std::string before = testing::read_text(folder_ / "t.safetensors");
   EXPECT_EQ(diagnose({"layout", "--expected", ":b_q", "--actual", ":b_q", "--html", "t.safetensors"}), 2);
   EXPECT_EQ(testing::read_text(folder_ / "t.safetensors"), before);
+  EXPECT_EQ(diagnose({"layout", "--expected", ":b_q", "--actual", ":b_q", "--html", "report.json"}), 2);
 }
 
 TEST_F(DiagnoseCommand, NamesTheProducerOfEveryRecordedOutput) {
