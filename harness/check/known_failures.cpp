@@ -30,7 +30,10 @@ std::vector<std::optional<Shape>> places_of(const Fault& fault) {
 }  // namespace
 
 bool KnownFailures::Line::names(const TargetReport& report) const {
-  return matches(target, report.name) || matches(target, std::filesystem::path(report.name).filename());
+  // `find` and shells differ on a leading "./".
+  const std::filesystem::path name = std::filesystem::path(report.name).lexically_normal();
+  const std::string pattern = std::filesystem::path(target).lexically_normal();
+  return matches(target, report.name) || matches(pattern, name) || matches(pattern, name.filename());
 }
 
 bool KnownFailures::Line::covers(const Fault& fault, std::optional<Shape> where) const {

@@ -23,6 +23,13 @@ TEST(KnownFailures, ExcuseAFaultOnlyIfEveryShapeOfItIsListed) {
   EXPECT_EQ(applied("other.co mismatch\n").verdict, Verdict::fail);
 }
 
+TEST(KnownFailures, NameAPathWithOrWithoutALeadingDot) {
+  EXPECT_EQ(applied("./kernels/*.co mismatch\n").verdict, Verdict::pass);
+  TargetReport report = failing_report("./kernels/gemm.co");
+  KnownFailures(testing::TempDir().write("known.txt", "kernels/gemm.co mismatch\n")).apply(report);
+  EXPECT_EQ(report.verdict, Verdict::pass);
+}
+
 TEST(KnownFailures, ComplainOfALineThatWasTriedAndPassed) {
   const std::string list = "*.co mismatch\n*.co mismatch 1x16x64\n*.co hang 9x16x64\nother.co hang\n";
   const TargetReport report = applied(list);
