@@ -8,11 +8,11 @@
 namespace mxv::cli {
 namespace {
 
-io::RowRange parse_rows(const std::string& text) {
+io::RowRange parse_range(const char* flag, const std::string& text) {
   const auto number = [&](const std::string& digits) -> std::optional<std::size_t> {
     if (digits.empty()) return std::nullopt;
     if (digits.size() <= 18 && digits.find_first_not_of("0123456789") == std::string::npos) return std::stoull(digits);
-    throw InputError(fmt::format("--rows is '{}'; write FIRST:END, such as 0:64", text));
+    throw InputError(fmt::format("{} is '{}'; write FIRST:END, such as 0:64", flag, text));
   };
   const std::size_t colon = text.find(':');
   const std::size_t first = number(text.substr(0, colon)).value_or(0);
@@ -44,7 +44,8 @@ io::TensorSpec TensorOptions::whole(const std::string& text) const {
 io::TensorSpec TensorOptions::part(const std::string& text) const {
   io::TensorSpec spec = whole(text);
   spec.expert = expert;
-  if (!rows.empty()) spec.rows = parse_rows(rows);
+  if (!rows.empty()) spec.rows = parse_range("--rows", rows);
+  if (!k.empty()) spec.k_range = parse_range("--k", k);
   return spec;
 }
 
@@ -64,6 +65,7 @@ void GemmOperandOptions::add_to(CLI::App& parser) {
   parser.add_option("--a", a, "A, M x K, as FILE or FILE:NAME")->required();
   b.add_to(parser, "--b-q", "--b-scale");
   tensors.add_to(parser);
+  parser.add_option("--k", tensors.k, "Take elements FIRST:END of B along K, as one rank holds them");
 }
 
 GemmOperandOptions::Operands GemmOperandOptions::read() const {
@@ -77,7 +79,8 @@ GemmOperandOptions::Operands GemmOperandOptions::read() const {
         fmt::format("{} is {}, so it holds several experts; choose one with --expert", b.data, io::to_string(shape)));
   }
   if (shape.back() != b_spec.k)
-    throw InputError(fmt::format("A has K = {}, but B has K = {}", *b_spec.k, shape.back()));
+    throw InputError(fmt::format("A has K = {}, but B has K = {}{}", *b_spec.k, shape.back(),
+                                 shape.back() > b_spec.k ? "; --k FIRST:END takes one rank's part of B" : ""));
   return {std::move(a_values), std::move(b_matrix)};
 }
 

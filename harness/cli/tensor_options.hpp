@@ -17,6 +17,7 @@ struct TensorOptions {
   std::string raw_shape;
   std::optional<std::size_t> expert;
   std::string rows;
+  std::string k;  ///< Only a product takes --k.
 
   /// Adds --dtype and --raw-shape. Where the command has no --shape yet, that means --raw-shape too.
   void add_format_to(CLI::App& parser);
@@ -41,7 +42,7 @@ struct Mxfp4Options {
   io::Mxfp4Spec spec(const TensorOptions& tensors) const;
 };
 
-/// A and B of a product. --expert and --rows choose a part of B.
+/// A and B of a product. --expert, --rows and --k choose a part of B.
 struct GemmOperandOptions {
   std::string a;
   Mxfp4Options b;

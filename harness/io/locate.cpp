@@ -38,6 +38,8 @@ Location locate(const std::string& text, const RawFormat& raw) {
 
 Tensor as_bytes(const Tensor& tensor, std::optional<DType> told) {
   if (size_of(tensor.dtype()) != 1 && size_of(told.value_or(tensor.dtype())) != 1) {
+    if (tensor.dtype() == DType::ggml_mxfp4)
+      throw InputError("it holds both codes and scales; add .data or .scale to its name");
     throw InputError(
         fmt::format("it is {}, but codes and scales are single bytes; --dtype u8 takes its bytes as they lie",
                     name_of(tensor.dtype())));
@@ -73,6 +75,19 @@ Tensor sliced(Tensor tensor, const TensorSpec& spec) {
   if (first >= end || end > rows)
     throw InputError(fmt::format("--rows {}:{} is not a part of its {} rows", first, end, rows));
   return tensor.slice(axis, first, end - first);
+}
+
+Tensor sliced_along_k(const Tensor& tensor, const TensorSpec& spec, std::size_t per_block) {
+  using reference::kBlockSize;
+  if (!spec.k_range) return tensor;
+  const std::size_t k = tensor.shape().empty() ? 0 : tensor.shape().back() / per_block * kBlockSize;
+  const std::size_t first = spec.k_range->first;
+  const std::size_t end = spec.k_range->end.value_or(k);
+  if (first >= end || end > k || first % kBlockSize != 0 || end % kBlockSize != 0) {
+    throw InputError(fmt::format("--k {}:{} is not a run of whole blocks of 32 within its K of {}", first, end, k));
+  }
+  return tensor.slice(tensor.shape().size() - 1, first / kBlockSize * per_block,
+                      (end - first) / kBlockSize * per_block);
 }
 
 }  // namespace mxv::io

@@ -31,6 +31,9 @@ void require_expert(const Dims& shape, std::size_t expert);
 /// The expert and the rows that `spec` asks for.
 Tensor sliced(Tensor tensor, const TensorSpec& spec);
 
+/// The whole blocks along K that `spec` asks for, of a tensor whose last axis has `per_block` entries for each.
+Tensor sliced_along_k(const Tensor& tensor, const TensorSpec& spec, std::size_t per_block);
+
 template <class T>
 Bytes bytes_holding(reference::Matrix<T> matrix) {
   const auto owner = std::make_shared<const reference::Matrix<T>>(std::move(matrix));

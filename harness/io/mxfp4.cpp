@@ -83,7 +83,7 @@ Tensor as_rows_of_codes(Tensor codes, const Dims& scales, const Mxfp4Spec& spec)
     if (const auto packed = packed_in_pairs(codes)) return *packed;
   }
   // aiter's Triton kernels take shuffled weights as [N/16, 16 * K/2].
-  const std::size_t row_bytes = spec.k.value_or(0) / 2;
+  const std::size_t row_bytes = spec.data.k_range ? 0 : spec.k.value_or(0) / 2;
   const bool in_bands = spec.weight_layout != kRowMajor && shape.size() == 2 && shape[1] == 16 * row_bytes;
   if (row_bytes != 0 && (in_bands || (shape.size() == 1 && shape[0] % row_bytes == 0))) {
     return reshaped(codes, {element_count(shape) / row_bytes, row_bytes});
@@ -192,12 +192,25 @@ Mxfp4Operand read_located(const Location& location, const std::optional<Location
   throw InputError("no scales lie beside it under a usual name; give --scale, or for B, --b-scale");
 }
 
+Mxfp4Operand along_k(Mxfp4Operand whole, const TensorSpec& spec) {
+  if (!spec.k_range) return whole;
+  const auto cut = [&](const Matrix<std::uint8_t>& bytes, std::size_t per_block) {
+    const Tensor part =
+        sliced_along_k(Tensor::borrow(DType::u8, {bytes.rows(), bytes.cols()}, bytes.flat()), spec, per_block);
+    return matrix_of(part.dense_bytes(), part.shape().back());
+  };
+  Quantized matrix{cut(whole.matrix.data, kBlockBytes), cut(whole.matrix.scale, 1)};
+  const Dims shape = with_last(whole.shape, matrix.scale.cols() * kBlockSize);
+  return {std::move(matrix), shape};
+}
+
 }  // namespace
 
 Mxfp4Operand read_mxfp4(const Mxfp4Spec& spec) {
   const Location location = locate(spec.data.text, spec.data.raw);
   const auto named_scales = spec.scale.empty() ? std::nullopt : std::optional(locate(spec.scale));
-  Mxfp4Operand operand = about(spec.data.text, [&] { return read_located(location, named_scales, spec); });
+  Mxfp4Operand operand =
+      about(spec.data.text, [&] { return along_k(read_located(location, named_scales, spec), spec.data); });
   operand.origin = location.origin();
   if (named_scales)
     operand.origin.files.insert(operand.origin.files.end(), named_scales->file.files.begin(),

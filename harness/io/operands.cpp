@@ -69,6 +69,7 @@ Operand values_at(const Location& location, const TensorSpec& spec, std::string_
   const bool is_view = !is_model_type(stored) && stored != DType::f64;
   if (is_view)
     tensor = tensor.viewed_as(told ? *told : guess_viewed_type(tensor, location.file.format.starts_with("np")));
+  tensor = sliced_along_k(tensor, spec, reference::kBlockSize);
   Operand operand{tensor.dtype(), tensor.shape(), tensor.dense_bytes(), location.origin()};
   if (is_view && !told) {
     if (size_of(stored) == 1 && !looks_like_bf16(operand)) {
@@ -80,6 +81,19 @@ Operand values_at(const Location& location, const TensorSpec& spec, std::string_
         fmt::format("{} is {}, read as bf16; if it holds f16, give --dtype f16", spec.text, name_of(stored)));
   }
   return stored == DType::f64 ? narrowed_to_f32(operand, told == DType::f32) : operand;
+}
+
+/// NAME.data and NAME.scale stand for the codes and the scales inside the GGUF blocks called NAME.
+std::optional<Operand> part_of_blocks(const Location& location, TensorSpec spec) {
+  const std::string_view part = location.name.ends_with(".data") ? ".data" : ".scale";
+  if (!location.name.ends_with(part) || location.file.find(location.name) != nullptr) return std::nullopt;
+  const TensorEntry* blocks = location.file.find(location.name.substr(0, location.name.size() - part.size()));
+  if (blocks == nullptr || blocks->dtype != DType::ggml_mxfp4) return std::nullopt;
+  spec.text.resize(spec.text.size() - part.size());
+  Mxfp4Operand whole = read_mxfp4({spec});
+  Matrix<std::uint8_t>& bytes = part == ".data" ? whole.matrix.data : whole.matrix.scale;
+  whole.shape.back() = bytes.cols();
+  return Operand{DType::u8, whole.shape, bytes_holding(std::move(bytes)), whole.origin};
 }
 
 }  // namespace
@@ -119,6 +133,7 @@ Operand read_bf16(const TensorSpec& spec, std::string_view usual_name) {
 
 Operand read_bytes(const TensorSpec& spec, std::string_view usual_name) {
   const Location location = locate(spec.text, spec.raw);
+  if (auto part = part_of_blocks(location, spec)) return std::move(*part);
   return about(spec.text, [&] {
     const TensorEntry& entry = location.entry(usual_name);
     const Tensor tensor = sliced(with_whole_rows(entry.name, as_bytes(entry.load(), spec.raw.dtype)), spec);

@@ -25,6 +25,7 @@ struct TensorSpec {
   RawFormat raw;     ///< Also says what 16-bit integers are a view of.
   std::optional<std::size_t> expert;  ///< An index of the first axis, if there are three or more.
   std::optional<RowRange> rows;
+  std::optional<RowRange> k_range;  ///< Elements along K, of values or of an MXFP4 matrix.
 };
 
 /// Where an operand came from.
@@ -73,7 +74,7 @@ struct Mxfp4Operand {
   reference::Quantized matrix;  ///< Row-major, whatever the layouts.
   Dims shape;                   ///< In elements: [rows, K] or [experts, rows, K].
   /// The bytes in their layouts, padding included. Empty where no stored bytes correspond to `matrix`: for GGUF, for
-  /// unpacked codes, and for some rows of a shuffled tensor.
+  /// unpacked codes, and for some rows of a shuffled tensor or a part of K.
   Bytes stored_data;
   Bytes stored_scale;
   Origin origin;

@@ -43,6 +43,39 @@ TEST_F(TensorCommands, GemmTakesOneExpertOfACheckpoint) {
       std::ranges::equal(read_bf16({path("c.safetensors:c")}).matrix<reference::Bf16>().flat(), want.nearest.flat()));
 }
 
+TEST_F(TensorCommands, GemmTakesOneRanksPartOfK) {
+  reference::Matrix<float> a(4, 32);
+  reference::Matrix<float> padded = sample_values();
+  for (std::size_t row = 0; row < a.rows(); ++row) {
+    std::copy_n(&padded(row, 32), 32, &a(row, 0));
+    std::fill_n(&padded(row, 0), 32, 0.0F);
+  }
+  write_tensor_file(path("a.npy"), {{"a", Tensor::borrow(DType::f32, {4, 32}, a.flat())}});
+  std::vector<std::string> command{"gemm",     "--a", "a.npy", "--b-q",        sample("model:oss.proj"),
+                                   "--expert", "1",   "-o",    "c.safetensors"};
+  EXPECT_THAT(run(command, 2).err, HasSubstr("--k FIRST:END"));
+  command.insert(command.end(), {"--k", "32:64"});
+  run(command);
+  const auto want = reference::exact_gemm(reference::quantize(padded.view(), {}), sample_matrix(4, 4));
+  EXPECT_TRUE(
+      std::ranges::equal(read_bf16({path("c.safetensors:c")}).matrix<reference::Bf16>().flat(), want.nearest.flat()));
+  EXPECT_TRUE(to_floats(read_values({.text = sample("values.npy"), .k_range = RowRange{32}})) == a);
+  for (const char* range : {"16:48", "32:96", "32:32"}) {
+    command.back() = range;
+    EXPECT_THAT(run(command, 2).err, HasSubstr("whole blocks"));
+  }
+}
+
+TEST_F(TensorCommands, LayoutConvertsTheCodesAndScalesOfGgufBlocks) {
+  const std::string blocks = sample("model.gguf:experts.weight");
+  EXPECT_THAT(run({"layout", "convert", blocks, "-o", "q.npy"}, 2).err, HasSubstr("add .data or .scale"));
+  run({"layout", "convert", blocks + ".data", "--expert", "1", "-o", "q.npy"});
+  run({"layout", "convert", blocks + ".scale", "--expert", "1", "--to", "aiter_e8m0_shuffle", "-o", "s.npy"});
+  EXPECT_TRUE(
+      read_mxfp4({.data = {path("q.npy")}, .scale = path("s.npy"), .scale_layout = "aiter_e8m0_shuffle"}).matrix ==
+      sample_matrix(4, 4));
+}
+
 TEST_F(TensorCommands, InspectSaysHowEachTensorIsUnderstood) {
   const std::string listing = run({"inspect", sample("model")}).out;
   EXPECT_THAT(listing, HasSubstr("gpt-oss form: 2 experts of 4x64"));
