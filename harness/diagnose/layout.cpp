@@ -181,7 +181,9 @@ class LayoutSearch {
     const auto best = best_partial_match(reading.bytes, reading.candidates, kAnyChange);
     if (!best) {
       if (histogram(expected_) == histogram(actual_)) {
-        result_.notes.emplace_back("Both hold the same values, but no reshape and permute moves them so.");
+        result_.notes.emplace_back(
+            "Both hold the same values, but no reshape and permute moves them so. If that holds for a probe too, read "
+            "the map from what the same code makes of its tensors `index0`, `index1` and so on.");
         ask_for_probe();
       }
       return;

@@ -214,6 +214,14 @@ TEST(DiagnoseGemm, TruncatedPartialSumsAreNotTakenForAtomics) {
   EXPECT_EQ(diagnose_gemm(inputs, c).cause(), "bf16-partials+output-truncated");
 }
 
+TEST(DiagnoseGemm, CoarseOutputsAreNotTakenForAtomics) {
+  const GemmInputs inputs = gaussian_inputs({16, 64, 2048}, 1);
+  const auto whole = [](const std::vector<float>& sums) { return to_bf16(std::round(sums[0])); };
+  const auto halves = [](const std::vector<float>& sums) { return to_bf16(std::round(2 * sums[0]) / 2); };
+  EXPECT_THAT(diagnose_gemm(inputs, combined(inputs, 1, whole)).matches(), IsEmpty());
+  EXPECT_THAT(diagnose_gemm(inputs, combined(inputs, 1, halves)).matches(), IsEmpty());
+}
+
 TEST(DiagnoseGemm, AFactorMayBeAppliedBeforeTheSum) {
   const GemmInputs inputs = gaussian_inputs({32, 256, 512}, 1);
   const Matrix<Bf16> c = combined(inputs, 16, [](const std::vector<float>& sums) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 
@@ -17,6 +18,9 @@ constexpr std::size_t kMostParts = 32;
 constexpr std::size_t kSampledOutputs = 512;
 constexpr std::size_t kFewestOutputs = 64;
 constexpr std::size_t kOrdersTried = 1024;
+constexpr std::size_t kOrdersCounted = 128;
+/// The more parts, the more their errors look like any other noise, and the more outputs it takes to tell.
+constexpr std::size_t kOutputsPerPart = 16;
 constexpr const char* kFix =
     "Keep partial sums in float32, and round once at the end. If the loss is intended, allow it with --bf16-partials.";
 
@@ -103,6 +107,34 @@ std::size_t count_unreached(const Split& split, std::span<const Sampled> sample,
   return unreached;
 }
 
+/// Whether paired differences average zero, to within three standard errors.
+bool is_centred(const std::vector<double>& differences) {
+  return std::abs(std::reduce(differences.begin(), differences.end())) <= 3 * typical_size(differences);
+}
+
+/// The exponent of the lowest bit that is set in `value`, which is not zero.
+int grain_of(double value) {
+  const auto digits = static_cast<std::uint64_t>(std::scalbn(std::abs(value), 52 - std::ilogb(value)));
+  return std::ilogb(value) - 52 + std::countr_zero(digits);
+}
+
+/// Whether the outputs could be drawn from random orders: as likely under them as such a draw is, and as coarse. Any
+/// coarse value near the sum is reached by some order, so that alone would pass an output that was cast to an integer.
+bool is_typical(const Split& split, std::span<const Sampled> sample) {
+  std::uint64_t random = 0;
+  std::vector<double> likelihoods;
+  std::vector<double> grains;
+  std::vector<double> sums(kOrdersCounted);
+  for (const auto& [terms, actual] : sample) {
+    std::vector<double> partials = partial_sums(split, terms);
+    const double drawn = add_shuffled(partials, random);
+    for (double& sum : sums) sum = add_shuffled(partials, random);
+    likelihoods.push_back(std::log1p(std::ranges::count(sums, actual)) - std::log1p(std::ranges::count(sums, drawn)));
+    if (is_telling(actual) && is_telling(drawn)) grains.push_back(grain_of(actual) - grain_of(drawn));
+  }
+  return is_centred(likelihoods) && is_centred(grains);
+}
+
 /// Each rounding errs by at most half a step of the largest sum that any order can reach.
 bool within_reach(const Split& split, std::span<const double> terms, double actual) {
   double positive = 0;
@@ -161,11 +193,12 @@ std::optional<UnorderedSplit> fit_unordered_split(const Hypothesis& hypothesis, 
   std::ranges::stable_sort(candidates, {}, [](const Partition& partition) { return partition.split.parts; });
   for (const Partition& partition : candidates) {
     const Split& split = partition.split;
-    if (fewest == 0 || split.parts < 3 || split.parts > kMostParts || !(size_mismatch(split, sample) < most_mismatch))
+    if (fewest == 0 || split.parts < 3 || split.parts > std::min(kMostParts, sample.size() / kOutputsPerPart) ||
+        !(size_mismatch(split, sample) < most_mismatch))
       continue;
     const std::size_t unreached = count_unreached(split, sample, fewest);
     // With few parts every order has been tried.
-    if (unreached >= fewest || (unreached > 0 && split.parts <= 5)) continue;
+    if (unreached >= fewest || (unreached > 0 && split.parts <= 5) || !is_typical(split, sample)) continue;
     fewest = unreached;
     best = partition;
   }
