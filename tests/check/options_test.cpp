@@ -73,6 +73,7 @@ TEST_F(Options, ABudgetRunsFurtherRoundsOrCutsTheFirstShort) {
   const Checked cut = check({"fused", "--suite", "leaderboard", "--budget", "0.000001"});
   EXPECT_EQ(cut.target().at("cases"), 1);
   EXPECT_THAT(cut.out, HasSubstr("9 cases not run"));
+  EXPECT_THAT(cut.out, ::testing::ContainsRegex("PASS fused: [^\n]*only part of the suite"));
 }
 
 TEST_F(Options, StatsCountEachLaunch) {

@@ -67,6 +67,7 @@ std::string extent_of(const TargetReport& report) {
   if (report.cases == 0) return report.declined > 0 ? counted(report.declined, "shape") + " declined" : "no case ran";
   std::string text = fmt::format("{} {}", counted(report.cases, "case"), where_it_ran(report));
   if (report.declined > 0) text += fmt::format("; {} declined", counted(report.declined, "shape"));
+  if (!report.ran_whole_suite) text += "; only part of the suite";
   if (report.judged == 0) return text;
   return fmt::format("{}; {} of {} judged to the bit (d = 0)", text, diagnose::percent(report.exact_share()),
                      counted(report.judged, "output"));

@@ -184,6 +184,7 @@ std::vector<Fault> weight_faults(const BlockFit& fit) {
   for (const double unit : {1.0, typical}) {
     for (const int bits : {1, 2, 3, 5}) {
       std::vector<double> weights;
+      weights.reserve(fit.weights.size());
       const double noise = std::min(5 * fit.uncertainty + 0x1p-12 * std::abs(typical), 0.4 * std::abs(typical));
       for (const double weight : fit.weights) weights.push_back(snapped(weight / unit, bits, noise / std::abs(unit)));
       const bool uniform = std::ranges::count(weights, weights[0]) == std::ssize(weights);
