@@ -9,6 +9,8 @@ source scripts/packages.sh
 require_packages "${lint_packages[@]}" "${python_packages[@]}"
 cache=${MXVERIFY_CACHE_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/mxverify}
 
+python=$(scripts/python-env.sh)
+
 files() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
 
 tools=$cache/lint-$(sha256sum <scripts/lint-requirements.txt | cut -c1-12)
@@ -25,6 +27,9 @@ echo "lint: ruff"
 "$tools/bin/ruff" check --quiet
 "$tools/bin/ruff" format --check --quiet
 echo "lint: mypy"
-"$tools/bin/mypy" --python-executable "$(scripts/python-env.sh)" --cache-dir "$cache/mypy"
+"$tools/bin/mypy" --python-executable "$python" --cache-dir "$cache/mypy"
 echo "lint: clang-tidy"
-"$tools/bin/python" scripts/tidy.py build "$cache/tidy"
+binding_headers=$("$python" -c 'import nanobind, sysconfig
+print(nanobind.include_dir(), sysconfig.get_path("include"), sep="\n")')
+mapfile -t includes <<<"$binding_headers"
+"$tools/bin/python" scripts/tidy.py build "$cache/tidy" "${includes[@]}"

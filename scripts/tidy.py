@@ -1,7 +1,7 @@
-"""Runs clang-tidy on every C++ and HIP file that is new to it.
+"""Runs clang-tidy on every C++, HIP and CUDA file that is new to it.
 
 A file counts as new if it, a project header that it includes, or the settings have changed since it last passed.
-Usage: tidy.py BUILD_FOLDER STAMP_FOLDER
+Usage: tidy.py BUILD_FOLDER STAMP_FOLDER [INCLUDE_FOLDER...]
 """
 
 import hashlib
@@ -31,27 +31,37 @@ def fingerprint(file: Path) -> str:
     for each in reached:
         reached += [header for header in includes_of(each) if header not in reached]
     digest = hashlib.sha256(str(file.relative_to(ROOT)).encode())
-    for each in [ROOT / ".clang-tidy", Path(__file__), *reached]:
+    for each in [ROOT / ".clang-tidy", *reached]:
         digest.update(each.read_bytes())
     return digest.hexdigest()
 
 
-def command_for(file: Path, build: Path) -> list[str]:
+def cuda_toolkit(build: Path) -> Path | None:
+    """The toolkit that the build uses, if it holds the Hopper variants."""
+    nvcc = re.search(r"^CUDAToolkit_NVCC_EXECUTABLE:\w+=(.+)", (build / "CMakeCache.txt").read_text(), re.MULTILINE)
+    is_used = (build / "lib/mxverify/variants/cuda").is_dir()
+    return Path(nvcc[1]).resolve().parents[1] if nvcc and is_used else None
+
+
+def command_for(file: Path, build: Path, includes: list[Path]) -> list[str]:
     command = ["clang-tidy-22", "--quiet", str(file)]
     if file.suffix == ".cpp":
-        # A file that this build leaves out borrows a neighbour's flags, which may not name the HIP headers.
-        extra = ["-Wno-everything", f"-isystem{build}/share/mxverify/include"]
+        # A file that this build leaves out borrows a neighbour's flags, which may not name all its headers.
+        extra = ["-Wno-everything", *(f"-isystem{folder}" for folder in [build / "share/mxverify/include", *includes])]
         return [*command, "-p", str(build), *(f"--extra-arg={flag}" for flag in extra)]
-    # CMake compiles HIP by a custom command, so the compilation database does not list it.
-    flags = [f"--config={build}/share/mxverify/hip.cfg", "--offload-arch=gfx950", "--cuda-device-only", "-std=c++20"]
-    return [*command, "--", "-xhip", *flags, *(f"-I{folder}" for folder in INCLUDE_FOLDERS)]
+    # CMake compiles GPU code by custom commands, so the compilation database does not list it.
+    if file.suffix == ".hip":
+        flags = ["-xhip", f"--config={build}/share/mxverify/hip.cfg", "--offload-arch=gfx950"]
+    else:
+        flags = ["-xcuda", f"--cuda-path={cuda_toolkit(build)}", "--offload-arch=sm_90a", "-Wno-unknown-cuda-version"]
+    return [*command, "--", *flags, "--cuda-device-only", "-std=c++20", *(f"-I{folder}" for folder in INCLUDE_FOLDERS)]
 
 
-def passes(file: Path, build: Path, stamps: Path) -> bool:
+def passes(file: Path, command: list[str], stamps: Path) -> bool:
     stamp = stamps / fingerprint(file)
     if stamp.exists():
         return True
-    result = subprocess.run(command_for(file, build), capture_output=True, text=True)
+    result = subprocess.run(command, capture_output=True, text=True)
     if result.returncode != 0:
         print(result.stdout + result.stderr, flush=True)
         return False
@@ -60,12 +70,15 @@ def passes(file: Path, build: Path, stamps: Path) -> bool:
 
 
 def main() -> int:
-    build, stamps = (Path(argument).resolve() for argument in sys.argv[1:])
+    build, stamps, *includes = (Path(argument).resolve() for argument in sys.argv[1:])
     stamps.mkdir(parents=True, exist_ok=True)
-    listing = ["git", "ls-files", "--cached", "--others", "--exclude-standard", "*.cpp", "*.hip"]
+    listing = ["git", "ls-files", "--cached", "--others", "--exclude-standard", "*.cpp", "*.hip", "*.cu"]
+    if cuda_toolkit(build) is None:
+        print("lint: this build has no CUDA toolkit, so clang-tidy leaves out kernels/cuda and tests/cuda")
+        listing += [":!kernels/cuda", ":!tests/cuda"]
     files = [ROOT / name for name in subprocess.check_output(listing, cwd=ROOT, text=True).splitlines()]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(lambda file: passes(file, build, stamps), files))
+        results = list(pool.map(lambda file: passes(file, command_for(file, build, includes), stamps), files))
     return 0 if all(results) else 1
 
 

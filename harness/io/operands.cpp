@@ -49,7 +49,7 @@ DType guess_viewed_type(const Tensor& tensor, bool from_numpy) {
                                name_of(stored)));
 }
 
-Operand narrowed_to_f32(Operand wide, bool may_round) {
+Operand narrowed_to_f32(const Operand& wide, bool may_round) {
   const auto doubles = wide.matrix<double>();
   auto floats = Matrix<float>::uninitialized(doubles.rows(), doubles.cols());
   for (std::size_t i = 0; i < doubles.size(); ++i) {

@@ -68,7 +68,7 @@ Dims dense_strides(const Dims& shape) {
   return strides;
 }
 
-Tensor::Tensor(DType dtype, Dims shape, Source bytes) {
+Tensor::Tensor(DType dtype, Dims shape, const Source& bytes) {
   const std::size_t needed = checked_product(element_count(shape), size_of(dtype));
   if (needed != bytes.size()) {
     throw InputError(

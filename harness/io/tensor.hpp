@@ -66,7 +66,7 @@ class Tensor {
  public:
   Tensor() = default;
   /// Dense and row-major. Throws InputError unless `bytes` has exactly the size needed.
-  Tensor(DType dtype, Dims shape, Source bytes);
+  Tensor(DType dtype, Dims shape, const Source& bytes);
   /// `strides` count elements. Throws InputError if an element would lie outside `storage`.
   Tensor(DType dtype, Dims shape, Dims strides, const Source& storage);
 

@@ -53,7 +53,8 @@ DirectPlan<A> plan_automatic(Shape shape) {
 }
 
 bool blocked_is_faster(Shape shape) {
-  const double steps = static_cast<double>(blocks_for<Blocked>(shape.m, shape.n)) * (shape.k / kStep);
+  const int steps_each = shape.k / kStep;
+  const double steps = static_cast<double>(blocks_for<Blocked>(shape.m, shape.n)) * steps_each;
   return kBlockedStartCost + steps * kBlockedStepCost / kMultiprocessors < plan_automatic<PlainA>(shape).cost;
 }
 

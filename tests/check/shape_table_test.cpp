@@ -17,13 +17,15 @@ ShapeTable read(const std::string& text) { return read_shape_table(testing::Temp
 TEST(ShapeTable, ReadsTheSameShapesHoweverTheyWereSaved) {
   std::string utf16 = "\xFF\xFE";
   for (const char c : std::string_view("M\tN\tK\r\n4\t2880\t512\r\n16\t2112\t7168\r\n")) utf16 += {c, '\0'};
+  const std::string quoted =
+      "\"M\",\"N\",\"K\",\"note\"\n\"4.0\",\"2,880\",\"512\",\"two\nlines, "
+      "\"\"quoted\"\"\"\nM,N,K\n# off\n16,2112,7.168E+03,\n";
   const std::string forms[] = {"cu_num,M,N,K,us\n256,4,2880,512,5.4\n256,16,2112,7168,8.5\n304,4,2880,512,6\n",
                                "name,M,N,K\n,rows,-,-\na,4,2880,512\nb,16,2112,7168\nTotal,20,4992,7680\n",
                                "M, N, K\n4, 2880, 512\n16, 2112, 7168",
                                "\xEF\xBB\xBFk;n;m;us\r\n512;2880;4;5,4\r\n;;;\r\n7168;2112;16;8,5\r\n",
                                "sep=;\rTuned, \"by me\r\rM;N;K\r4;2.880;512\r16;2 112;7168,00\rExported today\r",
-                               "\"M\",\"N\",\"K\",\"note\"\n\"4.0\",\"2,880\",\"512\",\"two\nlines, "
-                               "\"\"quoted\"\"\"\nM,N,K\n# off\n16,2112,7.168E+03,\n",
+                               quoted,
                                utf16};
   for (const std::string& form : forms) {
     EXPECT_THAT(read(form).shapes, ElementsAre(Shape{4, 2880, 512}, Shape{16, 2112, 7168})) << form;

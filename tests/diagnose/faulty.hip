@@ -6,6 +6,7 @@
 namespace {
 
 enum Fault {
+  none,
   ties_away,
   floor_rule,
   bias_off_by_one,
@@ -20,6 +21,9 @@ enum Fault {
   unquantized_a,
 };
 
+#ifndef FAULT
+#define FAULT none
+#endif
 constexpr Fault kFault = FAULT;
 
 __device__ float from_bits(uint32_t bits) { return __builtin_bit_cast(float, bits); }

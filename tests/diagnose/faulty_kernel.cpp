@@ -93,7 +93,7 @@ Matrix<Bf16> Kernel::run(const GemmInputs& inputs) const {
   const std::size_t part_length = (blocks + bf16_parts - 1) / bf16_parts;
   std::vector<float> weights(blocks, 1);
   for (std::size_t block = 0; weight && block < blocks; ++block) weights[block] = weight(block, blocks);
-  std::minstd_rand random(1);
+  std::minstd_rand random(1);  // NOLINT(bugprone-random-generator-seed): a failure must repeat.
   std::vector<float> parts(bf16_parts);
   Matrix<Bf16> c(a.rows(), b.rows());
   for (std::size_t output = 0; output < c.size(); ++output) {

@@ -2,6 +2,7 @@
 // so whatever is added to them is compared too.
 
 #include <dlfcn.h>
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <regex>
@@ -45,14 +46,14 @@ std::string constants_and_layouts_program() {
     for (const auto& name : matches(text, pattern)) program += "SHOW(" + name + ")\n";
   }
   for (const auto& name : matches(text, R"((?:using|\nstruct|\nenum) (\w+))")) {
-    program += "SHOW(sizeof(" + name + ")) SHOW(alignof(" + name + "))\n";
+    program += fmt::format("SHOW(sizeof({0})) SHOW(alignof({0}))\n", name);
   }
   for (const auto& name : matches(text, R"(\nstruct (\w+))")) {
     const size_t start = text.find("struct " + name + " {");
     const std::string body =
         text.substr(start, std::min(text.find("};", start), text.find("constexpr", start)) - start);
     for (const auto& field : matches(body, R"(\b([A-Za-z]\w*)(?:\[\d+\])?[,;])")) {
-      program += "SHOW(offsetof(" + name + ", " + field + ")) SHOW(sizeof(" + name + "::" + field + "))\n";
+      program += fmt::format("SHOW(offsetof({0}, {1})) SHOW(sizeof({0}::{1}))\n", name, field);
     }
   }
   return program + "}\n";

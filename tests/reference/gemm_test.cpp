@@ -52,6 +52,7 @@ Quantized random_operand(std::size_t rows, std::size_t k, int least_scale, int m
 
 void expect_fast_matches_definition(QuantizedView a, QuantizedView b, unsigned partials = 0) {
   std::vector<ExactElement> want;
+  want.reserve(a.rows() * b.rows());
   for (std::size_t i = 0; i < a.rows() * b.rows(); ++i)
     want.push_back(exact_element(a, b, i / b.rows(), i % b.rows(), partials));
   testing::on_each_cpu_path([&] {

@@ -129,7 +129,7 @@ LaneMask apply_dpp(const Op& op, LaneMask exec, Rows& rows) {
   for (unsigned part = 0; part < (is_wide(op.src[0]) ? 2U : 1U); ++part) {
     const Row original = rows[part];
     for (unsigned lane = 0; lane < wave_size; ++lane) {
-      const int from = op.lane_map[lane];
+      const int8_t from = op.lane_map[lane];
       const bool present = from >= 0 && has_lane(exec, from);
       rows[part][lane] = present ? original[from] : 0;
       if (!present && !op.dpp_reads_zero) written &= ~(LaneMask{1} << lane);

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
-#include <cstring>
 #include <string>
 
 #include "io/source.hpp"
@@ -37,9 +37,9 @@ class Cursor {
 
   template <class Integer>
   Integer read() {
-    Integer value{};
-    std::memcpy(&value, take(sizeof value).data(), sizeof value);
-    return value;
+    std::array<char, sizeof(Integer)> bytes{};
+    take(bytes.size()).copy(bytes.data(), bytes.size());
+    return std::bit_cast<Integer>(bytes);
   }
 
  private:

@@ -4,9 +4,11 @@
 
 template <class T>
 struct Math {
+  static BOTH int bound(int for_float, int for_double) { return sizeof(T) == 4 ? for_float : for_double; }
+
   static BOTH void run(Thread& t) {
 #define WITHIN(float_ulps, double_ulps, name, ...) \
-  NEAR(sizeof(T) == 4 ? float_ulps : double_ulps, name(__VA_ARGS__), T(name##l(__VA_ARGS__)))
+  NEAR(bound(float_ulps, double_ulps), name(__VA_ARGS__), T(name##l(__VA_ARGS__)))
     OPERANDS(T);
     WITHIN(2, 2, exp, a), WITHIN(1, 2, exp2, a), WITHIN(1, 3, expm1, a);
     WITHIN(3, 1, log, a), WITHIN(1, 1, log2, a), WITHIN(3, 1, log10, a), WITHIN(1, 2, log1p, a);

@@ -55,7 +55,7 @@ struct PrivateArray {
   static BOTH void run(Thread& t) {
     OPERANDS(u32);
     T array[kCount];
-    for (int i = 0; i < kCount; ++i) array[i] = T(a * i + c);
+    for (int i = 0; i < kCount; ++i) array[i] = T(a) * i + c;
     array[b % kCount] = T(c);
     SEE(array[a % kCount]), SEE(array[c % kCount]);
   }

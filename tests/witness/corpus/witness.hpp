@@ -75,7 +75,7 @@ struct Thread {
       described.exponent_bits = width<T> - 1 - mantissa_bits<T>;
       result = as<Bits<T>>(value);
     } else {
-      result = value;
+      result = value;  // NOLINT(bugprone-signed-char-misuse): both sides extend the sign alike.
     }
 #ifndef __HIP_DEVICE_COMPILE__
     if (slot == most_slots) __builtin_trap();
