@@ -30,7 +30,10 @@ std::vector<std::optional<Shape>> places_of(const Fault& fault) {
 }  // namespace
 
 bool KnownFailures::Line::names(const TargetReport& report) const {
-  return matches(target, report.name) || matches(target, std::filesystem::path(report.name).filename());
+  // `find` and shells differ on a leading "./".
+  const std::filesystem::path name = std::filesystem::path(report.name).lexically_normal();
+  const std::string pattern = std::filesystem::path(target).lexically_normal();
+  return matches(target, report.name) || matches(pattern, name) || matches(pattern, name.filename());
 }
 
 bool KnownFailures::Line::covers(const Fault& fault, std::optional<Shape> where) const {
@@ -45,7 +48,7 @@ KnownFailures::KnownFailures(const std::filesystem::path& file) {
     const std::vector<std::string> words = split_words(text);
     if (words.empty()) continue;
     if (words.size() < 2 || words.size() > 3)
-      throw InputError(place + ": expected TARGET KIND [MxNxK], but found: " + text);
+      throw InputError(fmt::format("{}: expected TARGET KIND [MxNxK], but found: {}", place, text));
     if (std::ranges::none_of(kinds, [&](const char* kind) { return matches(words[1], kind); })) {
       throw InputError(fmt::format("{}: '{}' is no kind of error", place, words[1]));
     }

@@ -73,6 +73,7 @@ TEST_F(Options, ABudgetRunsFurtherRoundsOrCutsTheFirstShort) {
   const Checked cut = check({"fused", "--suite", "leaderboard", "--budget", "0.000001"});
   EXPECT_EQ(cut.target().at("cases"), 1);
   EXPECT_THAT(cut.out, HasSubstr("9 cases not run"));
+  EXPECT_THAT(cut.out, ::testing::ContainsRegex("PASS fused: [^\n]*only part of the suite"));
 }
 
 TEST_F(Options, StatsCountEachLaunch) {
@@ -144,6 +145,22 @@ TEST_F(Options, TheVerdictSurvivesAFolderThatCannotBeWritten) {
   const Checked full = check({"fused", "--shape", "2x16x64", "--junit", "/dev/full"});
   EXPECT_EQ(full.status, 2);
   EXPECT_THAT(full.err, HasSubstr("No space left"));
+}
+
+TEST_F(Options, AReportNeverReplacesAFixtureOrASavedCase) {
+  const auto expect_refused = [&](const Words& words) {
+    const testing::ProgramResult result = testing::run_mxverify(words, folder.path());
+    EXPECT_EQ(result.status, 2);
+    EXPECT_THAT(result.err, HasSubstr("would replace"));
+  };
+  const std::string kernel = host_code("return 2;");
+  const std::string saved = check({kernel, "--shape", "1x16x64", "--values", "normal"}).finding("crash").at("replay");
+  const std::string manifest = saved + "/manifest.json";
+  const std::string tensors = saved + "/normal-1x16x64-seed1.safetensors";
+  expect_refused({"check", kernel, "--fixtures", saved, "--json", manifest});
+  expect_refused({"check", kernel, "--fixtures", tensors, "--junit", manifest});
+  expect_refused({"check", kernel, "--fixtures", saved, "--html", tensors});
+  expect_refused({"replay", saved, "--json", tensors});
 }
 
 }  // namespace

@@ -67,6 +67,7 @@ std::string extent_of(const TargetReport& report) {
   if (report.cases == 0) return report.declined > 0 ? counted(report.declined, "shape") + " declined" : "no case ran";
   std::string text = fmt::format("{} {}", counted(report.cases, "case"), where_it_ran(report));
   if (report.declined > 0) text += fmt::format("; {} declined", counted(report.declined, "shape"));
+  if (!report.ran_whole_suite) text += "; only part of the suite";
   if (report.judged == 0) return text;
   return fmt::format("{}; {} of {} judged to the bit (d = 0)", text, diagnose::percent(report.exact_share()),
                      counted(report.judged, "output"));
@@ -74,6 +75,7 @@ std::string extent_of(const TargetReport& report) {
 
 std::vector<std::string> remarks_of(const TargetReport& report) {
   std::vector<std::string> remarks;
+  remarks.reserve(report.notes.size() + report.gaps.size() + report.fixed.size());
   for (const std::string& note : report.notes) remarks.push_back("Note: " + note);
   for (const std::string& gap : report.gaps) remarks.push_back("Could not check: " + gap);
   for (const std::string& entry : report.fixed) {
