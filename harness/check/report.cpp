@@ -54,7 +54,7 @@ std::optional<bool> TargetReport::passes_leaderboard() const {
     if (!*result.leaderboard_accepts) return false;
     ++accepted;
   }
-  if (accepted == fixtures::kLeaderboardShapes.size()) return true;
+  if (accepted == fixtures::kLeaderboardShapes.size() && !needs_new_addresses) return true;
   if (cases == 0 && verdict == Verdict::fail) return false;
   return std::nullopt;
 }

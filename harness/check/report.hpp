@@ -82,6 +82,8 @@ struct TargetReport {
   std::size_t judged_exactly = 0;
   /// Whether every case of a GEMM gave an output within the leaderboard's tolerance.
   bool leaderboard_accepts = true;
+  /// New data at old addresses went wrong. The leaderboard meets that only if its allocator reuses one.
+  bool needs_new_addresses = false;
   std::vector<std::string> kernels;
   std::vector<ShapeResult> shapes;
   std::vector<KernelListing> listing;

@@ -70,10 +70,8 @@ void Tally::record(const Case& test, Property property, const Outcome& outcome, 
   if (property == Property::agreement) count(test, outcome);
   ShapeResult& result = result_for(test);
   if (weight_of(outcome.status) > weight_of(result.status)) result.status = outcome.status;
-  // The leaderboard, too, calls again with new data, which its allocator puts at the same addresses.
   const Finding* stale = outcome.activity.find(kind::stale_state);
-  if (stale != nullptr && stale->site == with_new_data && !outcome.leaderboard_accepts)
-    result.leaderboard_accepts = false;
+  report_.needs_new_addresses |= stale != nullptr && stale->site == with_new_data && !outcome.leaderboard_accepts;
   if (outcome.status == Status::unchecked) add_once(report_.gaps, outcome.reason);
   for (const std::string& call : outcome.activity.modelled) add_once(result.modelled, call);
   for (const std::string& note : outcome.activity.notes) add_once(report_.notes, note);

@@ -1,3 +1,4 @@
-if(MXV_HAS_EMULATOR)
+# Python cannot load libraries that were built with sanitizers.
+if(MXV_HAS_EMULATOR AND NOT MXV_SANITIZE)
   include(Runner.cmake)
 endif()

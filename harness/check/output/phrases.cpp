@@ -83,8 +83,9 @@ std::vector<std::string> remarks_of(const TargetReport& report) {
   }
   const std::optional<bool> leaderboard = report.passes_leaderboard();
   if (report.is_submission || leaderboard) {
-    remarks.push_back(fmt::format("Would the leaderboard accept it (ten shapes, rtol = atol = 0.01)? {}",
-                                  answer(leaderboard, "not checked")));
+    remarks.push_back(fmt::format(
+        "Would the leaderboard accept it (ten shapes, rtol = atol = 0.01)? {}",
+        answer(leaderboard, report.needs_new_addresses ? "unsure, since it keeps stale state" : "not checked")));
   }
   if (report.is_submission) {
     remarks.push_back(
