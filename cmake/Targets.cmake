@@ -45,6 +45,13 @@ add_library(mxv_library_headers OBJECT ${PROJECT_BINARY_DIR}/empty.cpp)
 target_link_libraries(mxv_library_headers PRIVATE fmt::fmt)
 mxv_precompile(mxv_library_headers PRIVATE ${MXV_COMMON_HEADERS})
 
+# For files that call C functions without their headers, so with int for an enum and void* for any pointer.
+function(mxv_calls_untyped_functions)
+  if(MXV_SANITIZE MATCHES undefined AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+    set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=function)
+  endif()
+endfunction()
+
 # mxv_library(NAME [PUBLIC libraries...] [PRIVATE libraries...])
 # Makes mxv::NAME of every .cpp file in and below the current folder.
 function(mxv_library name)

@@ -4,6 +4,8 @@ add_library(mxv_check_worker STATIC finding.cpp ${worker_sources})
 add_library(mxv::check_worker ALIAS mxv_check_worker)
 target_link_libraries(mxv_check_worker PUBLIC mxv::support PRIVATE nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 
+mxv_calls_untyped_functions(worker/hip_driver.cpp native/aiter_f4gemm_subject.cpp native/library_subject.cpp)
+
 file(GLOB native_sources CONFIGURE_DEPENDS native/*.cpp)
 add_executable(mxv-worker ${native_sources})
 set_target_properties(mxv-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${MXV_PRIVATE_LIB_DIR})
