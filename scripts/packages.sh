@@ -19,12 +19,35 @@ name_what_to_install() {
   exit 3
 }
 
+apt_as_root() {
+  local as_root=()
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq "$@"
+}
+
+# Debian 12 keeps clang 22 in its security suite, which a minimal system does not list. It is then named for this one
+# installation, and the system's sources stay as they are.
+install_packages() (
+  local options=() sources
+  apt_as_root update || return
+  if ! apt-get install --simulate "$@" &>/dev/null && grep -qsx 'VERSION_CODENAME=bookworm' /etc/os-release; then
+    echo "run: using Debian's bookworm-security suite as well"
+    sources=$(mktemp --suffix=.list)
+    trap 'rm -f "$sources"' EXIT
+    cat /etc/apt/sources.list >"$sources" 2>/dev/null || true
+    printf '\ndeb http://deb.debian.org/debian-security bookworm-security main\n' >>"$sources"
+    options=(-o "Dir::Etc::SourceList=$sources")
+    apt_as_root "${options[@]}" update || return
+  fi
+  apt_as_root "${options[@]}" install -y --no-install-recommends "$@"
+)
+
 require_packages() {
   if ! is_debian; then
     name_what_to_install "$@"
     return
   fi
-  local installed package missing=() as_root=()
+  local installed package missing=() how=""
   installed=$(dpkg-query --show --showformat='${db:Status-Status} ${Package}\n' "$@" 2>/dev/null || true)
   for package; do
     [[ $installed$'\n' == *"installed $package"$'\n'* && $installed$'\n' != *"-installed $package"$'\n'* ]] ||
@@ -32,11 +55,9 @@ require_packages() {
   done
   ((${#missing[@]})) || return 0
 
-  ((EUID == 0)) || as_root=(sudo)
-  echo "run: installing ${missing[*]}${as_root[*]:+ (with sudo)}" >&2
-  if ! { "${as_root[@]}" apt-get update -qq &&
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-      apt-get install -y -qq --no-install-recommends "${missing[@]}"; } >&2; then
+  ((EUID == 0)) || how=" (with sudo)"
+  echo "run: installing ${missing[*]}$how" >&2
+  if ! install_packages "${missing[@]}" >&2; then
     echo "run: could not install them. As root, run: apt-get install ${missing[*]}" >&2
     exit 3
   fi
