@@ -21,7 +21,7 @@ if(MXV_EMULATOR)
     set(MXV_HAS_EMULATOR TRUE)
   else()
     message(WARNING "No LLVM 20 or newer with clang was found, so this build has no emulator. "
-                    "On Debian, install clang-22, lld-22 and llvm-22-dev.")
+                    "On Debian, install clang-22, clang-tools-22, lld-22 and llvm-22-dev.")
   endif()
 endif()
 

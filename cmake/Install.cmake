@@ -63,7 +63,7 @@ set(CPACK_DEBIAN_PACKAGE_SUGGESTS "cmake, libfmt-dev, libgmock-dev, libssl-dev, 
 if(MXV_HAS_EMULATOR)
   execute_process(COMMAND ${MXV_LLVM_CONFIG} --version OUTPUT_VARIABLE llvm_version)
   string(REGEX MATCH "^[0-9]+" llvm_version ${llvm_version})
-  set(CPACK_DEBIAN_PACKAGE_DEPENDS "clang-${llvm_version}, lld-${llvm_version}")
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "clang-${llvm_version}, clang-tools-${llvm_version}, lld-${llvm_version}")
 endif()
 if(PROJECT_IS_TOP_LEVEL)
   include(CPack)
