@@ -54,9 +54,7 @@ fs::path find_clang() {
     throw CannotCheck("MXVERIFY_CLANG names no program: " + *chosen);
   }
   if (const auto clang = installed_clang()) return *clang;
-  throw CannotCheck(
-      "no HIP compiler was found. Install clang 20 or newer with lld (on Debian: apt-get install clang-22 lld-22) or "
-      "ROCm 7, or set MXVERIFY_CLANG");
+  throw CannotCheck(std::string("no HIP compiler was found. ") + how_to_get_clang);
 }
 
 HipCompiler choose_compiler() {

@@ -111,6 +111,8 @@ void prepare_source(Target& target, Form form) {
     const BuildResult result = compile(target, form);
     if (!result.library.empty()) {
       target.command = worker_command("library", result.library);
+    } else if (result.errors.find("unable to execute command: posix_spawn failed") != std::string::npos) {
+      throw CannotCheck(fmt::format("clang cannot start one of its own tools. {}", how_to_get_clang));
     } else {
       target.findings.push_back(
           {kind::build_failed, Severity::warning, "it does not compile:\n" + first_lines(result.errors)});

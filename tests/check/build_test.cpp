@@ -4,6 +4,7 @@
 
 #include "check/target.hpp"
 #include "checking.hpp"
+#include "support/install_paths.hpp"
 
 namespace mxv::check {
 namespace {
@@ -44,6 +45,19 @@ TEST_F(Building, SeesAHeaderThatOnlyDeviceCodeIncludes) {
   const fs::path first = library_of("tiny.hip");
   folder.write("device.h", "// two\n");
   EXPECT_NE(library_of("tiny.hip"), first);
+}
+
+TEST_F(Building, AClangThatLacksAToolIsNotBlamedOnTheKernel) {
+  const fs::path clang = folder.write(
+      "clang",
+      "#!/bin/sh\necho 'clang++: error: unable to execute command: posix_spawn failed: No such file' >&2\nexit 1\n");
+  fs::permissions(clang, fs::perms::owner_all);
+  const auto result = testing::run_program(
+      {"/usr/bin/env", "MXVERIFY_CLANG=" + clang.string(), install_root() / "bin/mxverify", "check", tiny_source()},
+      folder.path());
+  EXPECT_EQ(result.status, 3);
+  EXPECT_THAT(result.out, HasSubstr("clang-offload-bundler"));
+  EXPECT_THAT(result.out, Not(HasSubstr("does not compile")));
 }
 
 TEST_F(Building, ReplacesADamagedEntry) {
