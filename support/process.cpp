@@ -96,6 +96,7 @@ Process::Process(const ProcessOptions& options) {
 
 Process::Event Process::wait(int watched, Deadline deadline, uint64_t memory_limit) {
   auto next_memory_check = Clock::now() + tick;
+  const auto queued_before = time_queued();
   while (true) {
     throw_if_interrupted();
     std::array<pollfd, 2> waits{{{watched, POLLIN, 0}, {pipe_.number(), POLLIN, 0}}};
@@ -105,7 +106,7 @@ Process::Event Process::wait(int watched, Deadline deadline, uint64_t memory_lim
     if (waits[0].revents != 0) return Event::readable;
     if (has_exited()) return Event::exited;
     const auto now = Clock::now();
-    if (now > deadline) return Event::timed_out;
+    if (now > deadline && now > deadline + (time_queued() - queued_before)) return Event::timed_out;
     if (now > next_memory_check) {
       if (resident_bytes() > memory_limit) return Event::out_of_memory;
       next_memory_check = now + tick;
@@ -141,6 +142,14 @@ uint64_t Process::resident_bytes() const {
   uint64_t resident_pages = 0;
   statm >> mapped_pages >> resident_pages;
   return resident_pages * sysconf(_SC_PAGESIZE);
+}
+
+std::chrono::nanoseconds Process::time_queued() const {
+  std::ifstream schedstat(fmt::format("/proc/{}/schedstat", id_));
+  int64_t running = 0;
+  int64_t queued = 0;
+  schedstat >> running >> queued;
+  return std::chrono::nanoseconds(queued);
 }
 
 ExitStatus Process::end() {

@@ -49,6 +49,7 @@ class Process {
   ~Process() { end(); }
 
   /// Gathers output until `watched` (if not -1) can be read, the process exits, or it passes a limit.
+  /// Time spent waiting for a core puts the deadline off, so that a busy machine is not taken for a hang.
   Event wait(int watched, Deadline deadline, uint64_t memory_limit = UINT64_MAX);
 
   /// Standard output and error since the last call. The middle of a flood is left out.
@@ -61,6 +62,7 @@ class Process {
   void read_output();
   bool has_exited() const;
   uint64_t resident_bytes() const;
+  std::chrono::nanoseconds time_queued() const;
 
   pid_t id_ = -1;
   Descriptor pipe_;

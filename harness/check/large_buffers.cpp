@@ -47,6 +47,7 @@ Case control_for(Case test) {
 }
 
 std::string describe_sample(const Outcome& outcome) {
+  if (outcome.judged == 0) return "no output was judged";
   std::uint64_t all = 0;
   std::uint64_t run = 0;
   for (const Launch& launch : outcome.activity.launches) {

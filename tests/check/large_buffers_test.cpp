@@ -37,7 +37,6 @@ TEST_F(LargeBuffers, SamplingTwoLaunchesThatFeedEachOtherRaisesNoFalseAlarm) {
     for (const LargeBufferTest& test : large_buffer_tests(Entry::gemm, 1)) {
       const LargeBufferResult result = run_large_buffer_test(session, test);
       EXPECT_NE(result.outcome.status, Outcome::Status::failed) << variant << ": " << result.note;
-      std::puts(result.note.c_str());
     }
   }
 }

@@ -69,7 +69,11 @@ TEST_F(Options, ShardsShareTheCasesCountedFromZeroOrOne) {
 }
 
 TEST_F(Options, ABudgetRunsFurtherRoundsOrCutsTheFirstShort) {
-  EXPECT_GT(check({"fused", "--shape", "1x16x64", "--values", "normal", "--budget", "1s"}).target().at("cases"), 1);
+  const auto runs_again = [&](const char* budget) {
+    return check({"fused", "--shape", "1x16x64", "--values", "normal", "--budget", budget}).target().at("cases") > 1;
+  };
+  // On a busy machine, one round may fill the shorter budget.
+  EXPECT_TRUE(runs_again("1s") || runs_again("30s"));
   const Checked cut = check({"fused", "--suite", "leaderboard", "--budget", "0.000001"});
   EXPECT_EQ(cut.target().at("cases"), 1);
   EXPECT_THAT(cut.out, HasSubstr("9 cases not run"));

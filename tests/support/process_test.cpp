@@ -1,6 +1,7 @@
 #include "support/process.hpp"
 
 #include <gmock/gmock.h>
+#include <sched.h>
 
 #include <csignal>
 
@@ -28,6 +29,13 @@ TEST(Process, AFloodNeitherDelaysTheLimitNorFillsMemory) {
   const ProcessResult result = run_script("yes", 0.2);
   EXPECT_TRUE(result.timed_out);
   EXPECT_LT(result.output.size(), 200'000U);
+}
+
+TEST(Process, WaitingForACoreDoesNotCountAgainstTheLimit) {
+  if (!std::filesystem::exists("/proc/self/schedstat")) GTEST_SKIP() << "this kernel keeps no such count";
+  // It needs one second of a core that it shares with four others.
+  const std::string script = "for i in 1 2 3 4; do while :; do :; done & done; ulimit -t 1; while :; do :; done";
+  EXPECT_FALSE(run_process({{"taskset", "-c", std::to_string(sched_getcpu()), "sh", "-c", script}}, 4).timed_out);
 }
 
 TEST(Process, EndsThoughAChildStillHoldsItsOutput) { EXPECT_FALSE(run_script("sleep 600 & exit 0").timed_out); }
