@@ -43,9 +43,8 @@ Recording read_document(const json& document) {
   if (!document.is_object() || document.value("format", "") != format_name) {
     throw InputError("it was not written by `mxverify conformance`");
   }
-  if (document.at("version") != format_version) {
-    throw InputError(fmt::format("its version is {}, and this mxverify reads version {}", document.at("version").dump(),
-                                 format_version));
+  if (const int version = document.at("version"); version != format_version) {
+    throw InputError(fmt::format("its version is {}, and this mxverify reads version {}", version, format_version));
   }
   Recording recording{document.at("device").get<std::string>(), document.at("emulated").get<bool>()};
   for (const json& stored : document.at("probes")) recording.runs.push_back(read_run(stored));

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "emulator/isa_report.hpp"
+#include "emulator/loader/disassembler.hpp"
 #include "emulator/test_kernel.hpp"
 #include "testing/testing.hpp"
 
@@ -19,6 +20,16 @@ TEST(Loader, RefusesEveryTruncation) {
   const std::vector<std::byte> whole = assemble("");
   for (size_t size = 0; size < whole.size(); size += 37) {
     EXPECT_THROW(emulator::survey(std::span(whole).first(size)), emulator::LoadError) << size;
+  }
+}
+
+TEST(Loader, ALiteralWithNoBytesLeftIsNoInstruction) {
+  using Code = std::vector<uint32_t>;
+  for (const Code& code : {Code{0x7E0002FF}, Code{0xD3AC0000, 0x000218FF, 0xD3AD0C14, 0x82021104},
+                           Code{0xD3AC0000, 0x0002190D, 0xD3AD0C14, 0x83FE1104}}) {
+    std::vector<emulator::DisassembledLine> lines;
+    emulator::loader::disassemble(std::as_bytes(std::span(code)), 0, lines);
+    EXPECT_EQ(lines.at(0).text, "");
   }
 }
 

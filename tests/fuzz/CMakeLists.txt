@@ -30,6 +30,14 @@ mxv_fuzzer(tensor_file mxv_fuzz_parsers)
 mxv_fuzzer(pickle mxv_fuzz_parsers)
 mxv_fuzzer(text mxv_fuzz_parsers)
 
+set(readers harness/check/arguments.cpp harness/check/known_failures.cpp harness/check/shape_table.cpp
+            harness/check/text_file.cpp harness/conformance/recording.cpp support/shell.cpp)
+list(TRANSFORM readers PREPEND ${PROJECT_SOURCE_DIR}/)
+add_library(mxv_fuzz_readers OBJECT EXCLUDE_FROM_ALL ${readers})
+set_target_properties(mxv_fuzz_readers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+target_link_libraries(mxv_fuzz_readers PUBLIC mxv_fuzz_flags mxv::check mxv::conformance nlohmann_json::nlohmann_json)
+mxv_fuzzer(options mxv_fuzz_readers)
+
 if(MXV_HAS_EMULATOR)
   file(GLOB_RECURSE emulator CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/harness/emulator/*.cpp
                                                ${PROJECT_SOURCE_DIR}/harness/sanitizer/*.cpp)

@@ -3,6 +3,8 @@
 #include <llvm-c/Disassembler.h>
 
 #include <algorithm>
+#include <array>
+#include <cstring>
 #include <mutex>
 
 extern "C" {
@@ -23,17 +25,36 @@ LLVMDisasmContextRef create_disassembler() {
   return context;
 }
 
+// LLVM 22 crashes on a literal operand that has no bytes left to come from. So it always gets a full window, and never
+// a scaled MFMA that names a literal: that instruction fills the window by itself.
+using Window = std::array<uint32_t, 4>;
+
+bool is_scaled_mfma_with_literal(const Window& words) {
+  constexpr uint32_t scale_prefix = 0xD3AC;
+  constexpr uint32_t literal = 255;
+  bool found = false;
+  for (const uint32_t sources : {words[1], words[3]}) {
+    for (const unsigned shift : {0, 9, 18}) found |= (sources >> shift & 0x1FF) == literal;
+  }
+  return found && words[0] >> 16 == scale_prefix;
+}
+
 }  // namespace
 
 void disassemble(std::span<const std::byte> code, uint64_t offset, std::vector<DisassembledLine>& lines) {
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);
   static LLVMDisasmContextRef context = create_disassembler();
-  auto* bytes = reinterpret_cast<uint8_t*>(const_cast<std::byte*>(code.data()));
+
   std::array<char, 512> buffer{};
   for (size_t at = 0; at + 4 <= code.size();) {
-    const size_t length =
-        LLVMDisasmInstruction(context, bytes + at, code.size() - at, offset + at, buffer.data(), buffer.size());
+    Window window{};
+    std::memcpy(window.data(), &code[at], std::min(sizeof window, code.size() - at));
+    size_t length = is_scaled_mfma_with_literal(window)
+                        ? 0
+                        : LLVMDisasmInstruction(context, reinterpret_cast<uint8_t*>(window.data()), sizeof window,
+                                                offset + at, buffer.data(), buffer.size());
+    if (length > code.size() - at) length = 0;
     std::string_view text = length != 0 ? buffer.data() : "";
     text.remove_prefix(std::min(text.size(), text.find_first_not_of(" \t")));
     text = text.substr(0, text.find_last_not_of(" \t") + 1);
