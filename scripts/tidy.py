@@ -5,6 +5,7 @@ Usage: tidy.py BUILD_FOLDER STAMP_FOLDER [INCLUDE_FOLDER...]
 """
 
 import hashlib
+import json
 import os
 import re
 import subprocess
@@ -43,18 +44,23 @@ def cuda_toolkit(build: Path) -> Path | None:
     return Path(nvcc[1]).resolve().parents[1] if nvcc and is_used else None
 
 
+@cache
+def compiled_files(build: Path) -> set[Path]:
+    return {Path(entry["file"]).resolve() for entry in json.loads((build / "compile_commands.json").read_text())}
+
+
 def command_for(file: Path, build: Path, includes: list[Path]) -> list[str]:
     command = ["clang-tidy-22", "--quiet", str(file)]
-    if file.suffix == ".cpp":
-        # A file that this build leaves out borrows a neighbour's flags, which may not name all its headers.
-        extra = ["-Wno-everything", *(f"-isystem{folder}" for folder in [build / "share/mxverify/include", *includes])]
-        return [*command, "-p", str(build), *(f"--extra-arg={flag}" for flag in extra)]
-    # CMake compiles GPU code by custom commands, so the compilation database does not list it.
-    if file.suffix == ".hip":
-        flags = ["-xhip", f"--config={build}/share/mxverify/hip.cfg", "--offload-arch=gfx950"]
-    else:
-        flags = ["-xcuda", f"--cuda-path={cuda_toolkit(build)}", "--offload-arch=sm_90a", "-Wno-unknown-cuda-version"]
-    return [*command, "--", *flags, "--cuda-device-only", "-std=c++20", *(f"-I{folder}" for folder in INCLUDE_FOLDERS)]
+    if file in compiled_files(build):
+        return [*command, "-p", str(build), "--extra-arg=-Wno-everything"]
+    # The rest is GPU code, which CMake compiles by custom commands, or belongs to another build.
+    share = build / "share/mxverify"
+    flags = {
+        ".hip": ["-xhip", f"--config={share}/hip.cfg", "--offload-arch=gfx950", "--cuda-device-only"],
+        ".cu": ["-xcuda", f"--cuda-path={cuda_toolkit(build)}", "--offload-arch=sm_90a", "--cuda-device-only"],
+        ".cpp": ['-DMXV_OPENBLAS=""', *(f"-isystem{folder}" for folder in [share / "include", *includes])],
+    }[file.suffix]
+    return [*command, "--", *flags, "-std=c++20", "-Wno-everything", *(f"-I{folder}" for folder in INCLUDE_FOLDERS)]
 
 
 def passes(file: Path, command: list[str], stamps: Path) -> bool:
