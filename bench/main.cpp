@@ -40,8 +40,11 @@ class RatioReporter : public benchmark::ConsoleReporter {
       if (!best_.contains(ratio->numerator) || !best_.contains(ratio->denominator)) continue;
       const Times above = best_[ratio->numerator];
       const Times below = best_[ratio->denominator];
-      GetOutputStream() << fmt::format("{:6.2f}  {:6.2f}  {} / {}; target: {}\n", above.wall / below.wall,
-                                       above.cpu / below.cpu, ratio->numerator, ratio->denominator, ratio->target);
+      // Work that a child process does is not in this one's CPU time.
+      const bool ran_here = above.cpu > above.wall / 100 && below.cpu > below.wall / 100;
+      const std::string cpu = ran_here ? fmt::format("{:.2f}", above.cpu / below.cpu) : "";
+      GetOutputStream() << fmt::format("{:6.2f}  {:>6}  {} / {}; target: {}\n", above.wall / below.wall, cpu,
+                                       ratio->numerator, ratio->denominator, ratio->target);
     }
   }
 
