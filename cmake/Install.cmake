@@ -64,6 +64,7 @@ if(MXV_HAS_EMULATOR)
   execute_process(COMMAND ${MXV_LLVM_CONFIG} --version OUTPUT_VARIABLE llvm_version)
   string(REGEX MATCH "^[0-9]+" llvm_version ${llvm_version})
   set(CPACK_DEBIAN_PACKAGE_DEPENDS "clang-${llvm_version}, clang-tools-${llvm_version}, lld-${llvm_version}")
+  string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", llvm-${llvm_version}")  # The bundler runs llvm-objcopy.
 endif()
 if(PROJECT_IS_TOP_LEVEL)
   include(CPack)

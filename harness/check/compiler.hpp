@@ -8,8 +8,8 @@
 namespace mxv::check {
 
 inline constexpr const char* how_to_get_clang =
-    "Install clang 20 or newer with lld and clang-offload-bundler (on Debian: apt-get install clang-22 clang-tools-22 "
-    "lld-22) or ROCm 7, or set MXVERIFY_CLANG";
+    "Install clang 20 or newer with lld, clang-offload-bundler and llvm-objcopy (on Debian: apt-get install clang-22 "
+    "clang-tools-22 lld-22 llvm-22) or ROCm 7, or set MXVERIFY_CLANG";
 
 /// A command that builds HIP for gfx950 into a shared library, short of the user's flags and the files.
 struct HipCompiler {

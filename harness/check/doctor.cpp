@@ -46,8 +46,14 @@ std::string list_variants(DeviceKind device) {
 
 std::string find_python() {
   Target target;
+  target.file = "submission.py";
   prepare_python_worker(target);
-  return target.command.at(0);
+  const std::string& python = target.command.at(0);
+  const char* probe = "from importlib.util import find_spec; assert find_spec('torch') and find_spec('triton')";
+  if (!run_process({{python, "-c", probe}}, 60).status.succeeded()) {
+    throw CannotCheck(python + " lacks torch or Triton: ./run sets them up, or MXVERIFY_PYTHON names another");
+  }
+  return python + ", with torch and Triton";
 }
 
 }  // namespace

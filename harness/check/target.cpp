@@ -104,6 +104,11 @@ BuildResult compile(const Target& target, Form form) {
   return result;
 }
 
+bool lacks_a_tool(const std::string& errors) {
+  return errors.find("unable to execute command: posix_spawn failed") != std::string::npos ||
+         errors.find("unable to find 'llvm-objcopy'") != std::string::npos;
+}
+
 void prepare_source(Target& target, Form form) {
   // That there is no GPU says more than that there is no compiler for it.
   if (target.device != DeviceKind::emulator) require_device(target.device);
@@ -111,7 +116,7 @@ void prepare_source(Target& target, Form form) {
     const BuildResult result = compile(target, form);
     if (!result.library.empty()) {
       target.command = worker_command("library", result.library);
-    } else if (result.errors.find("unable to execute command: posix_spawn failed") != std::string::npos) {
+    } else if (lacks_a_tool(result.errors)) {
       throw CannotCheck(fmt::format("clang cannot start one of its own tools. {}", how_to_get_clang));
     } else {
       target.findings.push_back(

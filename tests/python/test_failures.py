@@ -35,3 +35,8 @@ def test_missing_interpreter_is_named(check):
     outcome = check("", MXVERIFY_PYTHON="/no/such/python")
     assert outcome.exit_code == 3
     assert "/no/such/python" in outcome.text
+
+
+def test_doctor_says_whether_python_can_run_a_submission(mxverify):
+    assert "with torch and Triton" in mxverify("doctor").stdout
+    assert "lacks torch or Triton" in mxverify("doctor", MXVERIFY_PYTHON="false").stdout
