@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <cerrno>
 #include <cstring>
 #include <fstream>
@@ -35,13 +36,13 @@ std::string decoded(std::string_view bytes) {
 
 std::string read_bytes(const std::filesystem::path& file) {
   std::ifstream stream(file, std::ios::binary);
-  std::string bytes(largest_file + 1, '\0');
-  if (!stream || stream.read(bytes.data(), static_cast<std::streamsize>(bytes.size())).bad()) {
-    throw InputError(fmt::format("cannot read {}: {}", file.string(), std::strerror(errno)));
-  }
-  if (!stream.eof())
+  std::string bytes;
+  for (std::array<char, 4096> chunk{}; stream && bytes.size() <= largest_file;)
+    bytes.append(chunk.data(), stream.read(chunk.data(), chunk.size()).gcount());
+  if (bytes.size() > largest_file)
     throw InputError(fmt::format("{} is larger than the limit of {} MiB", file.string(), largest_file >> 20));
-  bytes.resize(stream.gcount());
+  if (stream.bad() || !stream.eof())
+    throw InputError(fmt::format("cannot read {}: {}", file.string(), std::strerror(errno)));
   return bytes;
 }
 
