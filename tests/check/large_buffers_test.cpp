@@ -5,12 +5,15 @@
 namespace mxv::check {
 namespace {
 
+// Under ASan, these cases come near the usual time limit.
+const RunOptions patient{.timeout_seconds = 600};
+
 class LargeBuffers : public Checking {
  protected:
   enum Buffer { a, b, c };
 
   LargeBufferResult run_on(const std::string& file, Buffer buffer) {
-    Session session(prepare_target(folder / file));
+    Session session(prepare_target(folder / file), patient);
     return run_large_buffer_test(session, large_buffer_tests(Entry::gemm, 1).at(buffer));
   }
 
@@ -33,7 +36,7 @@ TEST_F(LargeBuffers, ARightKernelPassesAndTheSampleIsStated) {
 
 TEST_F(LargeBuffers, SamplingTwoLaunchesThatFeedEachOtherRaisesNoFalseAlarm) {
   for (const char* variant : {"splitk", "external-quant"}) {
-    Session session(prepare_target(variant));
+    Session session(prepare_target(variant), patient);
     for (const LargeBufferTest& test : large_buffer_tests(Entry::gemm, 1)) {
       const LargeBufferResult result = run_large_buffer_test(session, test);
       EXPECT_NE(result.outcome.status, Outcome::Status::failed) << variant << ": " << result.note;
