@@ -131,16 +131,16 @@ std::size_t read_size(std::string cell, char axis, std::size_t line) {
 /// Whether it is a spreadsheet's row of totals, whose numbers may look like a shape.
 bool is_summary(const Record& record) {
   constexpr std::string_view labels[] = {"total", "totals", "subtotal", "grand total", "sum", "average", "mean"};
-  return std::ranges::any_of(record.cells, [&](std::string cell) {
-    if (cell.ends_with(':')) cell.pop_back();
-    std::ranges::transform(cell, cell.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
-    return std::ranges::count(labels, cell) > 0;
-  });
+  const auto first = std::ranges::find_if_not(record.cells, &std::string::empty);
+  if (first == record.cells.end()) return false;
+  std::string label = *first;
+  if (label.ends_with(':')) label.pop_back();
+  std::ranges::transform(label, label.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+  return std::ranges::count(labels, label) > 0;
 }
 
 std::optional<Shape> read_shape(Record record, const Header& header) {
-  if (record.cells[0].starts_with('#') || is_summary(record) || named_columns(record) == header.columns)
-    return std::nullopt;
+  if (record.cells[0].starts_with('#') || named_columns(record) == header.columns) return std::nullopt;
   record.cells.resize(std::max(record.cells.size(), std::ranges::max(header.columns) + 1));
   const auto cell = [&](std::size_t axis) { return record.cells[header.columns[axis]]; };
   // A blank row, a row of units, or a remark that spills into one of the columns.
@@ -156,6 +156,10 @@ ShapeTable read_table(const std::vector<std::string>& lines) {
   std::set<Shape> seen;
   for (std::size_t next = header.end; next < lines.size();) {
     const Record record = read_record(lines, next, header.separator);
+    if (is_summary(record)) {
+      table.left_out.push_back(fmt::format("line {}: it is taken for a row of totals", record.line));
+      continue;
+    }
     const std::optional<Shape> shape = read_shape(record, header);
     if (!shape || !seen.insert(*shape).second) continue;
     try {

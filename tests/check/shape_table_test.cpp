@@ -38,6 +38,12 @@ TEST(ShapeTable, NamesTheRowsThatAreNoLegalShape) {
   EXPECT_THAT(table.left_out, ElementsAre(HasSubstr("line 3: 1x16x96")));
 }
 
+TEST(ShapeTable, NamesARowOfTotalsAndKeepsOneThatOnlyMentionsASum) {
+  const ShapeTable table = read("name,M,N,K,reduce\na,1,16,64,sum\nb,2,16,64,max\nTotal,3,32,128,\n");
+  EXPECT_THAT(table.shapes, ElementsAre(Shape{1, 16, 64}, Shape{2, 16, 64}));
+  EXPECT_THAT(table.left_out, ElementsAre(HasSubstr("line 4")));
+}
+
 TEST(ShapeTable, RefusesWhatItCannotBeSureOf) {
   const std::pair<const char*, const char*> forms[] = {
       {"M;N;K\n1;16.000;64\n", "line 2: N is '16.000', which could be 16 or 16000"},
