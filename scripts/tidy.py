@@ -32,7 +32,7 @@ def fingerprint(file: Path) -> str:
     for each in reached:
         reached += [header for header in includes_of(each) if header not in reached]
     digest = hashlib.sha256(str(file.relative_to(ROOT)).encode())
-    for each in [ROOT / ".clang-tidy", *reached]:
+    for each in [ROOT / ".clang-tidy", Path(__file__), *reached]:
         digest.update(each.read_bytes())
     return digest.hexdigest()
 
