@@ -72,6 +72,7 @@ Outcome Device::run(const Launch& launch, const RunOptions& options, LaunchObser
   observer.pass_started(Pass::apart);
   outcome.completed = run_apart(dispatch, schedule, options, observer);
   observer.pass_ended(outcome.completed);
+  for (size_t slot = 0; slot < slots_open_; ++slot) slots_[slot]->stores = {};
   if (!outcome.completed) {
     slots_open_ = 0;
     dispatch.pass = Pass::in_order;

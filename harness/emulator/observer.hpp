@@ -4,14 +4,13 @@
 #include <cstdint>
 #include <span>
 
+#include "emulator/addresses.hpp"
 #include "emulator/memory.hpp"
 #include "emulator/wave.hpp"
 
 namespace mxv::emulator {
 
 enum class Space : uint8_t { global, lds, scratch };
-
-using Addresses = std::array<uint64_t, wave_size>;
 
 /// The bytes of one memory instruction on their way between memory and registers: each lane's in turn.
 struct alignas(64) Staging : std::array<std::byte, wave_size * 16> {};
@@ -38,12 +37,9 @@ struct Access {
   /// Global memory only. For a stray access it is the nearest allocation, or null.
   const Allocation* allocation = nullptr;
   /// From the start of the allocation, of LDS or of `Wave::scratch`; a stray scratch offset is the lane's own.
-  /// Unless the access is stray, the other lanes repeat an offset of these.
-  const Addresses* offsets = nullptr;
-  /// Unless the access is stray: the memory, still unchanged, and the bytes that it spans there.
+  Addresses offsets;
+  /// Unless the access is stray: the memory, still unchanged.
   const std::byte* memory = nullptr;
-  uint64_t lowest = 0;
-  uint64_t end = 0;
   /// Stores: what is about to be written. Global ones also come as extents.
   const Staging* staged = nullptr;
   std::span<const Extent> extents;
@@ -81,6 +77,7 @@ class LaunchObserver {
   virtual void pass_started(Pass pass) = 0;
   /// The observer of the workgroups that run in one slot. Each slot is used by one thread at a time.
   virtual Observer& observer_for(unsigned slot) = 0;
+  /// Until this returns, the slots of a pass apart keep their logs of stores.
   virtual void pass_ended(bool stands) = 0;
 };
 

@@ -8,7 +8,6 @@
 
 namespace mxv::emulator {
 
-struct LaneIo;
 struct Op;
 struct Wave;
 
@@ -41,7 +40,7 @@ struct Field {
   uint8_t shift = 0;
   uint8_t width = 32;
 
-  uint32_t mask() const { return (width == 32 ? ~0U : (1U << width) - 1) << shift; }
+  uint32_t mask() const { return static_cast<uint32_t>(((uint64_t{1} << width) - 1) << shift); }
   bool whole() const { return width == 32; }
 };
 
@@ -107,12 +106,23 @@ enum MemoryOperand : uint8_t { vector_address, scalar_address, scalar_offset, da
 
 enum class Action : uint8_t { none, load, store, atomic };
 
-/// One decoded instruction. What most handlers need lies in its first two cache lines.
+/// The operands once more, as the commonest instructions need them. A uniform source is the sum of its register and
+/// its constant, of which one is zero.
+struct BriefOperands {
+  std::array<uint64_t, 3> constants{};
+  std::array<Register, 3> sources{};
+  Register dst = 0;
+};
+
+/// One decoded instruction. The commonest ones touch only its first cache line, so that a loop stays in the cache.
 struct alignas(64) Op {
   using Handler = void (*)(Wave&, const Op&);
+  /// Computes all lanes of a vector instruction. What does not fit in these arguments lies in the wave.
+  /// If `result` is the destination itself, a narrow value goes to its field.
+  using LaneLoop = void (*)(Wave&, const Op&, const Row* first, const Row* second, const Row* third, Row* result);
 
   Handler execute = nullptr;
-  void (*lanes)(LaneIo&) = nullptr;
+  LaneLoop lanes = nullptr;
   uint32_t traits = 0;
   Unit unit = Unit::control;
   Action action = Action::none;
@@ -120,6 +130,7 @@ struct alignas(64) Op {
   /// Memory: bytes that one lane moves. Matrix: passes.
   uint8_t size = 0;
   std::array<int32_t, 2> immediate{};
+  BriefOperands brief;
   Operand dst;
   /// A lane mask or SCC that is written beside `dst`, or the second register of a swap.
   Operand second_dst;

@@ -25,6 +25,34 @@ void for_each_bit(uint64_t bits, Visit visit) {
 /// One vector register. A wider value takes consecutive rows, low dword first.
 struct alignas(64) Row : std::array<uint32_t, wave_size> {};
 
+inline constexpr Row zero_row{};
+
+/// Copies the given lanes of `from`.
+inline void merge(Row& to, const Row& from, LaneMask lanes) {
+  if (lanes == all_lanes) {
+    to = from;
+    return;
+  }
+  for (unsigned half = 0; half < wave_size; half += 32) {
+    const auto bits = static_cast<uint32_t>(lanes >> half);
+    for (unsigned lane = 0; lane < 32; ++lane) {
+      const uint32_t take = 0U - (bits >> lane & 1);
+      to[half + lane] = (from[half + lane] & take) | (to[half + lane] & ~take);
+    }
+  }
+}
+
+/// Each lane holds 0 or 1.
+inline LaneMask to_mask(const Row& bits) {
+  uint32_t low = 0;
+  uint32_t high = 0;
+  for (unsigned lane = 0; lane < 32; ++lane) {
+    low |= bits[lane] << lane;
+    high |= bits[lane + 32] << lane;
+  }
+  return low | LaneMask{high} << 32;
+}
+
 /// Registers of every kind share one numbering: VGPRs, AGPRs, then scalars in the order of their operand codes.
 using Register = uint16_t;
 namespace reg {
@@ -35,6 +63,8 @@ constexpr Register m0 = first_scalar + 124;
 constexpr Register exec = first_scalar + 126;
 constexpr Register scc = first_scalar + 128;
 constexpr Register count = scc + 1;
+/// No instruction names this pair, which always holds 0.
+constexpr Register zero = count + 1;
 }  // namespace reg
 
 constexpr bool is_vector(Register number) { return number < reg::first_scalar; }

@@ -8,49 +8,60 @@
 namespace mxv::emulator {
 namespace {
 
-// Past this a kernel is most likely storing in an endless loop, which the pass in order handles in constant memory.
-constexpr size_t most_entries = size_t{8} << 20;
-constexpr size_t most_bytes = size_t{256} << 20;
+constexpr size_t page_bytes = size_t{32} << 10;
+
+// Past this a workgroup is most likely storing in an endless loop, which the pass in order handles in constant memory.
+constexpr uint64_t most_for_a_workgroup = uint64_t{256} << 20;
 
 }  // namespace
 
-std::byte* StoreLog::add(const Allocation& allocation, std::span<const Extent> extents) {
-  note(allocation, stored);
-  if (entries_.size() >= most_entries || used_ >= most_bytes) throw SharedMemoryFound{};
-  const size_t start = used_;
-  for (const Extent& extent : extents) {
-    entries_.push_back({&allocation, extent.offset, extent.size});
-    used_ += extent.size;
+StoreLog::Page& StoreLog::page_for(const Allocation& allocation) {
+  const auto open = std::ranges::find(open_, &allocation, [&](size_t index) { return pages_[index].allocation; });
+  if (open != open_.end()) {
+    Page& page = pages_[*open];
+    if (page.used + sizeof(Staging) <= page_bytes) return page;
+    page.entries.shrink_to_fit();
+    open_.erase(open);
   }
-  if (used_ > bytes_.size()) bytes_.resize(2 * used_);
-  return &bytes_[start];
+  open_.push_back(pages_.size());
+  return pages_.emplace_back(Page{&allocation, std::make_unique_for_overwrite<std::byte[]>(page_bytes)});
 }
 
-void StoreLog::clear() {
-  entries_.clear();
-  used_ = 0;
+std::byte* StoreLog::add(const Allocation& allocation, std::span<const Extent> extents) {
+  note(allocation, stored);
+  Page& page = page_for(allocation);
+  size_t size = 0;
+  for (const Extent& extent : extents) {
+    page.entries.push_back({extent.offset, extent.size});
+    size += extent.size;
+  }
+  cost_ += size + extents.size() * sizeof(Entry);
+  if (size > bytes_left_ || cost_ - workgroup_start_ > most_for_a_workgroup) throw SharedMemoryFound{};
+  bytes_left_ -= size;
+  page.used += size;
+  return &page.bytes[page.used - size];
+}
+
+void StoreLog::begin_pass(uint64_t writable_bytes) {
+  *this = {};
+  bytes_left_ = writable_bytes;
 }
 
 bool StoreLog::commit(std::span<const StoreLog* const> logs) {
   std::unordered_map<const Allocation*, Bitmap> written;
   for (const StoreLog* log : logs) {
-    const Allocation* current = nullptr;
-    Bitmap* bytes = nullptr;
-    for (const Entry& entry : log->entries_) {
-      if (entry.allocation != current) {
-        current = entry.allocation;
-        bytes = &written.try_emplace(current, current->size).first->second;
+    for (const Page& page : log->pages_) {
+      Bitmap& bytes = written.try_emplace(page.allocation, page.allocation->size).first->second;
+      for (const Entry entry : page.entries) {
+        if (bytes.any(entry.offset, entry.size)) return false;
+        bytes.set(entry.offset, entry.size);
       }
-      if (bytes->any(entry.offset, entry.size)) return false;
-      bytes->set(entry.offset, entry.size);
     }
   }
   for (const StoreLog* log : logs) {
-    const std::byte* next = log->bytes_.data();
-    for (const Entry& entry : log->entries_) {
-      std::memcpy(entry.allocation->data + entry.offset, next, entry.size);
-      next += entry.size;
-    }
+    log->for_each([](const Allocation& allocation, Extent extent, const std::byte* bytes) {
+      std::memcpy(allocation.data + extent.offset, bytes, extent.size);
+    });
   }
   return true;
 }

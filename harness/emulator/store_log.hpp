@@ -18,7 +18,21 @@ class StoreLog {
   /// Gives room for the bytes of the extents, one after another.
   std::byte* add(const Allocation& allocation, std::span<const Extent> extents);
 
-  void clear();
+  /// Empties it. Storing more than `writable_bytes` would prove that some stores overlap.
+  void begin_pass(uint64_t writable_bytes);
+  void begin_workgroup() { workgroup_start_ = cost_; }
+
+  /// Calls `visit(allocation, extent, bytes)` for each extent that was stored.
+  template <class Visit>
+  void for_each(Visit visit) const {
+    for (const Page& page : pages_) {
+      const std::byte* bytes = page.bytes.get();
+      for (const Entry entry : page.entries) {
+        visit(*page.allocation, Extent{entry.offset, static_cast<uint32_t>(entry.size)}, bytes);
+        bytes += entry.size;
+      }
+    }
+  }
 
   /// Writes the stores to memory, unless two of them overlap.
   static bool commit(std::span<const StoreLog* const> logs);
@@ -28,9 +42,15 @@ class StoreLog {
   static constexpr uint8_t stored = 2;
 
   struct Entry {
+    uint64_t offset : 48;
+    uint64_t size : 16;
+  };
+  /// Some stores to one allocation. A large log grows page by page, so it is never held twice.
+  struct Page {
     const Allocation* allocation;
-    uint64_t offset;
-    uint32_t size;
+    std::unique_ptr<std::byte[]> bytes;
+    size_t used = 0;
+    std::vector<Entry> entries;
   };
 
   static void note(const Allocation& allocation, uint8_t use) {
@@ -38,9 +58,15 @@ class StoreLog {
     if ((allocation.use.fetch_or(use) | use) != use) throw SharedMemoryFound{};
   }
 
-  std::vector<Entry> entries_;
-  std::vector<std::byte> bytes_;
-  size_t used_ = 0;
+  Page& page_for(const Allocation& allocation);
+
+  std::vector<Page> pages_;
+  /// The pages that still have room, one for each allocation.
+  std::vector<size_t> open_;
+  uint64_t bytes_left_ = 0;
+  /// The memory that the log takes, and what it took when the running workgroup started.
+  uint64_t cost_ = 0;
+  uint64_t workgroup_start_ = 0;
 };
 
 }  // namespace mxv::emulator

@@ -1,8 +1,9 @@
 // Every memory instruction is made of these steps: `collect` registers into the staging area, move the staged bytes
-// to or from memory with exact bounds, and `deliver` them into registers.
+// to or from memory with exact bounds, and `deliver` them into registers. The usual cases are inline, so that they are
+// compiled for the CPU path of the instruction that calls them.
 #pragma once
 
-#include "emulator/observer.hpp"
+#include "emulator/workgroup.hpp"
 
 namespace mxv::emulator {
 
@@ -18,10 +19,108 @@ struct Piece {
   uint8_t skip;
 };
 
-/// Each may change `addresses`. An atomic leaves the old values staged.
-void access_global(Wave& wave, const Op& op, Piece piece, Addresses& addresses);
-void access_lds(Wave& wave, const Op& op, Piece piece, Addresses& addresses);
-void access_scratch(Wave& wave, const Op& op, Piece piece, Addresses& addresses);
+namespace detail {
+
+/// Memory that holds every lane of a piece.
+struct Region {
+  Space space;
+  std::byte* memory;
+  const Allocation* allocation = nullptr;
+};
+
+void announce(Wave& wave, const Op& op, Piece piece, const Region& region, Addresses offsets,
+              std::span<const Extent> extents = {});
+void move_lanes(Wave& wave, const Op& op, Piece piece, const Region& region, Addresses offsets);
+
+/// Copies 1 to 4 dwords for each lane, in pieces that the compiler does not turn into a call.
+[[gnu::always_inline]] inline void copy_block(std::byte* to, const std::byte* from, unsigned lane_bytes) {
+#pragma GCC unroll 1
+  for (size_t done = 0; done < size_t{lane_bytes} * wave_size; done += sizeof(Row))
+    std::memcpy(to + done, from + done, sizeof(Row));
+}
+
+/// Stages 16 bytes for each lane. Four lanes go in one store, since the wide load that follows would have to wait for
+/// narrower ones to reach the cache.
+[[gnu::always_inline]] inline void gather_quads(Staging& staged, const std::byte* memory, Addresses offsets) {
+  using Quad = uint32_t __attribute__((vector_size(16)));
+  const uint64_t origin = reinterpret_cast<uint64_t>(memory) + offsets.base;
+#pragma GCC unroll 4
+  for (size_t lane = 0; lane < wave_size; lane += 4) {
+    Quad quads[4];
+#pragma GCC unroll 4
+    for (size_t each = 0; each < 4; ++each)
+      std::memcpy(&quads[each], reinterpret_cast<const void*>(origin + (*offsets.row)[lane + each]), sizeof(Quad));
+    const auto low = __builtin_shufflevector(quads[0], quads[1], 0, 1, 2, 3, 4, 5, 6, 7);
+    const auto high = __builtin_shufflevector(quads[2], quads[3], 0, 1, 2, 3, 4, 5, 6, 7);
+    const auto all = __builtin_shufflevector(low, high, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    std::memcpy(&staged[lane * sizeof(Quad)], &all, sizeof all);
+  }
+}
+
+[[gnu::always_inline]] inline void move(Wave& wave, const Op& op, Piece piece, const Region& region,
+                                        Addresses offsets) {
+  if (piece.lanes == all_lanes && piece.size == lane_stride(op) && piece.action != Action::atomic) {
+    Staging& staged = wave.workgroup->staging;
+    const bool loads = piece.action == Action::load;
+    if (is_ramp(*offsets.row, piece.size)) {
+      std::byte* block = region.memory + offsets[0];
+      return copy_block(loads ? staged.data() : block, loads ? block : staged.data(), piece.size);
+    }
+    if (loads && piece.size == 16) return gather_quads(staged, region.memory, offsets);
+  }
+  move_lanes(wave, op, piece, region, offsets);
+}
+
+[[gnu::always_inline]] inline void access_region(Wave& wave, const Op& op, Piece piece, const Region& region,
+                                                 Addresses offsets) {
+  if (wave.workgroup->watched()) announce(wave, op, piece, region, offsets);
+  move(wave, op, piece, region, offsets);
+}
+
+/// A store, an atomic or a coherent load: what other workgroups may have a part in.
+void access_shared(Wave& wave, const Op& op, Piece piece, const Allocation& allocation, Addresses offsets);
+
+[[gnu::always_inline]] inline void access_allocation(Wave& wave, const Op& op, Piece piece,
+                                                     const Allocation& allocation, Addresses offsets) {
+  if (piece.action != Action::load || op.has(coherent)) return access_shared(wave, op, piece, allocation, offsets);
+  Workgroup& group = *wave.workgroup;
+  group.counts.bytes_loaded += uint64_t{piece.size} * std::popcount(piece.lanes);
+  if (group.dispatch().pass == Pass::apart) StoreLog::note_load(allocation);
+  access_region(wave, op, piece, {Space::global, allocation.data, &allocation}, offsets);
+}
+
+/// The lanes go to several allocations, or some to none.
+void access_scattered(Wave& wave, const Op& op, Piece piece, Addresses addresses);
+/// Some lanes wrap around, or lie outside LDS.
+void access_lds_partly(Wave& wave, const Op& op, Piece piece, Addresses addresses);
+
+}  // namespace detail
+
+// An atomic leaves the old values staged.
+
+[[gnu::always_inline]] inline void access_global(Wave& wave, const Op& op, Piece piece, Addresses addresses) {
+  if (piece.lanes == 0) return;
+  if (const Allocation* allocation = wave.workgroup->allocation_at(op, addresses.first_of(piece.lanes))) {
+    const Addresses offsets = addresses.relative_to(allocation->address());
+    if (all_fit(offsets, piece.lanes, piece.size, allocation->size))
+      return detail::access_allocation(wave, op, piece, *allocation, offsets);
+  }
+  detail::access_scattered(wave, op, piece, addresses);
+}
+
+void access_global(Wave& wave, const Op& op, Piece piece, const WideAddresses& addresses);
+
+/// LDS addresses wrap at 32 bits.
+[[gnu::always_inline]] inline void access_lds(Wave& wave, const Op& op, Piece piece, Addresses addresses) {
+  if (piece.lanes == 0) return;
+  const std::span<std::byte> lds = wave.workgroup->lds;
+  if (!all_fit(addresses, piece.lanes, piece.size, lds.size()))
+    return detail::access_lds_partly(wave, op, piece, addresses);
+  detail::access_region(wave, op, piece, {Space::lds, lds.data()}, addresses);
+}
+
+/// So do those of scratch.
+void access_scratch(Wave& wave, const Op& op, Piece piece, Addresses addresses);
 
 // These two only move bits, so an observer can apply them to its own shadow of the registers.
 

@@ -41,8 +41,12 @@ struct Wave {
   enum class State : uint8_t { ready, sleeping, at_barrier, ended };
 
   std::array<Row, reg::first_scalar> rows;
-  /// One spare, so that any scalar operand can be read as 64 bits.
-  std::array<uint32_t, reg::count - reg::first_scalar + 1> scalars;
+  /// Room for the vector instruction at hand: uniform sources, a mask as a source, and the bits of a carry.
+  std::array<Row, 3> spread;
+  Row fourth_source;
+  Row flags;
+  /// With room to read any scalar operand as 64 bits.
+  std::array<uint32_t, reg::zero + 2 - reg::first_scalar> scalars;
   uint32_t mode = 0;
   /// Picks among the outcomes that no source settles. 0 is the one emulated; an observer may try others.
   uint32_t guess = 0;
@@ -72,6 +76,12 @@ struct Wave {
     if (operand.kind != Operand::Kind::scalar) return operand.value;
     return operand.count == 1 ? scalar(operand.first) : pair(operand.first);
   }
+  /// The same for a source whose register, if it has one, is as wide as `Bits`.
+  template <class Bits>
+  Bits uniform(const BriefOperands& operands, size_t source) const {
+    const Register first = operands.sources[source];
+    return static_cast<Bits>(operands.constants[source]) + (sizeof(Bits) == 8 ? pair(first) : scalar(first));
+  }
   void set_uniform(const Operand& operand, uint64_t value) {
     if (operand.count == 1) {
       scalar(operand.first) = static_cast<uint32_t>(value);
@@ -86,20 +96,5 @@ struct Wave {
     return static_cast<uint32_t>(uniform(operand) >> (part % 2 * 32));
   }
 };
-
-/// Copies the given lanes of `from`.
-inline void merge(Row& to, const Row& from, LaneMask lanes) {
-  if (lanes == all_lanes) {
-    to = from;
-    return;
-  }
-  for (unsigned half = 0; half < wave_size; half += 32) {
-    const auto bits = static_cast<uint32_t>(lanes >> half);
-    for (unsigned lane = 0; lane < 32; ++lane) {
-      const uint32_t take = 0U - (bits >> lane & 1);
-      to[half + lane] = (from[half + lane] & take) | (to[half + lane] & ~take);
-    }
-  }
-}
 
 }  // namespace mxv::emulator

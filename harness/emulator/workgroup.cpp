@@ -22,8 +22,11 @@ void Workgroup::begin_pass(const Dispatch& dispatch, Observer& observer) {
   wave_count_ = (dispatch.launch.block.count() + wave_size - 1) / wave_size;
   while (waves_.size() < wave_count_) waves_.push_back(std::make_unique_for_overwrite<Wave>());
   // The compiler widens a narrow atomic to its dword, and counts on LDS being allocated in whole ones.
-  lds.resize((dispatch.lds_bytes + 3) & ~3U);
-  stores.clear();
+  const size_t lds_bytes = (dispatch.lds_bytes + 3) & ~3U;
+  lds_storage_.resize(lds_bytes / sizeof(Row) + 1);
+  lds = std::as_writable_bytes(std::span(lds_storage_)).first(lds_bytes);
+  recent_allocations_.fill(nullptr);
+  stores.begin_pass(dispatch.writable_bytes);
   counts = {};
 }
 
@@ -35,6 +38,7 @@ void Workgroup::start(uint64_t index) {
   steps_ = 0;
   polled = false;
   ++counts.workgroups;
+  stores.begin_workgroup();
   std::ranges::fill(lds, poison);
   for (unsigned each = 0; each < wave_count_; ++each) {
     waves_[each]->index = each;
@@ -56,6 +60,7 @@ void Workgroup::start_wave(Wave& wave) {
   std::memset(&wave.rows[reg::first_agpr], filler, dispatch.agprs * sizeof(Row));
   std::memset(wave.scalars.data(), filler, sizeof wave.scalars);
   wave.scalar(reg::scc) = 0;
+  wave.set_pair(reg::zero, 0);
 
   auto next = std::ranges::copy(dispatch.user_sgprs, wave.scalars.begin()).out;
   const uint32_t rsrc2 = dispatch.launch.kernel->rsrc2;
@@ -139,13 +144,20 @@ void Workgroup::run(Wave& wave) {
 template <bool Watched>
 void Workgroup::run_straight(Wave& wave) {
   Observer& observer = *observer_;
-  for (const Op* op = wave.next;; ++op) {
+  const Op* op = wave.next;
+  try {
+    for (; !op->has(ends_run); ++op) {
+      if constexpr (Watched) observer.before(wave, *op);
+      op->execute(wave, *op);
+    }
+  } catch (const Fault&) {
     current_ = op;
-    wave.next = op + 1;
-    if constexpr (Watched) observer.before(wave, *op);
-    op->execute(wave, *op);
-    if (op->has(ends_run)) return;
+    throw;
   }
+  current_ = op;
+  wave.next = op + 1;
+  if constexpr (Watched) observer.before(wave, *op);
+  op->execute(wave, *op);
 }
 
 // Under GPR indexing M0 moves register operands, so both the instruction and its observers get a copy that says so.

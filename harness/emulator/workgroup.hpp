@@ -19,6 +19,8 @@ struct Dispatch {
   const Op* entry = nullptr;
   /// The values of the user SGPRs, preloaded arguments included.
   std::vector<uint32_t> user_sgprs;
+  /// In all allocations but the inputs.
+  uint64_t writable_bytes = 0;
   uint32_t lds_bytes = 0;
   uint32_t scratch_bytes = 0;
   uint32_t vgprs = 0;
@@ -46,10 +48,18 @@ class Workgroup {
   /// The SGPRs from s0 up to this one are set at launch.
   unsigned initial_sgprs() const { return initial_sgprs_; }
 
+  /// As `Memory::find`. An instruction mostly goes where it went last time.
+  const Allocation* allocation_at(const Op& op, uint64_t address) {
+    const Allocation*& recent = recent_allocations_[op.index % recent_allocations_.size()];
+    if (recent == nullptr || address - recent->address() >= recent->size) recent = dispatch_->memory->find(address);
+    return recent;
+  }
+
   Observer& observer() const { return *observer_; }
   bool watched() const { return watched_; }
 
-  std::vector<std::byte> lds;
+  /// It starts on a cache line.
+  std::span<std::byte> lds;
   Staging staging;
   StoreLog stores;
   Counts counts;
@@ -71,11 +81,13 @@ class Workgroup {
   bool watched_ = false;
   uint64_t index_ = 0;
   Dim3 id_;
+  std::vector<Row> lds_storage_;
   std::vector<std::unique_ptr<Wave>> waves_;
   size_t wave_count_ = 0;
   unsigned initial_sgprs_ = 0;
   uint64_t steps_ = 0;
   const Op* current_ = nullptr;
+  std::array<const Allocation*, 256> recent_allocations_{};
 };
 
 }  // namespace mxv::emulator

@@ -30,7 +30,7 @@ void check_bounds(Log& log, const Wave& wave, const Op& op, const Access& access
   const bool modifies_input = !loads && access.allocation != nullptr && access.allocation->read_only;
   if (!access.stray && !modifies_input) return;
   const int lane = std::countr_zero(access.lanes);
-  const uint64_t offset = (*access.offsets)[lane];
+  const uint64_t offset = access.offsets[lane];
   const Place place(wave, op, op.unit == Unit::scalar_memory ? Place::whole_wave : lane);
   if (!access.stray) {
     log.add({"input-modified", Severity::error, place}, [&] {

@@ -1,6 +1,9 @@
 // The part of DoubtTracker that follows doubts through loads and stores, by way of a shadow of the staging area.
+#include <utility>
+
 #include "emulator/transfer.hpp"
 #include "sanitizer/doubt_tracker.hpp"
+#include "support/cpu_path.hpp"
 
 namespace mxv::sanitizer {
 namespace {
@@ -18,16 +21,18 @@ Origin::Home home_of(Space space) {
 }  // namespace
 
 void DoubtTracker::pass_started() {
-  cleared_.clear();
+  held_stores_ = nullptr;
   stored_.clear();
 }
 
 void DoubtTracker::pass_stood() {
-  const Allocation* allocation = nullptr;
+  const Allocation* last = nullptr;
   ShadowMemory* shadow = nullptr;
-  for (const Cleared& cleared : cleared_) {
-    if (cleared.allocation != allocation) shadow = context_.shadows.find(doubt_, *(allocation = cleared.allocation));
-    shadow->doubtful().clear(cleared.extent.offset, cleared.extent.size);
+  if (held_stores_ != nullptr) {
+    held_stores_->for_each([&](const Allocation& allocation, Extent extent, const std::byte* /*bytes*/) {
+      if (std::exchange(last, &allocation) != &allocation) shadow = context_.shadows.find(doubt_, allocation);
+      if (shadow != nullptr) shadow->doubtful().clear(extent.offset, extent.size);
+    });
   }
   for (const Stored& stored : stored_) {
     ShadowMemory& target = context_.shadows.get(doubt_, *stored.allocation);
@@ -96,12 +101,13 @@ void DoubtTracker::load_doubts(const Wave& wave, const Op& op, const Access& acc
   const Bitmap& doubtful = shadow.doubtful();
   if (access.space == Space::lds) {
     if (!(*context_.footprint)->meets(doubtful.words())) return;
-  } else if (access.end - access.lowest <= widest_tested_whole &&
-             !doubtful.any(access.lowest, access.end - access.lowest)) {
-    return;
+  } else {
+    const Hull hull = PerCpuPath<hull_of>::select()(access.offsets, access.lanes);
+    const uint64_t span = hull.highest + access.size - hull.lowest;
+    if (span <= widest_tested_whole && !doubtful.any(hull.lowest, span)) return;
   }
   for_each_bit(access.lanes, [&](unsigned lane) {
-    const uint64_t offset = (*access.offsets)[lane];
+    const uint64_t offset = access.offsets[lane];
     if (!doubtful.any(offset, access.size)) return;
     for (unsigned byte = 0; byte < access.size; ++byte) {
       const uint8_t bits = shadow.bits(offset + byte);
@@ -124,18 +130,17 @@ void DoubtTracker::load_stray(const Wave& wave, const Op& op, const Access& acce
   begin_staging({allocation != nullptr && allocation->freed ? "a load from freed memory" : "a load out of bounds",
                  home_of(access.space),
                  allocation != nullptr ? allocation->id : 0,
-                 (*access.offsets)[first],
+                 access.offsets[first],
                  {wave, op, first}});
   for_each_bit(access.lanes, [&](unsigned lane) {
     for (unsigned byte = 0; byte < access.size; ++byte) {
-      if ((*access.offsets)[lane] + byte >= valid)
-        staged_bits_[staged_index(op, access, lane) + byte] = std::byte{0xFF};
+      if (access.offsets[lane] + byte >= valid) staged_bits_[staged_index(op, access, lane) + byte] = std::byte{0xFF};
     }
   });
 }
 
 void DoubtTracker::store_doubts(const Wave& wave, const Op& op, const Access& access) {
-  const Addresses& offsets = *access.offsets;
+  const Addresses offsets = access.offsets;
   ShadowMemory& local = access.space == Space::lds ? lds_ : waves_[wave.index].scratch;
   if (access.space == Space::lds) {
     const Footprint& footprint = **context_.footprint;
@@ -143,8 +148,10 @@ void DoubtTracker::store_doubts(const Wave& wave, const Op& op, const Access& ac
     for (const uint64_t written : footprint.words) *words++ &= ~written;
   } else if (access.space == Space::scratch) {
     for_each_bit(access.lanes, [&](unsigned lane) { local.doubtful().clear(offsets[lane], access.size); });
-  } else if (context_.shadows.find(doubt_, *access.allocation) != nullptr) {
-    for (const Extent& extent : access.extents) cleared_.push_back({access.allocation, extent});
+  } else if (context_.pass == Pass::apart) {
+    held_stores_ = &wave.workgroup->stores;
+  } else if (ShadowMemory* shadow = context_.shadows.find(doubt_, *access.allocation)) {
+    for (const Extent& extent : access.extents) shadow->doubtful().clear(extent.offset, extent.size);
   }
   for_each_bit(staged_ ? access.lanes : 0, [&](unsigned lane) {
     std::array<uint8_t, 16> bits{};

@@ -35,11 +35,7 @@ class DoubtTracker : public Sanitizer {
     ShadowRegisters registers;
     ShadowMemory scratch;
   };
-  /// What a store to global memory does to the shadows. Like the store, it waits until the pass stands.
-  struct Cleared {
-    const Allocation* allocation;
-    Extent extent;
-  };
+  /// A doubtful value that was stored to global memory.
   struct Stored {
     const Allocation* allocation;
     uint64_t offset;
@@ -81,7 +77,8 @@ class DoubtTracker : public Sanitizer {
   /// Stands in for the register file when shadows are staged or delivered.
   std::vector<Row> rows_;
 
-  std::vector<Cleared> cleared_;
+  /// Like the stores themselves, what they do to the shadows waits until the pass stands.
+  const StoreLog* held_stores_ = nullptr;
   std::vector<Stored> stored_;
 };
 

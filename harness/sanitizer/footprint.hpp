@@ -9,7 +9,7 @@ namespace mxv::sanitizer {
 
 /// The LDS bytes that a whole wave's access touches, as a slice of a bitmap.
 struct Footprint {
-  explicit Footprint(const Access& access);
+  Footprint(const Row& offsets, LaneMask lanes, unsigned size);
 
   size_t end_word() const { return first_word + words.size(); }
   bool contains(uint64_t byte) const {
@@ -24,7 +24,8 @@ struct Footprint {
   std::vector<uint64_t> words;
   LaneMask lanes;
   unsigned size;
-  Addresses offsets;
+  /// 0 in the other lanes.
+  Row offsets;
   /// For whoever keeps lists of footprints: where this one was last put, by wave and action.
   std::array<std::array<uint32_t, 4>, most_waves> position{};
 };

@@ -69,7 +69,7 @@ void GlobalRace::check_and_record(const Wave& wave, const Op& op, const Access& 
     order.busy = true;
   }
   for_each_bit(access.lanes, [&](unsigned lane) {
-    const uint64_t address = access.allocation->address() + (*access.offsets)[lane];
+    const uint64_t address = access.allocation->address() + access.offsets[lane];
     Cell before;
     Cell after;
     for (unsigned byte = 0; byte < access.size; ++byte) {
@@ -91,7 +91,7 @@ void GlobalRace::visit_byte(const Op& op, const Access& access, Visit visit, uns
   const GlobalHistory& history = context_.history;
   const Record& now = history.record(visit);
   const unsigned lane = visit % wave_size;
-  const uint64_t offset = (*access.offsets)[lane] + byte;
+  const uint64_t offset = access.offsets[lane] + byte;
   const auto same_wave = [&](Visit first, Visit second) {
     return first != 0 && second != 0 && history.record(first).workgroup == history.record(second).workgroup &&
            history.record(first).place.wave == history.record(second).place.wave;
@@ -125,7 +125,7 @@ void GlobalRace::exchange_news(const Wave& wave, const Op& op, const Access& acc
   if (tells && order.announced == 0)
     order.announced = history.announce(wave.workgroup->index(), order.progress, order.heard);
   for_each_bit(access.lanes, [&](unsigned lane) {
-    Cell& cell = history.cell(access.allocation->address() + (*access.offsets)[lane]);
+    Cell& cell = history.cell(access.allocation->address() + access.offsets[lane]);
     if (op.dst) order.heard = history.combine(order.heard, cell.news);
     if (tells) cell.news = history.combine(cell.news, order.announced);
   });

@@ -109,7 +109,7 @@ void LdsRace::examine(const Op& op, const Access& access, const Party& now, cons
   for (LaneMask lanes = access.lanes; lanes != 0; lanes &= lanes - 1) {
     const unsigned lane = std::countr_zero(lanes);
     for (unsigned each = 0; each < access.size; ++each) {
-      const uint64_t byte = (*access.offsets)[lane] + each;
+      const uint64_t byte = access.offsets[lane] + each;
       if (!earlier.entry.footprint->contains(byte) || (own_stores != nullptr && own_stores->contains(byte))) continue;
       if (!two_waves || !two_stores || staged_byte(op, access, lane, each) != access.memory[byte]) {
         return report(now, earlier, byte, false);

@@ -77,6 +77,39 @@ TEST(LoadIntoLds, ThreeDwordsTakeASlotOfFour) {
   EXPECT_EQ(result[0], row_of([](unsigned lane) { return lane % 4 == 3 ? 7 : 1000 + lane / 4 + lane % 4; }));
 }
 
+TEST(Lds, AnAddressWrapsAt32Bits) {
+  const Snippet snippet(R"(
+    ds_write_b32 v1, v10
+    v_subrev_u32 v3, 64, v1
+    ds_read_b32 v100, v3 offset:64)",
+                        1, 1);
+  const Row values = row_of([](unsigned lane) { return 7 * lane; });
+  EXPECT_EQ(snippet({values})[0], values);
+}
+
+TEST(Global, TheLanesOfOneLoadMayGoToBuffersFarApart) {
+  const auto result = with_buffer(0, R"(
+    v_mov_b64 v[4:5], s[4:5]
+    s_mov_b64 exec, 0x0f0f0f0f
+    v_mov_b64 v[4:5], s[8:9]
+    s_mov_b64 exec, -1
+    v_mad_u64_u32 v[4:5], vcc, v0, 4, v[4:5]
+    global_load_dword v100, v[4:5], off)");
+  EXPECT_EQ(result[0], row_of([](unsigned lane) { return lane < 32 && lane % 8 < 4 ? 0 : 1000 + lane; }));
+}
+
+TEST(Global, AWideLoadGathersLanesInAnyOrder) {
+  on_each_cpu_path([](std::string_view path) {
+    const auto result = with_buffer(0, R"(
+      v_xor_b32 v3, 21, v0
+      v_lshlrev_b32 v3, 4, v3
+      global_load_dwordx4 v[100:103], v3, s[4:5])",
+                                    4);
+    for (unsigned part = 0; part < 4; ++part)
+      EXPECT_EQ(result[part], row_of([&](unsigned lane) { return 1000 + 4 * (lane ^ 21) + part; })) << path;
+  });
+}
+
 TEST(Lds, TwoAddressOffsetsCountElements) {
   const auto result = Snippet(R"(
     ds_write2st64_b32 v1, v0, v1 offset0:1 offset1:2

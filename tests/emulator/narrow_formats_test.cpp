@@ -92,7 +92,7 @@ TEST(Fp4, NarrowsEveryFiniteBf16AsThePlainTwinDoes) {
     v_lshlrev_b32 v2, 2, v2
     global_store_dword v2, v4, s[6:7])");
   constexpr uint32_t finite = 0x7F80;
-  for (const int field : {0, 1, 2, 127, 253, 254}) {
+  for (const int field : {0, 2, 3, 127, 251, 254}) {
     Words expected(finite);
     for (uint32_t code = 0; code < finite; ++code)
       expected[code] = fp4.nearest(std::ldexp(bf16.value(code), 127 - field)) * 17 + 0x80;
@@ -102,6 +102,31 @@ TEST(Fp4, NarrowsEveryFiniteBf16AsThePlainTwinDoes) {
       EXPECT_TRUE(run_kernel(kernel, scene).output == expected) << "scale field " << field << " on " << path;
     });
   }
+}
+
+TEST(Fp4, NarrowsEveryBf16AtEveryScaleAsItDoesTheSameFloat) {
+  const auto kernel = assemble(R"(
+    v_lshl_add_u32 v2, s2, 6, v0
+    v_lshlrev_b32 v3, 16, v2
+    v_xor_b32 v4, 0x9c350000, v3
+    v_or_b32 v5, v4, v2
+    v_mov_b32 v6, 0
+    s_mov_b32 s10, 0x1234
+  next_scale:
+    v_mov_b32 v7, v5
+    v_mov_b32 v8, v5
+    v_cvt_scalef32_pk_fp4_bf16 v7, v5, s10 op_sel:[0,0,0,1]
+    v_cvt_scalef32_pk_fp4_f32 v8, v3, v4, s10 op_sel:[0,0,0,1]
+    v_cmp_eq_u32 vcc, v7, v8
+    v_addc_co_u32 v6, vcc, 0, v6, vcc
+    s_add_i32 s10, s10, 0x800000
+    s_cbranch_scc0 next_scale
+    v_lshlrev_b32 v2, 2, v2
+    global_store_dword v2, v6, s[6:7])");
+  on_each_cpu_path([&](std::string_view path) {
+    const Scene scene{.output_words = 1 << 16, .workgroups = 1 << 10, .settings = {.sanitize = false}};
+    EXPECT_TRUE(run_kernel(kernel, scene).output == Words(1 << 16, 256)) << path;
+  });
 }
 
 /// Each code, the midpoint to the next, and the floats on either side of that.

@@ -20,13 +20,45 @@ T pick_number(T a, T b, u32 mode) {
   return L::from(ieee && L::is_signalling(a) ? L::bits(a) | L::quiet : result);
 }
 
-/// Any NaN wins.
+/// The first NaN wins.
 template <Pick Which, class T>
-T pick_or_nan(T a, T b) {
+T pick_or_nan(T a, T b, T c) {
   using L = Layout<T>;
-  auto result = (L::rank(a) < L::rank(b)) == (Which == Pick::least) ? L::bits(a) : L::bits(b);
+  const auto pick = [](auto x, auto y) { return Which == Pick::least ? std::min(x, y) : std::max(x, y); };
+  auto result = L::from_rank(pick(pick(L::rank(a), L::rank(b)), L::rank(c)));
+  result = L::is_nan(c) ? L::bits(c) | L::quiet : result;
   result = L::is_nan(b) ? L::bits(b) | L::quiet : result;
   return L::from(L::is_nan(a) ? L::bits(a) | L::quiet : result);
+}
+
+/// From +0 to infinity, floats are ordered as their bits are, and those are the values that go into an absolute
+/// maximum. `T` fills the register, alone or in pairs.
+template <class T, size_t Sources>
+bool largest_by_bits(const LaneIo& io) {
+  using Values = std::array<typename Layout<T>::Bits, sizeof(Row) / sizeof(T)>;
+  Values largest;
+  typename Layout<T>::Bits others = 0;
+  for (size_t each = 0; each < largest.size(); ++each) {
+    typename Layout<T>::Bits most = 0;
+    for (size_t source = 0; source < Sources; ++source) {
+      auto bits = most;
+      std::memcpy(&bits, reinterpret_cast<const std::byte*>(io.sources[source]) + each * sizeof bits, sizeof bits);
+      most = std::max(most, bits);
+    }
+    largest[each] = most;
+    others |= most > Layout<T>::infinity ? ~0U : 0;
+  }
+  if (others == 0) *io.result = std::bit_cast<Row>(largest);
+  return others == 0;
+}
+
+template <Pick Which, class T, size_t Sources>
+constexpr auto pick_shortcut() {
+  if constexpr (Which == Pick::most) {
+    return &largest_by_bits<T, Sources>;
+  } else {
+    return nullptr;
+  }
 }
 
 template <class T>
@@ -43,17 +75,22 @@ void define_pick(Table& table, const std::string& name, const std::string& type)
   const auto three = [](T a, T b, T c, Context in) {
     return pick_number<Which>(pick_number<Which>(a, b, in.mode), c, in.mode);
   };
-  const auto three_or_nan = [](T a, T b, T c) { return pick_or_nan<Which>(pick_or_nan<Which>(a, b), c); };
+  const auto three_or_nan = [](T a, T b, T c) { return pick_or_nan<Which>(a, b, c); };
   constexpr Options exact{.traits = fixed_rounding};
   constexpr Options exact_packed{.traits = fixed_rounding, .syntax = Syntax::packed};
-  vector_op(table, "v_" + name + "_" + type, two, exact);
+  constexpr auto of_two = pick_shortcut<Which, T, 2>();
+  constexpr auto of_three = pick_shortcut<Which, T, 3>();
   if constexpr (std::is_same_v<T, float>) {
-    vector_op(table, "v_" + name + "3_f32", three);
-    vector_op(table, "v_" + name + "imum3_f32", three_or_nan);
-  } else if constexpr (std::is_same_v<T, Half>) {
+    vector_op<of_two>(table, "v_" + name + "_" + type, two, exact);
+    vector_op<of_three>(table, "v_" + name + "3_f32", three);
+    vector_op<of_three>(table, "v_" + name + "imum3_f32", three_or_nan);
+  } else {
+    vector_op(table, "v_" + name + "_" + type, two, exact);
+  }
+  if constexpr (std::is_same_v<T, Half>) {
     vector_op(table, "v_" + name + "3_f16", three, {.traits = fixed_rounding | keeps_rest});
-    vector_op(table, "v_pk_" + name + "_f16", on_both_halves(two), exact_packed);
-    vector_op(table, "v_pk_" + name + "imum3_f16", on_both_halves(three_or_nan), exact_packed);
+    vector_op<of_two>(table, "v_pk_" + name + "_f16", on_both_halves(two), exact_packed);
+    vector_op<of_three>(table, "v_pk_" + name + "imum3_f16", on_both_halves(three_or_nan), exact_packed);
   }
 }
 

@@ -107,6 +107,7 @@ struct BFloat {
 template <class T>
 struct Layout {
   using Bits = std::conditional_t<sizeof(T) == 2, u16, std::conditional_t<sizeof(T) == 4, u32, u64>>;
+  using Rank = std::make_signed_t<Bits>;
   static constexpr int mantissa_bits = sizeof(T) == 2 ? 10 : (sizeof(T) == 4 ? 23 : 52);
   static constexpr Bits sign = Bits{1} << (8 * sizeof(T) - 1);
   static constexpr Bits least_normal = Bits{1} << mantissa_bits;
@@ -123,7 +124,14 @@ struct Layout {
   static T quieted(T value) { return from(bits(value) | quiet); }
   static T flushed(T value) { return magnitude(value) < least_normal ? from(bits(value) & sign) : value; }
   /// Orders all numbers, with -0 below +0.
-  static Bits rank(T value) { return negative(value) ? static_cast<Bits>(~bits(value)) : bits(value) | sign; }
+  static Rank rank(T value) { return mirrored(static_cast<Rank>(bits(value))); }
+  static Bits from_rank(Rank rank) { return static_cast<Bits>(mirrored(rank)); }
+
+ private:
+  /// Reverses the order of the negative values, and undoes itself.
+  static Rank mirrored(Rank value) {
+    return static_cast<Rank>(value ^ (value >> (8 * sizeof(T) - 1) & std::numeric_limits<Rank>::max()));
+  }
 };
 
 template <class T>

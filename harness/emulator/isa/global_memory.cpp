@@ -16,48 +16,49 @@ void clear_staging(Wave& wave, const Op& op) {
   std::memset(wave.workgroup->staging.data(), 0, wave_size * lane_stride(op));
 }
 
-/// The vector address, of 32 or 64 bits, plus the scalar one and the immediate.
-Addresses summed_addresses(const Wave& wave, const Op& op) {
+u64 uniform_address(const Wave& wave, const Op& op) {
+  return wave.uniform(op.src[scalar_address]) + static_cast<u64>(i64{op.immediate[0]});
+}
+
+/// For a vector address of 32 bits, or none.
+Addresses narrow_addresses(const Wave& wave, const Op& op) {
   const Operand& vector = op.src[vector_address];
-  const u64 base = wave.uniform(op.src[scalar_address]) + static_cast<u64>(i64{op.immediate[0]});
-  const Row* rows = &wave.rows[vector.first];
-  Addresses addresses;
-  if (vector.count == 2) {
-    for (unsigned lane = 0; lane < wave_size; ++lane)
-      addresses[lane] = base + (rows[0][lane] | u64{rows[1][lane]} << 32);
-  } else {
-    for (unsigned lane = 0; lane < wave_size; ++lane) addresses[lane] = base + (vector ? rows[0][lane] : 0);
-  }
+  return {uniform_address(wave, op), vector ? &wave.rows[vector.first] : &zero_row};
+}
+
+WideAddresses wide_addresses(const Wave& wave, const Op& op) {
+  const u64 base = uniform_address(wave, op);
+  const Row& low = *narrow_addresses(wave, op).row;
+  const Row& high = op.src[vector_address].count == 2 ? (&low)[1] : zero_row;
+  WideAddresses addresses;
+  for (unsigned lane = 0; lane < wave_size; ++lane) addresses[lane] = base + (low[lane] | u64{high[lane]} << 32);
   return addresses;
 }
 
-void access_segment_global(Wave& wave, const Op& op) {
-  Addresses addresses = summed_addresses(wave, op);
-  access_global(wave, op, whole(wave, op), addresses);
+[[gnu::always_inline]] inline void access_segment_global(Wave& wave, const Op& op) {
+  if (op.src[vector_address].count == 2) return access_global(wave, op, whole(wave, op), wide_addresses(wave, op));
+  access_global(wave, op, whole(wave, op), narrow_addresses(wave, op));
 }
 
 void access_segment_scratch(Wave& wave, const Op& op) {
-  Addresses addresses = summed_addresses(wave, op);
-  for (u64& address : addresses) address = static_cast<u32>(address);
-  access_scratch(wave, op, whole(wave, op), addresses);
+  access_scratch(wave, op, whole(wave, op), narrow_addresses(wave, op));
 }
 
 void access_segment_flat(Wave& wave, const Op& op) {
-  Addresses addresses = summed_addresses(wave, op);
+  const WideAddresses addresses = wide_addresses(wave, op);
   Piece rest = whole(wave, op);
-  const auto take_aperture = [&](u64 aperture, auto access) {
+  Row offsets;
+  for (unsigned lane = 0; lane < wave_size; ++lane) offsets[lane] = static_cast<u32>(addresses[lane]);
+  const auto take_aperture = [&](u64 aperture) {
     Piece piece{op.action, 0, op.size};
-    Addresses offsets;
-    for (unsigned lane = 0; lane < wave_size; ++lane) {
-      offsets[lane] = addresses[lane] - aperture;
-      piece.lanes |= LaneMask{offsets[lane] <= UINT32_MAX} << lane;
-    }
+    for (unsigned lane = 0; lane < wave_size; ++lane)
+      piece.lanes |= LaneMask{addresses[lane] - aperture <= UINT32_MAX} << lane;
     piece.lanes &= rest.lanes;
     rest.lanes &= ~piece.lanes;
-    if (piece.lanes != 0) access(wave, op, piece, offsets);
+    return piece;
   };
-  take_aperture(lds_aperture, access_lds);
-  take_aperture(scratch_aperture, access_scratch);
+  access_lds(wave, op, take_aperture(lds_aperture), {0, &offsets});
+  access_scratch(wave, op, take_aperture(scratch_aperture), {0, &offsets});
   access_global(wave, op, rest, addresses);
 }
 
@@ -77,68 +78,81 @@ struct Descriptor {
   }
 };
 
-LaneMask lanes_below(const Addresses& values, u64 extra, u64 limit) {
-  // No value comes near 2^63, so a difference is negative just where a lane passes the limit.
-  u64 signs = 0;
-  for (const u64 value : values) signs |= limit - extra - value;
-  if (signs >> 63 == 0) return all_lanes;
-  LaneMask lanes = 0;
-  for (u64 lane = 0; lane < wave_size; ++lane) lanes |= LaneMask{values[lane] + extra <= limit} << lane;
-  return lanes;
+/// The range check counts elements, and the lanes may lie far apart.
+[[gnu::noinline]] void access_structured(Wave& wave, const Op& op, const Descriptor& descriptor, Addresses offsets) {
+  const Row& indices = wave.rows[op.src[vector_address].first];
+  WideAddresses addresses;
+  LaneMask inside = 0;
+  for (unsigned lane = 0; lane < wave_size; ++lane) {
+    addresses[lane] = descriptor.base + offsets[lane] + u64{descriptor.stride} * indices[lane];
+    inside |= LaneMask{indices[lane] < descriptor.records} << lane;
+  }
+  inside &= descriptor.bound ? wave.exec() : 0;
+  if (inside != wave.exec() && op.action != Action::store) clear_staging(wave, op);
+  access_global(wave, op, {op.action, inside, op.size}, addresses);
 }
 
-// On gfx950 the scalar offset counts in the range check, and a wide access is checked dword by dword. What fails
-// loads zero, and stores nothing.
+/// A wide access is checked dword by dword.
+void access_clipped(Wave& wave, const Op& op, const Descriptor& descriptor, Addresses offsets) {
+  const auto lanes_holding = [&](unsigned bytes) {
+    LaneMask lanes = 0;
+    for (u64 lane = 0; lane < wave_size; ++lane) lanes |= LaneMask{offsets[lane] + bytes <= descriptor.records} << lane;
+    return lanes & (descriptor.bound ? wave.exec() : 0);
+  };
+  if (op.action != Action::store) clear_staging(wave, op);
+  const LaneMask inside = lanes_holding(op.size);
+  Piece piece{op.action, inside, op.size};
+  for (unsigned skip = 0;; skip += 4) {
+    access_global(wave, op, piece, {descriptor.base + offsets.base + piece.skip, offsets.row});
+    if (op.action == Action::atomic || skip + 4 >= op.size) return;
+    piece = {op.action, lanes_holding(skip + 4) & ~inside, 4, skip};
+    if (piece.lanes == 0) return;
+  }
+}
+
+// On gfx950 the scalar offset counts in the range check. What fails it loads zero, and stores nothing.
 [[gnu::always_inline]] inline void access_segment_buffer(Wave& wave, const Op& op) {
-  static constexpr Row zeros{};
   const Descriptor descriptor(wave, op.src[scalar_address].first);
   const bool indexed = (op.immediate[1] & has_index) != 0;
   const Row* rows = &wave.rows[op.src[vector_address].first];
-  const Row& vector_offsets = (op.immediate[1] & has_offset) != 0 ? rows[indexed ? 1 : 0] : zeros;
-  const u64 scalar = static_cast<u32>(wave.uniform(op.src[scalar_offset]));
+  const Row& vector_offsets = (op.immediate[1] & has_offset) != 0 ? rows[indexed ? 1 : 0] : zero_row;
   const auto immediate = static_cast<u32>(op.immediate[0]);
-  Addresses offsets;
-  for (unsigned lane = 0; lane < wave_size; ++lane) offsets[lane] = scalar + (vector_offsets[lane] + immediate);
+  Row summed;
+  if (immediate != 0) {
+    for (unsigned lane = 0; lane < wave_size; ++lane) summed[lane] = vector_offsets[lane] + immediate;
+  }
+  const Addresses offsets{static_cast<u32>(wave.uniform(op.src[scalar_offset])),
+                          immediate != 0 ? &summed : &vector_offsets};
+  if (indexed && descriptor.stride != 0) return access_structured(wave, op, descriptor, offsets);
+  const Piece piece = whole(wave, op);
+  if (!descriptor.bound || !all_fit(offsets, piece.lanes, op.size, descriptor.records)) {
+    return PerCpuPath<access_clipped>::select()(wave, op, descriptor, offsets);
+  }
+  access_global(wave, op, piece, {descriptor.base + offsets.base, offsets.row});
+}
 
-  const bool structured = indexed && descriptor.stride != 0;
-  const LaneMask active = descriptor.bound ? wave.exec() : 0;
-  LaneMask inside = 0;
-  if (structured) {
-    for (unsigned lane = 0; lane < wave_size; ++lane) {
-      offsets[lane] += u64{descriptor.stride} * rows[0][lane];
-      inside |= LaneMask{rows[0][lane] < descriptor.records} << lane;
-    }
-  } else {
-    inside = lanes_below(offsets, op.size, descriptor.records);
-  }
-  const auto access = [&](Piece piece) {
-    Addresses addresses;
-    for (unsigned lane = 0; lane < wave_size; ++lane) addresses[lane] = descriptor.base + piece.skip + offsets[lane];
-    access_global(wave, op, piece, addresses);
-  };
-  if ((inside & active) != wave.exec() && op.action != Action::store) clear_staging(wave, op);
-  access({op.action, inside & active, op.size});
-  if (structured || op.action == Action::atomic) return;
-  for (unsigned skip = 0; skip + 4 < op.size && (active & ~inside) != 0; skip += 4) {
-    const LaneMask partly = lanes_below(offsets, skip + 4, descriptor.records) & active & ~inside;
-    if (partly == 0) break;
-    access({op.action, partly, 4, skip});
-  }
+constexpr Row ramp(u32 step) {
+  Row row{};
+  for (unsigned lane = 0; lane < wave_size; ++lane) row[lane] = lane * step;
+  return row;
 }
 
 /// Each lane has a slot of 4 or 16 bytes. Narrow values are extended to a dword.
-void store_staged_to_lds(Wave& wave, const Op& op) {
+[[gnu::always_inline]] inline void store_staged_to_lds(Wave& wave, const Op& op) {
+  static constexpr Row narrow_slots = ramp(4);
+  static constexpr Row wide_slots = ramp(16);
   Staging& staged = wave.workgroup->staging;
   for (unsigned lane = 0; op.size < 4 && lane < wave_size; ++lane) {
     const bool negative = op.dst.sign_extend && (staged[4 * lane + op.size - 1] & std::byte{0x80}) != std::byte{0};
     std::memset(&staged[4 * lane + op.size], negative ? 0xFF : 0, 4 - op.size);
   }
   const u32 m0 = wave.scalar(reg::m0) & (op.has(through_descriptor) ? 0x3FFFF : 0x3FFFC);
-  const u32 step = op.size > 4 ? 16 : 4;
-  Addresses addresses;
-  for (unsigned lane = 0; lane < wave_size; ++lane)
-    addresses[lane] = m0 + static_cast<u32>(op.immediate[0]) + lane * step;
-  access_lds(wave, op, {Action::store, wave.exec(), lane_stride(op)}, addresses);
+  const u32 first = m0 + static_cast<u32>(op.immediate[0]);
+  // Spelt out, the usual case has its checks done at compile time.
+  if (op.size == 16 && wave.exec() == all_lanes)
+    return access_lds(wave, op, {Action::store, all_lanes, 16}, {first, &wide_slots});
+  access_lds(wave, op, {Action::store, wave.exec(), lane_stride(op)},
+             {first, op.size > 4 ? &wide_slots : &narrow_slots});
 }
 
 template <auto AccessSegment>
@@ -263,9 +277,7 @@ void execute_scalar_load(Wave& wave, const Op& op) {
     size = static_cast<unsigned>(std::min<u64>(size, (limit - std::min(limit, offset)) / 4 * 4));
     std::memset(group.staging.data(), 0, op.size);
   }
-  Addresses addresses;
-  addresses[0] = (base + offset) & ~u64{3};
-  access_global(wave, op, {Action::load, size != 0 ? 1U : 0U, size}, addresses);
+  access_global(wave, op, {Action::load, size != 0 ? 1U : 0U, size}, Addresses{(base + offset) & ~u64{3}});
   std::memcpy(&wave.scalar(op.dst.first), group.staging.data(), op.size);
   if (group.watched()) group.observer().after_memory(wave, op);
 }
@@ -286,7 +298,7 @@ void define_scalar_load(Table& table, unsigned dwords, bool buffer) {
     const bool fixed = offset.kind == Operand::Kind::constant;
     if (!fixed) op.src[scalar_offset] = offset;
     op.immediate[0] = static_cast<i32>(fixed ? static_cast<i64>(offset.value) : text.number("offset"));
-    op.execute = execute_scalar_load;
+    op.execute = PerCpuPath<execute_scalar_load>::select();
   });
 }
 

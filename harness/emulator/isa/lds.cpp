@@ -8,14 +8,12 @@ namespace {
 /// With two addresses, each moves half of the lane's bytes.
 template <unsigned AddressCount>
 void execute_lds(Wave& wave, const Op& op) {
-  stage(wave, op, [&] {
+  stage(wave, op, [&]() __attribute__((always_inline)) {
     const Row& base = wave.rows[op.src[vector_address].first];
     const unsigned size = op.size / AddressCount;
     for (unsigned which = 0; which < AddressCount; ++which) {
-      const auto offset = static_cast<u32>(op.immediate[which]);
-      Addresses addresses;
-      for (unsigned lane = 0; lane < wave_size; ++lane) addresses[lane] = base[lane] + offset;
-      access_lds(wave, op, {op.action, wave.exec(), size, which * size}, addresses);
+      access_lds(wave, op, {op.action, wave.exec(), size, which * size},
+                 {static_cast<u32>(op.immediate[which]), &base});
     }
   });
 }

@@ -108,11 +108,10 @@ void multiply_any(Wave& wave, const Op& op) {
   for (unsigned row = 0; row < shape.size; ++row) {
     const auto [reg, lane] = result_row(shape.size, row);
     for (unsigned first = 0; first < shape.size; first += 16) {
-      static constexpr Row zeros{};
       const u32* old = &c[reg][lane + first];
       u32* sums = &result[reg][lane + first];
       const auto term = [&](unsigned k, unsigned j) { return a[k][row] * b[k][first + j]; };
-      add_terms<16, most_depth>(shape.depth, term, integer ? zeros.data() : old, sums);
+      add_terms<16, most_depth>(shape.depth, term, integer ? zero_row.data() : old, sums);
       // 64 products of bytes stay below 2^24, so the float is exact.
       for (unsigned j = 0; integer && j < 16; ++j)
         sums[j] = old[j] + static_cast<u32>(static_cast<i32>(to_float(sums[j])));

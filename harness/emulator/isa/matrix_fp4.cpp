@@ -19,6 +19,51 @@ alignas(16) constexpr std::array<int8_t, 16> doubled{0, 1, 2, 3, 4, 6, 8, 12, 0,
 template <unsigned Size>
 struct alignas(64) Dots : std::array<std::array<i32, Size>, wave_size> {};
 
+/// One operand's scales, relative to the largest. Those that are NaN, or stand for a block of zeros, do not count.
+struct RelativeScales {
+  alignas(64) std::array<float, wave_size> factors;
+  i32 least = 255;
+  i32 most = 0;
+
+  RelativeScales(const Row* codes, const Row& scales) {
+    Row counts;
+    i32 lowest = 255;
+    i32 highest = 0;
+    for (unsigned lane = 0; lane < wave_size; ++lane) {
+      const u32 magnitudes = (codes[0][lane] | codes[1][lane] | codes[2][lane] | codes[3][lane]) & 0x77777777;
+      counts[lane] = (magnitudes != 0 ? ~0U : 0) & (scales[lane] != 255 ? ~0U : 0);
+      lowest = std::min(lowest, static_cast<i32>(scales[lane] | (~counts[lane] & 255)));
+      highest = std::max(highest, static_cast<i32>(scales[lane] & counts[lane]));
+    }
+    least = lowest <= highest ? lowest : 127;
+    most = lowest <= highest ? highest : 127;
+    for (unsigned lane = 0; lane < wave_size; ++lane) {
+      factors[lane] =
+          to_float(((scales[lane] + 127 - highest) << 23 & counts[lane]) | (scales[lane] == 255 ? quiet_nan : 0));
+    }
+  }
+};
+
+/// sums[i][j] is the sum over the blocks of output i, j, in units of the largest scales.
+template <unsigned Size>
+struct alignas(64) Sums : std::array<std::array<float, Size>, Size> {};
+
+template <unsigned Size, auto FindDots>
+void sums_from_dots(const Fp4Product& product, const RelativeScales& a, const RelativeScales& b, Sums<Size>& sums) {
+  Dots<Size> dots;
+  FindDots(product.a, product.b, dots);
+  for (unsigned row = 0; row < Size; ++row) {
+    for (unsigned column = 0; column < Size; ++column) {
+      float sum = 0;
+#pragma GCC unroll 4
+      for (unsigned block = 0; block < wave_size; block += Size) {
+        sum += static_cast<float>(dots[block + row][column]) * a.factors[block + row] * b.factors[block + column];
+      }
+      sums[row][column] = sum;
+    }
+  }
+}
+
 template <unsigned Size>
 void dots_portable(const Row* a, const Row* b, Dots<Size>& dots) {
   std::array<std::array<i16, 32>, wave_size> left;
@@ -95,8 +140,9 @@ MXV_TARGET_AVX512 __m512i expand_avx512(const Row* codes, unsigned row, unsigned
 }
 
 // Here B is the raised one: only the signed operand can be broadcast straight from memory.
-template <unsigned Size>
-MXV_TARGET_AVX512 void dots_avx512(const Row* a, const Row* b, Dots<Size>& dots) {
+// `take` is given the dot products of one lane of A with sixteen lanes of B.
+template <unsigned Size, class Take>
+MXV_TARGET_AVX512 void for_each_dots_avx512(const Row* a, const Row* b, Take take) {
   Bytes left;
   Row excess;
   for (unsigned lane = 0; lane < wave_size; lane += 16) {
@@ -114,66 +160,54 @@ MXV_TARGET_AVX512 void dots_avx512(const Row* a, const Row* b, Dots<Size>& dots)
     __m512i columns[8];
 #pragma GCC unroll 8
     for (unsigned row = 0; row < 8; ++row) columns[row] = expand_avx512(b, row, first, raise);
-    // Eight sums at once hide the latency of each.
-    for (unsigned lane = first / Size * Size; lane < first / Size * Size + Size; lane += 8) {
-      __m512i sums[8];
-#pragma GCC unroll 8
-      for (unsigned each = 0; each < 8; ++each) sums[each] = _mm512_set1_epi32(static_cast<i32>(excess[lane + each]));
-#pragma GCC unroll 64
-      for (unsigned step = 0; step < 64; ++step) {
-        const __m512i bytes = _mm512_set1_epi32(static_cast<i32>(left[step / 8][lane + step % 8]));
-        sums[step % 8] = _mm512_dpbusd_epi32(sums[step % 8], columns[step / 8], bytes);
+    // Sixteen sums at once hide the latency of each.
+    for (unsigned lane = first / Size * Size; lane < first / Size * Size + Size; lane += 16) {
+      __m512i sums[16];
+#pragma GCC unroll 16
+      for (unsigned each = 0; each < 16; ++each) sums[each] = _mm512_set1_epi32(static_cast<i32>(excess[lane + each]));
+#pragma GCC unroll 128
+      for (unsigned step = 0; step < 128; ++step) {
+        const __m512i bytes = _mm512_set1_epi32(static_cast<i32>(left[step / 16][lane + step % 16]));
+        sums[step % 16] = _mm512_dpbusd_epi32(sums[step % 16], columns[step / 16], bytes);
       }
-#pragma GCC unroll 8
-      for (unsigned each = 0; each < 8; ++each) _mm512_store_si512(&dots[lane + each][first % Size], sums[each]);
+#pragma GCC unroll 16
+      for (unsigned each = 0; each < 16; ++each) take(lane + each, first, sums[each]);
     }
   }
 }
 
+template <unsigned Size>
+MXV_TARGET_AVX512 void dots_avx512(const Row* a, const Row* b, Dots<Size>& dots) {
+  for_each_dots_avx512<Size>(a, b, [&](unsigned lane, unsigned first, __m512i found) MXV_TARGET_AVX512 {
+    _mm512_store_si512(&dots[lane][first % Size], found);
+  });
+}
+
+// Scaling each dot product as it is found keeps the other execution units busy too.
+template <unsigned Size>
+MXV_TARGET_AVX512 void sums_avx512(const Fp4Product& product, const RelativeScales& a, const RelativeScales& b,
+                                   Sums<Size>& sums) {
+  for_each_dots_avx512<Size>(product.a, product.b, [&](unsigned lane, unsigned first, __m512i found) MXV_TARGET_AVX512 {
+    float* sum = &sums[lane % Size][first % Size];
+    const __m512 scaled = _mm512_mul_ps(_mm512_cvtepi32_ps(found), _mm512_set1_ps(a.factors[lane]));
+    const __m512 earlier = _mm512_maskz_load_ps(first < Size ? 0 : 0xFFFF, sum);
+    _mm512_store_ps(sum, _mm512_fmadd_ps(scaled, _mm512_load_ps(&b.factors[first]), earlier));
+  });
+}
+
 #endif
-
-/// One operand's scales, relative to the largest. Those that are NaN, or stand for a block of zeros, do not count.
-struct RelativeScales {
-  alignas(64) std::array<float, wave_size> factors;
-  i32 least = 255;
-  i32 most = 0;
-
-  RelativeScales(const Row* codes, const Row& scales) {
-    Row counts;
-    i32 lowest = 255;
-    i32 highest = 0;
-    for (unsigned lane = 0; lane < wave_size; ++lane) {
-      const u32 magnitudes = (codes[0][lane] | codes[1][lane] | codes[2][lane] | codes[3][lane]) & 0x77777777;
-      counts[lane] = (magnitudes != 0 ? ~0U : 0) & (scales[lane] != 255 ? ~0U : 0);
-      lowest = std::min(lowest, static_cast<i32>(scales[lane] | (~counts[lane] & 255)));
-      highest = std::max(highest, static_cast<i32>(scales[lane] & counts[lane]));
-    }
-    least = lowest <= highest ? lowest : 127;
-    most = lowest <= highest ? highest : 127;
-    for (unsigned lane = 0; lane < wave_size; ++lane) {
-      factors[lane] =
-          to_float(((scales[lane] + 127 - highest) << 23 & counts[lane]) | (scales[lane] == 255 ? quiet_nan : 0));
-    }
-  }
-};
 
 template <unsigned Size>
 using Result = std::array<Row, Size * Size / wave_size>;
 
-/// For scales so close that only the last addition rounds. The blocks are counted in `unit`.
+/// For scales so close that only this addition rounds.
 template <unsigned Size>
-void add_in_float(const Dots<Size>& dots, const RelativeScales& a, const RelativeScales& b, float unit, const Row* c,
-                  Result<Size>& result) {
+void add_in_float(const Sums<Size>& sums, float unit, const Row* c, Result<Size>& result) {
+#pragma GCC unroll 16
   for (unsigned row = 0; row < Size; ++row) {
     const auto [reg, lane] = result_row(Size, row);
-    for (unsigned column = 0; column < Size; ++column) {
-      float sum = 0;
-#pragma GCC unroll 4
-      for (unsigned block = 0; block < wave_size; block += Size) {
-        sum += static_cast<float>(dots[block + row][column]) * a.factors[block + row] * b.factors[block + column];
-      }
-      result[reg][lane + column] = canonical(to_float(c[reg][lane + column]) + sum * unit);
-    }
+    for (unsigned column = 0; column < Size; ++column)
+      result[reg][lane + column] = canonical(to_float(c[reg][lane + column]) + sums[row][column] * unit);
   }
 }
 
@@ -194,19 +228,21 @@ void add_exactly(const Dots<Size>& dots, const Fp4Product& product, Result<Size>
   }
 }
 
-template <unsigned Size, auto FindDots>
+template <unsigned Size, auto FindDots, auto FindSums = sums_from_dots<Size, FindDots>>
 void multiply(const Fp4Product& product) {
   const RelativeScales a(product.a, *product.a_scale);
   const RelativeScales b(product.b, *product.b_scale);
-  Dots<Size> dots;
-  FindDots(product.a, product.b, dots);
   Result<Size> result;
   // The four dot products of an output total under 2^15, which leaves 9 of a float's bits for the scales' spread.
   const i32 spread = a.most - a.least + b.most - b.least;
   const i32 exponent = a.most + b.most - 256;
   if (spread <= 9 && exponent - spread >= -126 && exponent <= 112) {
-    add_in_float<Size>(dots, a, b, to_float(static_cast<u32>(exponent + 127) << 23), product.c, result);
+    Sums<Size> sums;
+    FindSums(product, a, b, sums);
+    add_in_float<Size>(sums, to_float(static_cast<u32>(exponent + 127) << 23), product.c, result);
   } else {
+    Dots<Size> dots;
+    FindDots(product.a, product.b, dots);
     add_exactly<Size>(dots, product, result);
   }
   std::memcpy(product.d, result.data(), sizeof result);
@@ -215,7 +251,7 @@ void multiply(const Fp4Product& product) {
 template <unsigned Size>
 Fp4Multiplier multiplier_for() {
 #if defined(__x86_64__)
-  if (cpu_path() == CpuPath::avx512) return PerCpuPath<multiply<Size, dots_avx512<Size>>>::avx512;
+  if (cpu_path() == CpuPath::avx512) return PerCpuPath<multiply<Size, dots_avx512<Size>, sums_avx512<Size>>>::avx512;
   if (cpu_path() == CpuPath::avx2) return PerCpuPath<multiply<Size, dots_avx2<Size>>>::avx2;
 #endif
   return multiply<Size, dots_portable<Size>>;

@@ -1,4 +1,5 @@
 // Conversions to and from FP8, FP6 and FP4, with and without a scale.
+#include "emulator/isa/fp4_from_bf16.hpp"
 #include "emulator/isa/vector_alu.hpp"
 
 namespace mxv::emulator::isa {
@@ -97,7 +98,11 @@ void define_pairs(Table& table, const std::string& narrow, const std::string& wi
     const auto both = [](Pair<T> a, float scale, Context in) {
       return narrow_pair<Format>(widened(a.low), widened(a.high), scale, in);
     };
-    vector_op(table, to_narrow, both, scaled_narrowing);
+    if constexpr (std::is_same_v<Format, Fp4> && std::is_same_v<T, BFloat>) {
+      vector_op<narrow_bf16_by_bits>(table, to_narrow, both, scaled_narrowing);
+    } else {
+      vector_op(table, to_narrow, both, scaled_narrowing);
+    }
   }
   vector_op(
       table, "v_cvt_scalef32_pk_" + wide + "_" + narrow,

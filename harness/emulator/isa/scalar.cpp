@@ -20,28 +20,44 @@ struct Scalar;
 template <class F, class R, class... Sources>
 struct Scalar<F, R (F::*)(Sources...) const> {
   static constexpr Signature signature = signature_of<R, Sources...>();
+  static_assert(sizeof...(Sources) <= BriefOperands{}.sources.size());
 
+  template <class T>
+  using Bits = std::conditional_t<sizeof(T) == 8, u64, u32>;
+
+  /// `Brief` needs each register operand to be as wide as its type.
+  template <bool Brief>
   static void execute(Wave& wave, const Op& op) {
     const R result = [&]<size_t... Index>(std::index_sequence<Index...>) {
-      return F{}(unpack<Sources>(wave.uniform(op.src[Index]))...);
+      return F{}(
+          unpack<Sources>(Brief ? wave.uniform<Bits<Sources>>(op.brief, Index) : wave.uniform(op.src[Index]))...);
     }(std::index_sequence_for<Sources...>{});
+    const auto write = [&](auto bits) {
+      if (!Brief) return wave.set_uniform(op.dst, bits);
+      std::memcpy(&wave.scalar(op.brief.dst), &bits, sizeof bits);
+    };
     if constexpr (is_flagged<R>) {
-      wave.set_uniform(op.dst, pack(result.value));
+      write(pack(result.value));
       wave.scalar(reg::scc) = result.flag;
     } else {
-      wave.set_uniform(op.dst, pack(result));
+      write(pack(result));
     }
   }
 };
 
-void add_scalar(Table& table, const std::string& mnemonic, Signature signature, uint32_t traits, Op::Handler execute) {
+bool is_as_wide_as(const Operand& operand, Type type) {
+  return operand.count == 0 || operand.count == (bits_of(type) == 64 && type != Type::mask ? 2 : 1);
+}
+
+void add_scalar(Table& table, const std::string& mnemonic, Signature signature, uint32_t traits, Op::Handler brief,
+                Op::Handler general) {
   table.add(mnemonic, [=](Text& text, Op& op) {
     op.unit = Unit::scalar_alu;
     op.traits = traits;
-    op.execute = execute;
     op.dst = signature.result == Type::mask ? scc : text.scalar_destination();
     if (signature.flagged) op.second_dst = scc;
     op.sources = signature.count;
+    op.execute = is_as_wide_as(op.dst, signature.result) ? brief : general;
     for (unsigned index = 0; index < signature.count; ++index) {
       const Type type = signature.sources[index];
       if (op.has(accumulates) && index + 1 == signature.count) {
@@ -49,13 +65,15 @@ void add_scalar(Table& table, const std::string& mnemonic, Signature signature, 
       } else {
         op.src[index] = type == Type::mask ? scc : text.scalar(type);
       }
+      if (!is_as_wide_as(op.src[index], type)) op.execute = general;
     }
   });
 }
 
 template <class F>
 void scalar_op(Table& table, const std::string& mnemonic, F /*compute*/, uint32_t traits = 0) {
-  add_scalar(table, mnemonic, Scalar<F>::signature, traits, Scalar<F>::execute);
+  add_scalar(table, mnemonic, Scalar<F>::signature, traits, Scalar<F>::template execute<true>,
+             Scalar<F>::template execute<false>);
 }
 
 template <class T>

@@ -23,6 +23,12 @@ void note_operands(Op& op) {
   op.use.add(op.dst.first, op.dst.count, true);
   op.use.add(op.second_dst.first, op.second_dst.count, true);
   if (op.has(keeps_rest)) op.use.add(op.dst.first, op.dst.count, false);
+  op.brief.dst = op.dst.first;
+  for (size_t index = 0; index < op.brief.sources.size(); ++index) {
+    const Operand& source = op.src[index];
+    op.brief.sources[index] = source.count != 0 ? source.first : reg::zero;
+    op.brief.constants[index] = source.count != 0 ? 0 : source.value;
+  }
 }
 
 Op decode_or_refuse(Text& text) {

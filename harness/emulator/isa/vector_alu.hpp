@@ -9,19 +9,17 @@
 #include "emulator/wave.hpp"
 #include "support/cpu_path.hpp"
 
-namespace mxv::emulator {
+namespace mxv::emulator::isa {
 
 /// The rows that one instruction's lane loop reads and writes. `result` may be one of `sources`.
 struct LaneIo {
   std::array<const Row*, 4> sources;
   Row* result;
   Row* flags;
-  isa::Context context;
+  Context context;
+  /// The part of `result` that a value of 8 or 16 bits replaces.
+  Field field;
 };
-
-}  // namespace mxv::emulator
-
-namespace mxv::emulator::isa {
 
 /// How an instruction's text departs from "destination, sources, modifiers".
 enum class Syntax : uint8_t { plain, packed, mixed_precision, truth_table };
@@ -36,10 +34,8 @@ struct Options {
   const char* (*unspecified)(const Wave&, const Op&) = nullptr;
 };
 
-using LaneLoop = void (*)(LaneIo&);
-
 void add_vector(Table& table, const std::string& mnemonic, const Signature& signature, const Options& options,
-                LaneLoop (*select)(CpuPath));
+                Op::LaneLoop (*select)(CpuPath));
 
 /// The handler that suits a decoded vector instruction.
 Op::Handler vector_handler(const Op& op);
@@ -80,14 +76,23 @@ template <class F, class R, class... Sources>
 struct Lanes<F, R (F::*)(Sources...) const> {
   using Result = R;
   using Value = typename Unflagged<R>::type;
+  static constexpr bool has_field = bits_of(type_of<R>()) < 32;
 
   template <size_t... Index>
   static R compute(const LaneIo& io, [[maybe_unused]] unsigned lane, std::index_sequence<Index...> /*sources*/) {
     return F{}(lane_value<Sources>(io, Index, lane)...);
   }
 
-  // The results go to local rows first: the compiler then knows that they alias nothing, and vectorises.
-  static void loop(LaneIo& io) {
+  template <auto Shortcut = nullptr>
+  static void loop(Wave& wave, const Op& op, const Row* first, const Row* second, const Row* third, Row* result) {
+    const LaneIo io{{first, second, third, &wave.fourth_source},
+                    result,
+                    &wave.flags,
+                    {wave.mode, wave.guess, static_cast<u32>(op.immediate[0])},
+                    has_field && result == &wave.rows[op.brief.dst] ? op.dst.field : Field{}};
+    if constexpr (!std::is_null_pointer_v<decltype(Shortcut)>) {
+      if (Shortcut(io)) return;
+    }
     if constexpr (sizeof(Value) == 4 && requires { typename F::Single; }) {
       F::Single::loop_over_halves(io, std::index_sequence_for<Sources...>{});
     } else {
@@ -95,17 +100,19 @@ struct Lanes<F, R (F::*)(Sources...) const> {
     }
   }
 
+  // The results go to local rows first: the compiler then knows that they alias nothing, and vectorises.
   template <size_t... Index>
-  static void loop_over_halves(LaneIo& io, std::index_sequence<Index...> /*sources*/) {
+  static void loop_over_halves(const LaneIo& io, std::index_sequence<Index...> /*sources*/) {
     std::array<u16, size_t{2} * wave_size> halves;
     for (unsigned half = 0; half < halves.size(); ++half)
       halves[half] = pack(F{}(half_value<Sources>(io, Index, half)...));
     *io.result = std::bit_cast<Row>(halves);
   }
 
-  static void loop_over_lanes(LaneIo& io) {
+  static void loop_over_lanes(const LaneIo& io) {
     std::array<Row, sizeof(Value) == 8 ? 2 : 1> rows;
     [[maybe_unused]] Row flags;
+    [[maybe_unused]] const u32 kept = ~io.field.mask();
     for (unsigned lane = 0; lane < wave_size; ++lane) {
       const R result = compute(io, lane, std::index_sequence_for<Sources...>{});
       const auto bits = [&] {
@@ -117,6 +124,7 @@ struct Lanes<F, R (F::*)(Sources...) const> {
         }
       }();
       rows[0][lane] = static_cast<u32>(bits);
+      if constexpr (has_field) rows[0][lane] = bits << io.field.shift | ((*io.result)[lane] & kept);
       if constexpr (sizeof(Value) == 8) rows[1][lane] = static_cast<u32>(bits >> 32);
     }
     for (size_t row = 0; row < rows.size(); ++row) io.result[row] = rows[row];
@@ -124,6 +132,7 @@ struct Lanes<F, R (F::*)(Sources...) const> {
   }
 
   static constexpr Signature signature = signature_of<R, Sources...>();
+  static_assert(signature.count < 4 || signature.sources[3] == Type::mask);
 
   /// The same operation on both halves of packed operands.
   struct Packed {
@@ -144,18 +153,20 @@ struct Lanes<F, R (F::*)(Sources...) const> {
 
 }  // namespace detail
 
-/// An instruction whose loop is compiled for each CPU path.
-template <class F>
+/// An instruction whose loop is compiled for each CPU path. A `Shortcut` takes the LaneIo first, and either gives the
+/// same result sooner or gives false.
+template <auto Shortcut = nullptr, class F>
 void vector_op(Table& table, const std::string& mnemonic, F /*lane*/, const Options& options = {}) {
   using Lanes = detail::Lanes<F>;
-  add_vector(table, mnemonic, Lanes::signature, options, PerCpuPath<Lanes::loop>::select);
+  add_vector(table, mnemonic, Lanes::signature, options, PerCpuPath<Lanes::template loop<Shortcut>>::select);
 }
 
 /// One that is rare or does not vectorise. Its loop is compiled once, which keeps the build short.
 template <class F>
 void rare_op(Table& table, const std::string& mnemonic, F /*lane*/, const Options& options = {}) {
   using Lanes = detail::Lanes<F>;
-  add_vector(table, mnemonic, Lanes::signature, options, [](CpuPath) -> LaneLoop { return Lanes::loop; });
+  add_vector(table, mnemonic, Lanes::signature, options,
+             [](CpuPath) -> Op::LaneLoop { return Lanes::template loop<>; });
 }
 
 /// `lane` applied to each half of packed operands.

@@ -141,7 +141,7 @@ void decode_vector(Text& text, Op& op, const Signature& signature, const Options
 }  // namespace
 
 void add_vector(Table& table, const std::string& mnemonic, const Signature& signature, const Options& options,
-                LaneLoop (*select)(CpuPath)) {
+                Op::LaneLoop (*select)(CpuPath)) {
   table.add(mnemonic, [=](Text& text, Op& op) {
     decode_vector(text, op, signature, options);
     op.lanes = select(cpu_path());

@@ -8,18 +8,9 @@ namespace {
 
 using Kind = Operand::Kind;
 using Rows = std::array<Row, 2>;
+using Sources = std::array<const Row*, 4>;
 
 bool is_wide(const Operand& operand) { return bits_of(operand.type) == 64 && operand.type != Type::mask; }
-
-LaneMask to_mask(const Row& bits) {
-  u32 low = 0;
-  u32 high = 0;
-  for (unsigned lane = 0; lane < 32; ++lane) {
-    low |= bits[lane] << lane;
-    high |= bits[lane + 32] << lane;
-  }
-  return low | u64{high} << 32;
-}
 
 /// A scalar or constant operand, as each lane sees it.
 const Row* spread(const Wave& wave, const Operand& operand, Rows& spare) {
@@ -108,18 +99,23 @@ bool is_single(Type type) { return type == Type::f32 || type == Type::pk_f32; }
   });
 }
 
+void run_lanes(Wave& wave, const Op& op, const Sources& sources, Row* result) {
+  if (sources[3] != nullptr) wave.fourth_source = *sources[3];
+  op.lanes(wave, op, sources[0], sources[1], sources[2], result);
+}
+
 /// Runs the loop under MODE's rounding.
-[[gnu::noinline]] void run_in_mode(const Op& op, LaneIo& io) {
+[[gnu::noinline]] void run_in_mode(Wave& wave, const Op& op, const Sources& sources, Row* result) {
   const Type type = op.dst.type;
   const bool half = type == Type::f16 || type == Type::pk_f16;
-  const u32 rounding = io.context.mode >> (is_single(type) ? 0 : 2) & 3;
+  const u32 rounding = wave.mode >> (is_single(type) ? 0 : 2) & 3;
   const bool rounds = rounding != 0 && !op.has(fixed_rounding) && (half || is_single(type) || type == Type::f64);
   if (half && rounds) throw Fault("unsupported", "f16 results are modelled only when rounded to nearest");
-  if (half && !op.has(fixed_rounding) && (io.context.mode & mode::fp16_overflow) != 0) {
+  if (half && !op.has(fixed_rounding) && (wave.mode & mode::fp16_overflow) != 0) {
     throw Fault("unsupported", "f16 results are not modelled under MODE's FP16_OVFL");
   }
   if (rounds) std::fesetround(std::array{FE_TONEAREST, FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO}[rounding]);
-  op.lanes(io);
+  run_lanes(wave, op, sources, result);
   if (rounds) std::fesetround(FE_TONEAREST);
 }
 
@@ -149,7 +145,7 @@ Row with_field(const Op& op, const Row& old, Row& value) {
   return row;
 }
 
-void write_results(Wave& wave, const Op& op, Rows& result, const Row& flags, LaneMask lanes) {
+void write_results(Wave& wave, const Op& op, Rows& result, LaneMask lanes) {
   if (op.dst.type == Type::mask) {
     const LaneMask mask = to_mask(result[0]) & lanes;
     wave.set_pair(op.dst.first, mask);
@@ -163,29 +159,24 @@ void write_results(Wave& wave, const Op& op, Rows& result, const Row& flags, Lan
     merge(destination[0], with_field(op, destination[0], result[0]), lanes);
   }
   if (is_wide(op.dst)) merge(destination[1], result[1], lanes);
-  if (op.second_dst) wave.set_pair(op.second_dst.first, to_mask(flags) & lanes);
-}
-
-Context context_of(const Wave& wave, const Op& op) {
-  return {wave.mode, wave.guess, static_cast<u32>(op.immediate[0])};
+  if (op.second_dst) wave.set_pair(op.second_dst.first, to_mask(wave.flags) & lanes);
 }
 
 void execute_modified(Wave& wave, const Op& op) {
   std::array<Rows, 4> operands;
   Rows result;
-  Row flags;
-  LaneIo io{{}, result.data(), &flags, context_of(wave, op)};
+  Sources sources{};
   LaneMask lanes = wave.exec();
   const bool plain_mode = mode::is_plain(wave.mode);
   for (unsigned index = 0; index < op.sources; ++index) {
     const Operand& source = op.src[index];
     Rows& rows = operands[index];
     const bool moves = index == 0 && op.has(uses_dpp);
-    io.sources[index] = source.kind == Kind::vector ? &wave.rows[source.first] : spread(wave, source, rows);
+    sources[index] = source.kind == Kind::vector ? &wave.rows[source.first] : spread(wave, source, rows);
     if (plain_mode && !moves && !has_modifier(source)) continue;
-    if (source.kind == Kind::vector) rows[0] = io.sources[index][0];
-    if (source.kind == Kind::vector && is_wide(source)) rows[1] = io.sources[index][1];
-    io.sources[index] = rows.data();
+    if (source.kind == Kind::vector) rows[0] = sources[index][0];
+    if (source.kind == Kind::vector && is_wide(source)) rows[1] = sources[index][1];
+    sources[index] = rows.data();
     if (moves) lanes = apply_dpp(op, lanes, rows);
     modify(source, rows);
     const u32 keeps = is_single(source.type) ? mode::f32_denormals_in : mode::wide_denormals_in;
@@ -195,14 +186,14 @@ void execute_modified(Wave& wave, const Op& op) {
     }
   }
   if (plain_mode) {
-    op.lanes(io);
+    run_lanes(wave, op, sources, result.data());
   } else {
-    run_in_mode(op, io);
+    run_in_mode(wave, op, sources, result.data());
   }
   const bool keeps = (wave.mode & (is_single(op.dst.type) ? mode::f32_denormals_out : mode::wide_denormals_out)) != 0;
   if (op.clamp || op.output_scale != 1) apply_output_modifiers(op, wave.mode, keeps, result);
   if (!keeps) flush(op.dst.type, result);
-  write_results(wave, op, result, flags, lanes);
+  write_results(wave, op, result, lanes);
 }
 
 bool obeys_mode(const Operand& operand) {
@@ -210,36 +201,59 @@ bool obeys_mode(const Operand& operand) {
   return is_single(type) || type == Type::f16 || type == Type::pk_f16 || type == Type::f64;
 }
 
-/// For an instruction without modifiers. Bit i of `Uniform` is set unless source i is a vector register: knowing
-/// that here saves the branches on which most of an instruction's time would go.
-template <unsigned Sources, unsigned Uniform>
+/// For an instruction without modifiers.
 void execute_plain(Wave& wave, const Op& op) {
   if (!mode::is_plain(wave.mode) && (obeys_mode(op.dst) || obeys_mode(op.src[0]))) [[unlikely]] {
     return PerCpuPath<execute_modified>::select()(wave, op);
   }
-  std::array<Rows, Sources> operands;
-  LaneIo io{.context = context_of(wave, op)};
-#pragma GCC unroll 3
-  for (unsigned index = 0; index < Sources; ++index) {
-    const Operand& source = op.src[index];
-    io.sources[index] = (Uniform >> index & 1) != 0 ? spread(wave, source, operands[index]) : &wave.rows[source.first];
-  }
-  const LaneMask lanes = wave.exec();
-  if (lanes == all_lanes && op.dst.kind == Kind::vector && op.dst.field.whole() && !op.second_dst) {
-    io.result = &wave.rows[op.dst.first];
-    return op.lanes(io);
-  }
+  std::array<Rows, 3> operands;
   Rows result;
-  Row flags;
-  io.result = result.data();
-  io.flags = &flags;
-  op.lanes(io);
-  PerCpuPath<write_results>::select()(wave, op, result, flags, lanes);
+  Sources sources{};
+  for (unsigned index = 0; index < op.sources; ++index) {
+    const Operand& source = op.src[index];
+    sources[index] = source.kind == Kind::vector ? &wave.rows[source.first] : spread(wave, source, operands[index]);
+  }
+  run_lanes(wave, op, sources, result.data());
+  write_results(wave, op, result, wave.exec());
 }
 
-template <unsigned Sources, unsigned... Uniform>
-Op::Handler plain_handler(unsigned uniform, std::integer_sequence<unsigned, Uniform...> /*all*/) {
-  return std::array{PerCpuPath<execute_plain<Sources, Uniform>>::select()...}[uniform];
+[[gnu::noinline]] void execute_plain_on_this_path(Wave& wave, const Op& op) {
+  PerCpuPath<execute_plain>::select()(wave, op);
+}
+
+/// For a plain one whose uniform sources are dwords, and whose only result is a vector register or a field of one.
+/// Bit i of `Uniform` is set unless source i is a vector register: knowing that here saves the branches on which most
+/// of an instruction's time would go.
+template <unsigned Count, unsigned Uniform>
+void execute_brief(Wave& wave, const Op& op) {
+  if (wave.exec() != all_lanes || !mode::is_plain(wave.mode)) [[unlikely]] {
+    return execute_plain_on_this_path(wave, op);
+  }
+  Sources sources{};
+#pragma GCC unroll 3
+  for (unsigned index = 0; index < Count; ++index) {
+    if ((Uniform >> index & 1) != 0) {
+      wave.spread[index].fill(wave.uniform<u32>(op.brief, index));
+      sources[index] = &wave.spread[index];
+    } else {
+      sources[index] = &wave.rows[op.brief.sources[index]];
+    }
+  }
+  run_lanes(wave, op, sources, &wave.rows[op.brief.dst]);
+}
+
+template <unsigned Count, unsigned... Uniform>
+Op::Handler brief_handler(unsigned uniform, std::integer_sequence<unsigned, Uniform...> /*all*/) {
+  return std::array{PerCpuPath<execute_brief<Count, Uniform>>::select()...}[uniform];
+}
+
+bool is_brief(const Op& op) {
+  const auto is_wide_uniform = [](const Operand& source) {
+    return source && source.kind != Kind::vector && bits_of(source.type) == 64;
+  };
+  const bool keeps_other_bits = op.has(keeps_rest) && !op.dst.sign_extend && op.dst.field.width == bits_of(op.dst.type);
+  return op.dst.kind == Kind::vector && !op.second_dst && (op.dst.field.whole() || keeps_other_bits) &&
+         std::ranges::none_of(op.src, is_wide_uniform);
 }
 
 }  // namespace
@@ -249,12 +263,13 @@ Op::Handler vector_handler(const Op& op) {
       std::ranges::any_of(op.src, has_modifier)) {
     return PerCpuPath<execute_modified>::select();
   }
+  if (!is_brief(op)) return PerCpuPath<execute_plain>::select();
   unsigned uniform = 0;
   for (unsigned index = 0; index < op.sources; ++index)
     uniform |= (op.src[index].kind != Kind::vector ? 1U : 0U) << index;
-  if (op.sources == 1) return plain_handler<1>(uniform, std::make_integer_sequence<unsigned, 2>{});
-  if (op.sources == 2) return plain_handler<2>(uniform, std::make_integer_sequence<unsigned, 4>{});
-  return plain_handler<3>(uniform, std::make_integer_sequence<unsigned, 8>{});
+  if (op.sources == 1) return brief_handler<1>(uniform, std::make_integer_sequence<unsigned, 2>{});
+  if (op.sources == 2) return brief_handler<2>(uniform, std::make_integer_sequence<unsigned, 4>{});
+  return brief_handler<3>(uniform, std::make_integer_sequence<unsigned, 8>{});
 }
 
 }  // namespace mxv::emulator::isa

@@ -1,0 +1,88 @@
+// The addresses of a whole wave's memory instruction, and what can be learnt of them in a few vector operations.
+#pragma once
+
+#include <algorithm>
+
+#include "emulator/registers.hpp"
+
+namespace mxv::emulator {
+
+/// Each lane points at `base` plus its dword of `row`. The sum wraps, so `base` may stand for a negative number.
+struct Addresses {
+  uint64_t base = 0;
+  const Row* row = &zero_row;
+
+  uint64_t operator[](unsigned lane) const { return base + (*row)[lane]; }
+  uint64_t first_of(LaneMask lanes) const { return (*this)[std::countr_zero(lanes)]; }
+  Addresses relative_to(uint64_t origin) const { return {base - origin, row}; }
+};
+
+/// The low dword of each address.
+[[gnu::always_inline]] inline Row wrapped(Addresses addresses) {
+  Row row;
+  for (unsigned lane = 0; lane < wave_size; ++lane)
+    row[lane] = static_cast<uint32_t>(addresses.base) + (*addresses.row)[lane];
+  return row;
+}
+
+/// For lanes that may lie any distance apart.
+using WideAddresses = std::array<uint64_t, wave_size>;
+
+constexpr bool fits(uint64_t offset, unsigned size, uint64_t limit) {
+  return offset <= limit && size <= limit - offset;
+}
+
+/// Whether the given lanes' dwords all lie from `least` to `least + span`.
+[[gnu::always_inline]] inline bool all_between(const Row& row, LaneMask lanes, uint32_t least, uint32_t span) {
+  const auto all_within = [span](auto above) __attribute__((always_inline)) {
+    uint32_t outside = 0;
+    for (unsigned lane = 0; lane < 16; ++lane) {
+      const uint32_t farthest =
+          std::max(std::max(above(0, lane), above(16, lane)), std::max(above(32, lane), above(48, lane)));
+      outside |= farthest > span ? ~0U : 0;
+    }
+    return outside == 0;
+  };
+  if (lanes == all_lanes) return all_within([&](unsigned first, unsigned lane) { return row[first + lane] - least; });
+  return all_within([&](unsigned first, unsigned lane) {
+    return (row[first + lane] - least) & (0U - (static_cast<uint32_t>(lanes >> first) >> lane & 1));
+  });
+}
+
+/// Whether `size` bytes at each of `lanes` lie in [0, limit).
+[[gnu::always_inline]] inline bool all_fit(Addresses offsets, LaneMask lanes, unsigned size, uint64_t limit) {
+  // With a base below 0, the dwords must make up for it.
+  const uint64_t least = static_cast<int64_t>(offsets.base) < 0 ? 0 - offsets.base : 0;
+  const uint64_t lowest = offsets.base + least;
+  if (least > UINT32_MAX || !fits(lowest, size, limit)) return false;
+  return all_between(*offsets.row, lanes, least, std::min(UINT32_MAX - least, limit - size - lowest));
+}
+
+/// Whether each lane's dword is `step` more than the one before, with no wrapping.
+[[gnu::always_inline]] inline bool is_ramp(const Row& row, uint32_t step) {
+  if (row[wave_size - 1] != row[0] + uint64_t{step} * (wave_size - 1)) return false;
+  uint32_t gaps = 0;
+  for (unsigned lane = 0; lane < wave_size; ++lane) gaps |= row[lane] - lane * step != row[0] ? ~0U : 0;
+  return gaps == 0;
+}
+
+/// The least and the greatest address of some lanes.
+struct Hull {
+  uint64_t lowest;
+  uint64_t highest;
+};
+
+inline Hull hull_of(Addresses addresses, LaneMask lanes) {
+  Row row;
+  row.fill((*addresses.row)[std::countr_zero(lanes)]);
+  merge(row, *addresses.row, lanes);
+  uint32_t least = UINT32_MAX;
+  uint32_t most = 0;
+  for (const uint32_t value : row) {
+    least = std::min(least, value);
+    most = std::max(most, value);
+  }
+  return {addresses.base + least, addresses.base + most};
+}
+
+}  // namespace mxv::emulator

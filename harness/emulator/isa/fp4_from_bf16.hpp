@@ -1,0 +1,43 @@
+// A quantising kernel spends more time in v_cvt_scalef32_pk_fp4_bf16 than in any other vector instruction. For all
+// but the extreme scales, its result follows from a difference of bit patterns, which takes half the vector width.
+#pragma once
+
+#include "emulator/isa/vector_alu.hpp"
+
+namespace mxv::emulator::isa {
+
+/// Does nothing, and gives false, if a scale is so small that denormals count or so large that infinity is in range.
+inline bool narrow_bf16_by_bits(const LaneIo& io) {
+  using Words = u32 __attribute__((vector_size(64)));
+  using Halves = i16 __attribute__((vector_size(64)));
+  constexpr u32 exponent_bits = 0x7F800000;
+  constexpr u32 least = 3U << 23;
+  constexpr u32 most = 251U << 23;
+  const Row& scales = *io.sources[1];
+  u32 extreme = 0;
+  for (const u32 scale : scales) extreme |= (scale & exponent_bits) - least > most - least ? ~0U : 0;
+  if (extreme != 0) return false;
+
+#pragma GCC unroll 4
+  for (unsigned lane = 0; lane < wave_size; lane += sizeof(Words) / sizeof(u32)) {
+    Halves values;
+    Words scale;
+    std::memcpy(&values, &(*io.sources[0])[lane], sizeof values);
+    std::memcpy(&scale, &scales[lane], sizeof scale);
+    scale &= exponent_bits;
+    // The quotient's bits less those of 1.0. Each code from 1.0 up is 64 further, and ties go to the even one.
+    const Halves above = (values & 0x7FFF) - reinterpret_cast<Halves>(scale | scale >> 16);
+    const Halves from_one = (above + (2 * 64 + 31) + (above >> 6 & 1)) >> 6;
+    // Below 1.0, the code falls by one under 0.75, and again at 0.25.
+    const Halves to_one = 2 + ((above + 64) >> 15) + ((above + 255) >> 15);
+    const Halves magnitudes = from_one > to_one ? from_one : to_one;
+    const auto codes = reinterpret_cast<Words>((magnitudes < 7 ? magnitudes : 7) | (values >> 12 & 8));
+    Words result;
+    std::memcpy(&result, &(*io.result)[lane], sizeof result);
+    result = ((codes | codes >> 12) & 0xFF) << io.field.shift | (result & ~io.field.mask());
+    std::memcpy(&(*io.result)[lane], &result, sizeof result);
+  }
+  return true;
+}
+
+}  // namespace mxv::emulator::isa
