@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <cstdlib>
 #include <memory>
@@ -37,12 +36,15 @@ class Bitmap {
   /// Calls `visit(index, mask)` for each word that a range of bits touches.
   template <class Visit>
   static void for_each_word(uint64_t first, uint64_t count, Visit visit) {
-    while (count != 0) {
-      const uint64_t taken = std::min(count, 64 - first % 64);
-      visit(first / 64, ~uint64_t{0} >> (64 - taken) << first % 64);
-      first += taken;
-      count -= taken;
-    }
+    if (count == 0) return;
+    constexpr uint64_t all = ~uint64_t{0};
+    const uint64_t last = first + count - 1;
+    const uint64_t head = all << first % 64;
+    const uint64_t tail = all >> (63 - last % 64);
+    if (first / 64 == last / 64) return visit(first / 64, head & tail);
+    visit(first / 64, head);
+    for (uint64_t word = first / 64 + 1; word < last / 64; ++word) visit(word, all);
+    visit(last / 64, tail);
   }
 
  private:

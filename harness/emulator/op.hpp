@@ -138,7 +138,7 @@ struct alignas(64) Op {
   const Op* target = nullptr;
   /// Says why no source settles what the instruction is about to do, or gives null.
   const char* (*unspecified)(const Wave&, const Op&) = nullptr;
-  RegisterUse use;
+  alignas(64) RegisterUse use;
 
   bool clamp = false;
   float output_scale = 1;

@@ -94,6 +94,8 @@ class RegisterUse {
   }
 
  private:
+  friend class RegisterSet;
+
   bool test(Register number, uint64_t Word::* side) const;
 
   size_t size_ = 0;
@@ -109,8 +111,14 @@ class RegisterSet {
   uint64_t word(unsigned index) const { return words_[index]; }
 
   bool touched_by(const RegisterUse& use) const {
-    uint64_t common = 0;
-    for (const RegisterUse::Word& word : use.words()) common |= words_[word.index] & (word.reads | word.writes);
+    const auto common_in = [&](size_t position) {
+      const RegisterUse::Word& word = use.words_[position];
+      return words_[word.index] & (word.reads | word.writes);
+    };
+    // Few instructions have more than two words, and an unused one is empty.
+    uint64_t common = common_in(0) | common_in(1);
+#pragma GCC unroll 1
+    for (size_t position = 2; position < use.size_; ++position) common |= common_in(position);
     return common != 0;
   }
 

@@ -1,5 +1,6 @@
 #include "emulator/store_log.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <unordered_map>
 

@@ -52,10 +52,10 @@ class Counters {
 
   // A full counter holds the wave back until the oldest operation is done.
   void issue(Unit unit) {
-    ++issued_[index(queue_of(unit))];
+    const Queue queue = queue_of(unit);
+    ++issued_[index(queue)];
     if (unit == Unit::flat_memory) ++issued_[index(Queue::unordered)];
-    leave_at_most(Queue::vector_memory, 63);
-    leave_at_most(Queue::lds, 15);
+    if (queue != Queue::unordered) leave_at_most(queue, queue == Queue::lds ? 15 : 63);
   }
 
   void leave_at_most(Queue queue, uint32_t count) {

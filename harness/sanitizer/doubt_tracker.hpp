@@ -14,8 +14,7 @@ class DoubtTracker : public Sanitizer {
 
   void pass_started();
   void workgroup_started(const Workgroup& workgroup);
-  void before(const Wave& wave, const Op& op) {
-    if (doubt_ == Doubt::unspecified && (op.unspecified != nullptr || op.has(assumed)) && guesses(wave, op)) return;
+  [[gnu::always_inline]] void before(const Wave& wave, const Op& op) {
     if (!awake_) return;
     staged_ = false;
     if (waves_[wave.index].registers.doubtful().touched_by(op.use)) follow(wave, op);
@@ -29,6 +28,9 @@ class DoubtTracker : public Sanitizer {
     if (awake_ && staged_) deliver_doubts(wave, op);
   }
   void pass_stood();
+
+ protected:
+  bool guesses(const Wave& wave, const Op& op);
 
  private:
   struct WaveShadow {
@@ -46,7 +48,6 @@ class DoubtTracker : public Sanitizer {
 
   // In doubt_registers.cpp.
   void wake(const Workgroup& workgroup);
-  bool guesses(const Wave& wave, const Op& op);
   void follow(const Wave& wave, const Op& op);
   void follow_computation(const Wave& wave, const Op& op);
   void follow_control(const Wave& wave, const Op& op);
@@ -86,6 +87,11 @@ class DoubtTracker : public Sanitizer {
 template <Doubt Kind>
 struct Tracker : DoubtTracker {
   explicit Tracker(Context& context) : DoubtTracker(context, Kind) {}
+
+  [[gnu::always_inline]] void before(const Wave& wave, const Op& op) {
+    if (Kind == Doubt::unspecified && (op.unspecified != nullptr || op.has(assumed)) && guesses(wave, op)) return;
+    DoubtTracker::before(wave, op);
+  }
 };
 
 }  // namespace mxv::sanitizer

@@ -1,6 +1,7 @@
 #include "sanitizer/footprint.hpp"
 
 #include "emulator/bitmap.hpp"
+#include "support/cpu_path.hpp"
 
 namespace mxv::sanitizer {
 namespace {
@@ -13,19 +14,43 @@ bool any_common(const uint64_t* first, const uint64_t* second, size_t count) {
   return common != 0;
 }
 
+const Counted<Footprint>& find_or_add(Counted<Footprint>* table, const Access& access) {
+  const bool gapless = access.lanes == all_lanes && is_ramp(*access.offsets.row, access.size);
+  Row offsets = wrapped(access.offsets);
+  if (access.lanes != all_lanes) merge(offsets, zero_row, ~access.lanes);
+  const auto sampled = [&](unsigned lane) { return has_lane(access.lanes, lane) ? access.offsets[lane] : 0; };
+  constexpr uint64_t mixer = 0x9E3779B97F4A7C15;
+  const uint64_t sample = sampled(0) ^ sampled(1) << 16 ^ sampled(21) << 32 ^ sampled(63) << 46;
+  const size_t home = (sample * mixer + access.lanes + access.size) * mixer >> (64 - table_bits);
+  for (const size_t slot : {home, home ^ 1}) {
+    const Counted<Footprint>& known = table[slot];
+    if (!known || known->lanes != access.lanes || known->size != access.size) continue;
+    if (gapless && known->gapless_from == access.offsets[0]) return known;
+    uint32_t differences = 0;
+    for (unsigned lane = 0; lane < wave_size; ++lane) differences |= known->offsets[lane] != offsets[lane] ? ~0U : 0;
+    if (differences == 0) return known;
+  }
+  if (table[home]) table[home ^ 1] = std::move(table[home]);
+  return table[home] = Counted(Footprint(offsets, access.lanes, access.size));
+}
+
 }  // namespace
 
 Footprint::Footprint(const Row& offsets, LaneMask lanes, unsigned size) : lanes(lanes), size(size), offsets(offsets) {
   const Hull hull = hull_of({0, &offsets}, lanes);
   first_word = hull.lowest / 64;
+  if (lanes == all_lanes && is_ramp(offsets, size)) gapless_from = offsets[0];
   words.resize((hull.highest + size + 63) / 64 - first_word);
   for_each_bit(lanes, [&](unsigned lane) {
-    Bitmap::for_each_word(offsets[lane], size, [&](uint64_t word, uint64_t mask) { words[word - first_word] |= mask; });
+    Bitmap::for_each_word(offsets[lane], size, [&](uint64_t word, uint64_t mask) {
+      words[word - first_word] |= mask;
+      outline |= uint64_t{1} << word / 16 % 64;
+    });
   });
 }
 
 bool Footprint::meets(const uint64_t* bitmap) const {
-  return any_common(words.data(), bitmap + first_word, words.size());
+  return PerCpuPath<any_common>::select()(words.data(), bitmap + first_word, words.size());
 }
 
 bool Footprint::meets(const Footprint& other) const {
@@ -40,22 +65,9 @@ unsigned Footprint::lane_at(uint64_t byte) const {
   return lane;
 }
 
-const std::shared_ptr<Footprint>& FootprintCache::of(const Access& access) {
+const Counted<Footprint>& FootprintCache::of(const Access& access) {
   if (table_.empty()) table_.resize(size_t{1} << table_bits);
-  Row offsets{};
-  Row all;
-  for (unsigned lane = 0; lane < wave_size; ++lane) all[lane] = static_cast<uint32_t>(access.offsets[lane]);
-  merge(offsets, all, access.lanes);
-  constexpr uint64_t mixer = 0x9E3779B97F4A7C15;
-  const uint64_t sample =
-      offsets[0] ^ offsets[1] << 16 ^ uint64_t { offsets[21] } << 32 ^ uint64_t { offsets[63] } << 46;
-  const size_t home = (sample * mixer + access.lanes + access.size) * mixer >> (64 - table_bits);
-  for (const size_t slot : {home, home ^ 1}) {
-    const std::shared_ptr<Footprint>& known = table_[slot];
-    if (known && known->lanes == access.lanes && known->size == access.size && known->offsets == offsets) return known;
-  }
-  if (table_[home]) table_[home ^ 1] = std::move(table_[home]);
-  return table_[home] = std::make_shared<Footprint>(offsets, access.lanes, access.size);
+  return PerCpuPath<find_or_add>::select()(table_.data(), access);
 }
 
 }  // namespace mxv::sanitizer

@@ -1,8 +1,9 @@
 #pragma once
 
-#include <memory>
+#include <optional>
 #include <vector>
 
+#include "sanitizer/counted.hpp"
 #include "sanitizer/counters.hpp"
 
 namespace mxv::sanitizer {
@@ -20,10 +21,15 @@ struct Footprint {
   bool meets(const Footprint& other) const;
   unsigned lane_at(uint64_t byte) const;
 
+  /// One bit for each KiB that it touches, wrapping after 64. Footprints whose outlines have no bit in common never
+  /// meet.
+  uint64_t outline = 0;
   size_t first_word;
   std::vector<uint64_t> words;
   LaneMask lanes;
   unsigned size;
+  /// Set if all lanes follow one another, and so the first tells all.
+  std::optional<uint32_t> gapless_from;
   /// 0 in the other lanes.
   Row offsets;
   /// For whoever keeps lists of footprints: where this one was last put, by wave and action.
@@ -33,10 +39,10 @@ struct Footprint {
 /// Kernels repeat a few patterns of LDS addresses, so a footprint is seldom worked out twice.
 class FootprintCache {
  public:
-  const std::shared_ptr<Footprint>& of(const Access& access);
+  const Counted<Footprint>& of(const Access& access);
 
  private:
-  std::vector<std::shared_ptr<Footprint>> table_;
+  std::vector<Counted<Footprint>> table_;
 };
 
 }  // namespace mxv::sanitizer

@@ -19,8 +19,7 @@ Queue queue_of_lds_access(const Op& op) {
 }  // namespace
 
 bool LdsRace::Live::may_meet(const Footprint& footprint) const {
-  return footprint.first_word < end_word_ && first_word_ < footprint.end_word() &&
-         (joined_.empty() || footprint.meets(joined_.data()));
+  return (footprint.outline & outline_) != 0 && (joined_.empty() || footprint.meets(joined_.data()));
 }
 
 bool LdsRace::Live::contains(uint64_t byte) const {
@@ -28,14 +27,13 @@ bool LdsRace::Live::contains(uint64_t byte) const {
 }
 
 void LdsRace::Live::cover(const Footprint& footprint) {
-  first_word_ = std::min(first_word_, footprint.first_word);
-  end_word_ = std::max(end_word_, footprint.end_word());
+  outline_ |= footprint.outline;
   if (joined_.empty()) return;
   for (size_t word = 0; word < footprint.words.size(); ++word)
     joined_[footprint.first_word + word] |= footprint.words[word];
 }
 
-void LdsRace::Live::add(const Entry& entry, uint32_t& position) {
+void LdsRace::Live::add(Entry&& entry, uint32_t& position) {
   if (position < entries_.size() && entries_[position].footprint == entry.footprint) {
     Entry& last = entries_[position];
     last.op = entry.op;
@@ -44,8 +42,8 @@ void LdsRace::Live::add(const Entry& entry, uint32_t& position) {
     return;
   }
   position = static_cast<uint32_t>(entries_.size());
-  entries_.push_back(entry);
-  if (entries_.size() <= most_unjoined || !joined_.empty()) return cover(*entry.footprint);
+  entries_.push_back(std::move(entry));
+  if (entries_.size() <= most_unjoined || !joined_.empty()) return cover(*entries_.back().footprint);
   joined_.resize(lds_words);
   for (const Entry& each : entries_) cover(*each.footprint);
 }
@@ -53,8 +51,7 @@ void LdsRace::Live::add(const Entry& entry, uint32_t& position) {
 void LdsRace::Live::drop_complete(const Counters* counters) {
   if (entries_.empty()) return;
   std::erase_if(entries_, [&](const Entry& entry) { return counters == nullptr || counters->complete(entry.ticket); });
-  first_word_ = SIZE_MAX;
-  end_word_ = 0;
+  outline_ = 0;
   joined_.clear();
   for (Entry& entry : entries_) {
     entry.overdue = true;
@@ -78,23 +75,27 @@ void LdsRace::barrier_released(const Workgroup& workgroup) {
 
 void LdsRace::check_and_record(const Wave& wave, const Op& op, const Access& access) {
   const Counters& counters = context_.counters[wave.index];
-  const Entry entry{*context_.footprint, op.index, counters.latest(queue_of_lds_access(op)), false};
+  Entry entry{*context_.footprint, (*context_.footprint)->outline, op.index, counters.latest(queue_of_lds_access(op)),
+              false};
   Footprint& footprint = *entry.footprint;
+  const auto waves = wave.workgroup->waves();
   const Action kind = op.has(seeds_swap) ? Action::atomic : access.action;
   for (const Action action : {Action::load, Action::store, Action::atomic}) {
     if (action == kind && action != Action::store) continue;
-    for (const auto& other : wave.workgroup->waves()) {
-      const Live& accesses = live(other->index, action);
+    for (unsigned other = 0; other < waves.size(); ++other) {
+      const Live& accesses = live(other, action);
       if (!accesses.may_meet(footprint)) continue;
-      const bool own = other.get() == &wave;
+      const bool own = other == wave.index;
       if (own && !entry.from_memory() && (action != Action::store || counters.idle(Queue::vector_memory))) continue;
       for (const Entry& earlier : accesses.entries()) {
+        if ((earlier.outline & entry.outline) == 0) continue;
         if (own && (earlier.from_memory() == entry.from_memory() || counters.complete(earlier.ticket))) continue;
-        if (footprint.meets(*earlier.footprint)) examine(op, access, {wave, kind, entry}, {*other, action, earlier});
+        if (footprint.meets(*earlier.footprint))
+          examine(op, access, {wave, kind, entry}, {*waves[other], action, earlier});
       }
     }
   }
-  live(wave.index, kind).add(entry, footprint.position[wave.index][static_cast<size_t>(kind)]);
+  live(wave.index, kind).add(std::move(entry), footprint.position[wave.index][static_cast<size_t>(kind)]);
 }
 
 // Waves that all write a value and then read it back cannot disagree. Whether they all wrote the same one is judged

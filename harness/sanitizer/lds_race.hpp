@@ -18,7 +18,8 @@ class LdsRace : public Sanitizer {
 
  private:
   struct Entry {
-    std::shared_ptr<Footprint> footprint;
+    Counted<Footprint> footprint;
+    uint64_t outline;
     uint32_t op;
     Ticket ticket;
     /// It was not yet complete at a barrier.
@@ -34,7 +35,7 @@ class LdsRace : public Sanitizer {
     bool may_meet(const Footprint& footprint) const;
     bool contains(uint64_t byte) const;
     /// `position` remembers where the entry's footprint was put, so that a repeated access replaces its last.
-    void add(const Entry& entry, uint32_t& position);
+    void add(Entry&& entry, uint32_t& position);
     /// Keeps those that `counters`, if given, have not proved complete.
     void drop_complete(const Counters* counters);
 
@@ -42,8 +43,7 @@ class LdsRace : public Sanitizer {
     void cover(const Footprint& footprint);
 
     std::vector<Entry> entries_;
-    size_t first_word_ = SIZE_MAX;
-    size_t end_word_ = 0;
+    uint64_t outline_ = 0;
     /// All entries as one bitmap, once there are too many to go through.
     std::vector<uint64_t> joined_;
   };

@@ -10,7 +10,7 @@ class MissingWait : public Sanitizer {
   using Sanitizer::Sanitizer;
 
   void workgroup_started(const Workgroup& workgroup);
-  void before(const Wave& wave, const Op& op) {
+  [[gnu::always_inline]] void before(const Wave& wave, const Op& op) {
     if (waves_[wave.index].loading.touched_by(op.use)) check_use(wave, op);
     if (op.unit >= Unit::scalar_memory && op.dst) begin_load(wave, op);
   }

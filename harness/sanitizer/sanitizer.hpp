@@ -18,7 +18,7 @@ struct Context {
   /// Already updated for the instruction at hand.
   std::array<Counters, most_waves> counters;
   /// That of the LDS access at hand.
-  const std::shared_ptr<Footprint>* footprint = nullptr;
+  const Counted<Footprint>* footprint = nullptr;
 };
 
 /// A sanitizer hides the events of `Observer` that it cares about, and is listed in watcher.hpp. The calls are not

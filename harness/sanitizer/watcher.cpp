@@ -27,7 +27,7 @@ void Watcher::workgroup_started(const Workgroup& workgroup) {
 
 void Watcher::before(const Wave& wave, const Op& op) {
   context_.counters[wave.index].note(op);
-  sanitizers_.tell([&](auto& each) { each.before(wave, op); });
+  sanitizers_.tell([&](auto& each) __attribute__((always_inline)) { each.before(wave, op); });
 }
 
 void Watcher::access(const Wave& wave, const Op& op, const Access& access) {

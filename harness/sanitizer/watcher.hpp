@@ -16,7 +16,7 @@ class Sanitizers {
   explicit Sanitizers(Context& context) : each_((static_cast<void>(sizeof(Each)), context)...) {}
 
   template <class Event>
-  void tell(Event event) {
+  [[gnu::always_inline]] void tell(Event event) {
     (event(std::get<Each>(each_)), ...);
   }
 

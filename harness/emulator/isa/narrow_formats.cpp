@@ -65,7 +65,7 @@ Pair<T> widen_pair(u32 codes, float scale) {
   return {times_scale(Format::decode(codes), scale), times_scale(Format::decode(codes >> Format::width), scale)};
 }
 
-const char* scale_is_nan(const Wave& wave, const Op& op) {
+const char* nan_scale_in(const Wave& wave, const Op& op) {
   const Operand& scale = op.src[op.sources - 1];
   const auto is_nan = [](u32 bits) { return (bits & 0x7F800000) == 0x7F800000; };
   u32 found = 0;
@@ -76,6 +76,8 @@ const char* scale_is_nan(const Wave& wave, const Op& op) {
   }
   return found != 0 ? "narrowing with a scale whose exponent field is 255 (infinity or NaN)" : nullptr;
 }
+
+const char* scale_is_nan(const Wave& wave, const Op& op) { return PerCpuPath<nan_scale_in>::select()(wave, op); }
 
 const char* rounds_stochastically(const Wave& /*wave*/, const Op& /*op*/) {
   return "stochastic rounding, for which it is not known which bits of the seed are used";
