@@ -23,11 +23,12 @@ constexpr int kSide = 4096;
 constexpr Shape kCube{kSide, kSide, kSide};
 
 /// OpenBLAS chooses its kernel as it loads, and chooses badly on processors newer than itself; so it is loaded late.
+/// It is held to the vector instructions that we are.
 template <class Function>
 Function* openblas(const char* name) {
   static void* const library = [] {
-    if (widest_cpu_path() != CpuPath::portable)
-      setenv("OPENBLAS_CORETYPE", widest_cpu_path() == CpuPath::avx512 ? "SkylakeX" : "Haswell", 1);
+    if (cpu_path() != CpuPath::portable)
+      setenv("OPENBLAS_CORETYPE", cpu_path() == CpuPath::avx512 ? "SkylakeX" : "Haswell", 1);
     return dlopen(MXV_OPENBLAS, RTLD_NOW);
   }();
   void* symbol = library == nullptr ? nullptr : dlsym(library, name);

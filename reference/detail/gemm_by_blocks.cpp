@@ -24,13 +24,26 @@ struct RowBlock {
   std::int32_t excess;  ///< See DotKernel::panel_bias.
 };
 
-void add_block(const Tile& __restrict dots, const Tile& __restrict magnitudes, const RowBlock* __restrict rows,
-               const double* __restrict col_units, RowSums* __restrict sums) {
+/// The sums are read and written once for this many blocks. Past the end of K, the units are 0.
+constexpr std::size_t kBlocksAtOnce = 4;
+
+std::size_t padded_blocks(std::size_t blocks) { return (blocks + kBlocksAtOnce - 1) / kBlocksAtOnce * kBlocksAtOnce; }
+
+void add_blocks(const Tile* __restrict dots, const Tile* __restrict magnitudes, const RowBlock* __restrict rows,
+                const double* __restrict col_units, RowSums* __restrict sums) {
+// Every product is exact, so fusing it with the addition changes no bit.
+#if defined(__clang__)
+#pragma clang fp contract(on)
+#endif
   for (std::size_t row = 0; row < kTileRows; ++row) {
     for (std::size_t col = 0; col < kTileCols; ++col) {
-      const double unit = rows[row].unit * col_units[col];
-      sums[row].sum[col] += (dots.dot[row][col] - rows[row].excess) * unit;
-      sums[row].magnitude[col] += magnitudes.dot[row][col] * unit;
+#pragma GCC unroll 4
+      for (std::size_t block = 0; block < kBlocksAtOnce; ++block) {
+        const RowBlock& own = rows[block * kTileRows + row];
+        const double unit = own.unit * col_units[block * kTileCols + col];
+        sums[row].sum[col] += (dots[block].dot[row][col] - own.excess) * unit;
+        sums[row].magnitude[col] += magnitudes[block].dot[row][col] * unit;
+      }
     }
   }
 }
@@ -43,7 +56,7 @@ class BlockMultiplier {
         options_(options),
         signed_(unpack_rows(a.data, first_table_.view().row_range(0, a.rows()), &kIntegerOf)),
         unsigned_(unpack_rows(a.data, first_table_.view().row_range(0, a.rows()), &kMagnitudes)),
-        row_blocks_(signed_.rows() / kTileRows, a.scale.cols() * kTileRows) {
+        row_blocks_(signed_.rows() / kTileRows, padded_blocks(a.scale.cols()) * kTileRows) {
     for (std::size_t row = 0; row < a.rows(); ++row) {
       for (std::size_t block = 0; block < a.scale.cols(); ++block) {
         const std::int8_t* integers = &signed_(row, block * kBlockSize);
@@ -60,23 +73,28 @@ class BlockMultiplier {
     const CodeTable biased = code_table(0, kernel_.panel_bias);
     const auto b_signed = unpack_panel(panel.data, choices, &biased);
     const auto b_unsigned = unpack_panel(panel.data, choices, &kMagnitudes);
-    Matrix<double> col_units(panel.scale.cols(), kTileCols);
+    Matrix<double> col_units(padded_blocks(panel.scale.cols()), kTileCols);
     for (std::size_t col = 0; col < panel.rows(); ++col) {
       for (std::size_t block = 0; block < panel.scale.cols(); ++block)
         col_units(block, col) = decode_e8m0(panel.scale(col, block)) / 2;
     }
-    const auto add = PerCpuPath<add_block>::select();
+    const auto add = PerCpuPath<add_blocks>::select();
+    const std::size_t blocks = panel.scale.cols();
+    Tile dots[kBlocksAtOnce] = {};
+    Tile magnitudes[kBlocksAtOnce] = {};
     for (std::size_t first_row = 0; first_row < a_.codes.rows(); first_row += kTileRows) {
+      const std::size_t end_row = std::min(first_row + kTileRows, a_.codes.rows());
+      for (std::size_t row = first_row; row < end_row; ++row) prefetch_outputs(product, row, first_col, panel.rows());
       RowSums sums[kTileRows] = {};
-      Tile dots;
-      Tile magnitudes;
-      for (std::size_t block = 0; block < panel.scale.cols(); ++block) {
-        const std::size_t k = block * kBlockSize;
-        kernel_.multiply(&signed_(first_row, k), panel.k(), &b_signed(k / kQuad, 0), kBlockSize, dots);
-        kernel_.multiply(&unsigned_(first_row, k), panel.k(), &b_unsigned(k / kQuad, 0), kBlockSize, magnitudes);
-        add(dots, magnitudes, &row_blocks_(first_row / kTileRows, block * kTileRows), &col_units(block, 0), sums);
+      for (std::size_t first = 0; first < blocks; first += kBlocksAtOnce) {
+        for (std::size_t i = 0; i < std::min(kBlocksAtOnce, blocks - first); ++i) {
+          const std::size_t k = (first + i) * kBlockSize;
+          kernel_.multiply_block(&signed_(first_row, k), panel.k(), &b_signed(k / kQuad, 0), dots[i]);
+          kernel_.multiply_block(&unsigned_(first_row, k), panel.k(), &b_unsigned(k / kQuad, 0), magnitudes[i]);
+        }
+        add(dots, magnitudes, &row_blocks_(first_row / kTileRows, first * kTileRows), &col_units(first, 0), sums);
       }
-      for (std::size_t row = first_row; row < std::min(first_row + kTileRows, a_.codes.rows()); ++row) {
+      for (std::size_t row = first_row; row < end_row; ++row) {
         store_verdicts(sums[row - first_row], a_, row, b, first_col, options_, product);
       }
     }

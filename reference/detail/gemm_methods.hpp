@@ -22,6 +22,15 @@ void require_multipliable(QuantizedView a, QuantizedView b, unsigned bf16_partia
 /// Shares [0, n) among threads in panels of kTileCols, calling work(first, count) for each.
 void for_each_panel(std::size_t n, unsigned threads, const std::function<void(std::size_t, std::size_t)>& work);
 
+/// A panel's outputs lie a whole row apart, which no hardware prefetcher follows.
+inline void prefetch_outputs(const ExactProduct& product, std::size_t row, std::size_t first, std::size_t count) {
+  for (const std::size_t col : {first, first + count - 1}) {
+    for (const Matrix<Bf16>* end : {&product.nearest, &product.lowest, &product.highest})
+      __builtin_prefetch(&(*end)(row, col), 1, 2);
+  }
+  __builtin_prefetch(&product.demand(row, first), 1, 2);
+}
+
 inline constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 inline constexpr ExactElement kNanElement{{kBf16Nan, kBf16Nan, kBf16Nan, Demand::nan}, {kNan, kNan, kNan}};
 

@@ -7,12 +7,14 @@
 #include "reference/detail/dot_tile.hpp"
 #include "reference/detail/gemm_methods.hpp"
 #include "reference/detail/integer_codes.hpp"
+#include "reference/detail/short_runs.hpp"
 #include "support/cpu_path.hpp"
 
 namespace mxv::reference::detail {
 namespace {
 
 constexpr int kMostShift = 3;
+static_assert(kLargestInteger << kMostShift == kLargestOperand);
 
 /// A matrix whose element is (its code's integer << its block's shift) * 2^(its row's exponent).
 struct RowScaling {
@@ -100,6 +102,11 @@ bool multiply_whole_rows(QuantizedView a, QuantizedView b, unsigned threads, Exa
     excess.push_back(static_cast<std::uint32_t>(totals.sum * kernel.panel_bias));
   }
 
+  const bool has_runs = kernel.multiply_in_runs != nullptr;
+  std::vector<PeakSquares> a_peaks;
+  for (std::size_t row = 0; has_runs && row < a.rows(); row += kTileRows)
+    a_peaks.push_back(peak_of_rows(&a_rows(row, 0), a.k()));
+
   const auto round_row = PerCpuPath<round_tile_row>::select();
   for_each_panel(b.rows(), threads, [&](std::size_t first, std::size_t count) {
     const Matrix<std::int8_t> panel =
@@ -108,15 +115,24 @@ bool multiply_whole_rows(QuantizedView a, QuantizedView b, unsigned threads, Exa
     std::array<int, kTileCols> col_exponents{};
     col_exponents.fill(b_range.min);
     std::copy_n(&b_scaling->exponents[first], count, col_exponents.begin());
-    Tile tile;
-    for (std::size_t row = 0; row < a.rows(); ++row) {
-      if (row % kTileRows == 0) kernel.multiply(&a_rows(row, 0), a.k(), panel.data(), a.k(), tile);
-      std::array<Bf16, kTileCols> rounded;
-      round_row(tile.dot[row % kTileRows], excess[row], a_scaling->exponents[row], col_exponents.data(),
-                rounded.data());
-      for (Matrix<Bf16>* end : {&product.nearest, &product.lowest, &product.highest})
-        std::copy_n(rounded.begin(), count, &(*end)(row, first));
-      std::fill_n(&product.demand(row, first), count, Demand::exact);
+    const PeakSquares b_peak = has_runs ? peak_of_panel(panel.data(), a.k(), count, kernel.panel_bias) : PeakSquares{};
+    for (std::size_t first_row = 0; first_row < a.rows(); first_row += kTileRows) {
+      const std::size_t end_row = std::min(first_row + kTileRows, a.rows());
+      for (std::size_t row = first_row; row < end_row; ++row) prefetch_outputs(product, row, first, count);
+      Tile tile;
+      if (const std::size_t run = has_runs ? longest_run(a_peaks[first_row / kTileRows], b_peak) : 0; run != 0) {
+        kernel.multiply_in_runs(&a_rows(first_row, 0), a.k(), panel.data(), a.k(), run, tile);
+      } else {
+        kernel.multiply(&a_rows(first_row, 0), a.k(), panel.data(), a.k(), tile);
+      }
+      for (std::size_t row = first_row; row < end_row; ++row) {
+        std::array<Bf16, kTileCols> rounded;
+        round_row(tile.dot[row - first_row], excess[row], a_scaling->exponents[row], col_exponents.data(),
+                  rounded.data());
+        for (Matrix<Bf16>* end : {&product.nearest, &product.lowest, &product.highest})
+          std::copy_n(rounded.begin(), count, &(*end)(row, first));
+        std::fill_n(&product.demand(row, first), count, Demand::exact);
+      }
     }
   });
   return true;

@@ -129,6 +129,37 @@ TEST(Gemm, TheLargestIntegersDoNotSaturate) {
   }
 }
 
+// Equal rows meet the bound that their norms give, so these are the sums that come nearest to wrapping in 16 bits.
+TEST(Gemm, RowsThatAreEqualOrOppositeDoNotWrapAtAnySize) {
+  constexpr std::size_t kLength = 1056;
+  for (std::uint8_t code = 1; code < 8; ++code) {
+    for (int shift = 0; shift <= 3; ++shift) {
+      for (const std::size_t step : {1, 2, 5, 32}) {
+        SCOPED_TRACE(::testing::Message() << "code " << +code << ", shift " << shift << ", one byte in " << step);
+        Quantized a{Matrix<std::uint8_t>(2, kLength / 2), Matrix<std::uint8_t>(2, kLength / kBlockSize, 127 + shift)};
+        a.scale(0, 0) = a.scale(1, 0) = 127;
+        for (std::size_t i = 0; i < a.data.cols(); i += step) {
+          a.data(0, i) = code * 0x11;
+          a.data(1, i) = (code | kE2m1Sign) * 0x11;
+        }
+        expect_fast_matches_definition(a, a);
+      }
+    }
+  }
+}
+
+TEST(Gemm, TwoLargeNeighboursDoNotSaturate) {
+  for (const std::uint8_t second : {6, 7}) {
+    Quantized a{Matrix<std::uint8_t>(2, 64), Matrix<std::uint8_t>(2, 4, 130)};
+    a.scale(0, 0) = a.scale(1, 0) = 127;
+    a.data(0, 32) = 7;
+    a.data(0, 33) = second;
+    a.data(1, 32) = 7 | kE2m1Sign;
+    a.data(1, 33) = second | kE2m1Sign;
+    expect_fast_matches_definition(a, a);
+  }
+}
+
 TEST(Gemm, ExactnessEndsWhereSReaches24BitsOfTheTrueQuantum) {
   EXPECT_EQ(sum_of({{21, {6, 1.5}}, {0, {1}}}).allowed.demand, Demand::exact);
   EXPECT_EQ(sum_of({{21, {6, -2}}, {0, {1}}}).allowed.demand, Demand::bounded);
