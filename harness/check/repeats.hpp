@@ -23,6 +23,7 @@ struct Repeat {
 };
 
 /// The calls that `property` makes after a call on `first`. Each may count on the buffers that the one before left.
+/// None returns to the data of `first` once another has replaced it.
 std::vector<Repeat> repeats_of(Property property, Entry entry, const std::shared_ptr<const fixtures::Problem>& first);
 
 /// The first call again, with nothing changed.

@@ -154,7 +154,7 @@ Outcome Session::first_call(const Case& test) {
 }
 
 Outcome Session::repeat_call(const Case& test, const Repeat& repeat, const ExpectationPtr& first) {
-  const bool keeps_data = repeat.problem == first->problem;
+  const bool keeps_data = first && repeat.problem == first->problem;
   if (!keeps_data) resident_.reset();
   Outcome outcome =
       judge({test.entry, repeat.problem.get(), test.stretched_to, repeat.pad_byte, repeat.poison, repeat.reuses},
@@ -167,7 +167,7 @@ Outcome Session::repeat_call(const Case& test, const Repeat& repeat, const Expec
   if (outcome.output_is_right) return outcome;
   resident_.reset();
   // Perhaps any second call goes wrong, whatever has changed.
-  if (worker_ && outcome.evidence && std::string_view(repeat.kind) != kind::stale_state) {
+  if (worker_ && keeps_data && outcome.evidence && std::string_view(repeat.kind) != kind::stale_state) {
     Outcome unchanged = repeat_call(test, plain_repeat(first->problem), first);
     if (unchanged.evidence) return unchanged;
   }
@@ -181,9 +181,11 @@ Outcome Session::check(const Case& test, Property property) {
   } else {
     outcome.output_is_right = outcome.leaderboard_accepts = true;
   }
-  if (const ExpectationPtr first = resident_) {
-    for (const Repeat& repeat : repeats_of(property, test.entry, first->problem)) {
-      Outcome next = repeat_call(test, repeat, first);
+  if (ExpectationPtr first = resident_) {
+    for (Repeat& repeat : repeats_of(property, test.entry, first->problem)) {
+      // Inputs and answers that have been replaced are let go at once: on a large shape they are most of our memory.
+      if (first && repeat.problem != first->problem) first.reset();
+      Outcome next = repeat_call(test, std::exchange(repeat, {}), first);
       if (!outcome.activity.launches.empty()) next.activity.launches.clear();
       outcome.activity.add(std::move(next.activity));
       outcome.output_is_right = next.output_is_right;

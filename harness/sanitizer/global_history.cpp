@@ -20,9 +20,20 @@ void Progress::join(const Progress& other) {
   }
 }
 
+void GlobalHistory::Page::split(unsigned size) {
+  const unsigned parts = grain_size / size;
+  std::vector<Cell> finer(page_size / size);
+  for (size_t index = 0; index < finer.size(); ++index) {
+    finer[index] = cells[index / parts];
+    if (index % parts != 0) finer[index].news = 0;
+  }
+  cells = std::move(finer);
+  grain_size = size;
+}
+
 void GlobalHistory::clear() {
   pages_ = {};
-  last_page_ = 0;
+  last_page_ = nullptr;
   records_.assign(1, {});
   nodes_.assign(1, {});
   announcements_.assign(1, {});
@@ -47,6 +58,8 @@ GlobalHistory::News GlobalHistory::combine(News first, News second) {
   };
   if (holds(first, second)) return first;
   if (holds(second, first)) return second;
+  // The lanes of one atomic mostly join the same two.
+  if (nodes_.back().first == first && nodes_.back().second == second) return static_cast<News>(nodes_.size() - 1);
   require_room(nodes_.size() < most_nodes);
   nodes_.push_back({first, second});
   return static_cast<News>(nodes_.size() - 1);

@@ -47,10 +47,8 @@ class GlobalHistory {
     /// all the others' behind its own.
     std::array<Visit, 2> updates{};
     std::array<Visit, 2> reads{};
-    /// What a wave learns by reading this byte atomically.
+    /// What a wave learns by an atomic read that starts here.
     News news = 0;
-
-    bool operator==(const Cell&) const = default;
   };
 
   /// News, worked out into the progress of each workgroup that it speaks of.
@@ -62,7 +60,14 @@ class GlobalHistory {
   GlobalHistory() { clear(); }
   void clear();
 
-  Cell& cell(uint64_t address);
+  /// Some bytes that every access so far has touched all of, or none of.
+  struct Grain {
+    Cell& cell;
+    unsigned size;
+  };
+
+  /// The first grain of the `size` bytes at `address`. It is valid until the next is asked for.
+  Grain grain(uint64_t address, unsigned size);
   /// Gives the visit of its lane 0.
   Visit add(const Record& record);
   const Record& record(Visit visit) const { return records_[visit / wave_size]; }
@@ -75,6 +80,14 @@ class GlobalHistory {
  private:
   static constexpr uint64_t page_size = 512;
 
+  /// All its grains have one size, the largest that suits the accesses so far.
+  struct Page {
+    unsigned grain_size = page_size;
+    std::vector<Cell> cells = std::vector<Cell>(1);
+
+    void split(unsigned size);
+  };
+
   struct Node {
     News first = 0;
     News second = 0;
@@ -85,20 +98,23 @@ class GlobalHistory {
     Progress progress;
   };
 
-  std::unordered_map<uint64_t, std::array<Cell, page_size>> pages_;
-  uint64_t last_page_ = 0;
-  Cell* last_cells_ = nullptr;
+  std::unordered_map<uint64_t, Page> pages_;
+  uint64_t last_number_ = 0;
+  Page* last_page_ = nullptr;
   std::vector<Record> records_;
   std::vector<Node> nodes_;
   std::vector<Announcement> announcements_;
 };
 
-inline GlobalHistory::Cell& GlobalHistory::cell(uint64_t address) {
-  if (address / page_size != last_page_) {
-    last_page_ = address / page_size;
-    last_cells_ = pages_[last_page_].data();
+inline GlobalHistory::Grain GlobalHistory::grain(uint64_t address, unsigned size) {
+  if (last_page_ == nullptr || address / page_size != last_number_) {
+    last_number_ = address / page_size;
+    last_page_ = &pages_[last_number_];
   }
-  return last_cells_[address % page_size];
+  Page& page = *last_page_;
+  const unsigned alignment = 1U << std::countr_zero(address | size);
+  if (alignment < page.grain_size) page.split(alignment);
+  return {page.cells[address % page_size >> std::countr_zero(page.grain_size)], page.grain_size};
 }
 
 }  // namespace mxv::sanitizer

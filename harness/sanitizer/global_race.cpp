@@ -70,28 +70,21 @@ void GlobalRace::check_and_record(const Wave& wave, const Op& op, const Access& 
   }
   for_each_bit(access.lanes, [&](unsigned lane) {
     const uint64_t address = access.allocation->address() + access.offsets[lane];
-    Cell before;
-    Cell after;
-    for (unsigned byte = 0; byte < access.size; ++byte) {
-      Cell& cell = history.cell(address + byte);
-      // Neighbouring bytes mostly share their history, and a load treats them alike.
-      if (byte != 0 && access.action != Action::store && cell == before) {
-        cell = after;
-        continue;
-      }
-      before = cell;
-      visit_byte(op, access, first_lane + lane, byte, cell);
-      after = cell;
+    for (unsigned byte = 0; byte < access.size;) {
+      const GlobalHistory::Grain grain = history.grain(address + byte, access.size - byte);
+      visit_grain(op, access, first_lane + lane, byte, grain);
+      byte += grain.size;
     }
   });
   if (indivisible) exchange_news(wave, op, access);
 }
 
-void GlobalRace::visit_byte(const Op& op, const Access& access, Visit visit, unsigned byte, Cell& cell) {
+void GlobalRace::visit_grain(const Op& op, const Access& access, Visit visit, unsigned first_byte,
+                             GlobalHistory::Grain grain) {
+  Cell& cell = grain.cell;
   const GlobalHistory& history = context_.history;
   const Record& now = history.record(visit);
   const unsigned lane = visit % wave_size;
-  const uint64_t offset = access.offsets[lane] + byte;
   const auto same_wave = [&](Visit first, Visit second) {
     return first != 0 && second != 0 && history.record(first).workgroup == history.record(second).workgroup &&
            history.record(first).place.wave == history.record(second).place.wave;
@@ -99,14 +92,19 @@ void GlobalRace::visit_byte(const Op& op, const Access& access, Visit visit, uns
   const auto conflicts = [&](Visit earlier) {
     return earlier != 0 && !(now.indivisible && history.record(earlier).indivisible) && !comes_before(earlier, visit);
   };
-  const bool unchanged = access.action == Action::store && staged_byte(op, access, lane, byte) == access.memory[offset];
+  const auto report_bytes = [&](Visit earlier, bool excusable) {
+    for (unsigned byte = first_byte; byte < first_byte + grain.size; ++byte) {
+      const uint64_t offset = access.offsets[lane] + byte;
+      const bool unchanged =
+          access.action == Action::store && staged_byte(op, access, lane, byte) == access.memory[offset];
+      report(access, offset, visit, earlier, unchanged && excusable);
+    }
+  };
   for (const Visit write : {cell.write, cell.updates[0], cell.updates[1]}) {
-    if (conflicts(write))
-      report(access, offset, visit, write, unchanged && history.record(write).action == Action::store);
+    if (conflicts(write)) report_bytes(write, history.record(write).action == Action::store);
   }
   for (const Visit read : cell.reads) {
-    if (access.action == Action::load || !conflicts(read)) continue;
-    report(access, offset, visit, read, unchanged && same_wave(read, cell.write));
+    if (access.action != Action::load && conflicts(read)) report_bytes(read, same_wave(read, cell.write));
   }
   if (access.action == Action::store && !now.indivisible) {
     cell = {.write = visit};
@@ -125,7 +123,7 @@ void GlobalRace::exchange_news(const Wave& wave, const Op& op, const Access& acc
   if (tells && order.announced == 0)
     order.announced = history.announce(wave.workgroup->index(), order.progress, order.heard);
   for_each_bit(access.lanes, [&](unsigned lane) {
-    Cell& cell = history.cell(access.allocation->address() + access.offsets[lane]);
+    Cell& cell = history.grain(access.allocation->address() + access.offsets[lane], access.size).cell;
     if (op.dst) order.heard = history.combine(order.heard, cell.news);
     if (tells) cell.news = history.combine(cell.news, order.announced);
   });

@@ -44,7 +44,7 @@ class GlobalRace : public Sanitizer {
   void tick(unsigned wave);
   void release(const Wave& wave);
   void check_and_record(const Wave& wave, const Op& op, const Access& access);
-  void visit_byte(const Op& op, const Access& access, Visit visit, unsigned byte, Cell& cell);
+  void visit_grain(const Op& op, const Access& access, Visit visit, unsigned first_byte, GlobalHistory::Grain grain);
   void exchange_news(const Wave& wave, const Op& op, const Access& access);
   bool comes_before(Visit earlier, Visit now);
   void report(const Access& access, uint64_t offset, Visit now, Visit earlier, bool same_value);

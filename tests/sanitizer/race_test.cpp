@@ -89,6 +89,17 @@ std::vector<Twins> global_twins() {
         out[group * 64 + t] = work[(group + {{1|0}}) * 64 + t];
         work[group * 64 + t] = 7;)",
        four_groups},
+      {"AByteInsideAnEarlierWideStore", error, "writes work+1005 and another writes it", R"(
+        if (group == 0) reinterpret_cast<unsigned __attribute__((ext_vector_type(4)))*>(work)[t % 63] = 1;
+        if (group == 1 && t == 0) reinterpret_cast<char*>(work)[{{1005|1008}}] = 9;
+        atomicAdd(work + 512, 1);)",
+       four_groups},
+      {"AWideLoadOverAnEarlierByte", error, "reads work+23 and another writes it", R"(
+        if (group == 0 && t == 0) reinterpret_cast<char*>(work)[{{23|32}}] = 9;
+        if (group == 1) out[t] = __builtin_popcountll(reinterpret_cast<unsigned long*>(work)[t % 4]);)",
+       four_groups},
+      {"OneChangedByteOfADwordIsAnError", error, "writes out+2 and another writes it",
+       "out[group * {{0|64}} + t] = 5 | group << 16;", four_groups},
       {"TwoWavesNeedABarrier",
        error,
        "one wave",
