@@ -5,7 +5,7 @@ namespace {
 
 constexpr size_t most_records = size_t{1} << 25;
 constexpr size_t most_nodes = size_t{1} << 28;
-constexpr size_t most_pages = size_t{1} << 20;
+constexpr size_t most_bytes = size_t{1} << 31;
 
 void require_room(bool room) {
   if (!room) throw Fault("unsupported", "the workgroups share too much memory for the race check to follow");
@@ -20,27 +20,15 @@ void Progress::join(const Progress& other) {
   }
 }
 
-void GlobalHistory::Page::split(unsigned size) {
-  const unsigned parts = grain_size / size;
-  std::vector<Cell> finer(page_size / size);
-  for (size_t index = 0; index < finer.size(); ++index) {
-    finer[index] = cells[index / parts];
-    if (index % parts != 0) finer[index].news = 0;
-  }
-  cells = std::move(finer);
-  grain_size = size;
-}
-
 void GlobalHistory::clear() {
-  pages_ = {};
-  last_page_ = nullptr;
+  cells_ = {};
   records_.assign(1, {});
   nodes_.assign(1, {});
   announcements_.assign(1, {});
 }
 
 GlobalHistory::Visit GlobalHistory::add(const Record& record) {
-  require_room(records_.size() < most_records && pages_.size() < most_pages);
+  require_room(records_.size() < most_records && cells_.bytes_covered() < most_bytes);
   records_.push_back(record);
   return static_cast<Visit>((records_.size() - 1) * wave_size);
 }

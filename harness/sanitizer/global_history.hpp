@@ -1,9 +1,11 @@
 #pragma once
 
+#include <deque>
 #include <unordered_map>
 #include <unordered_set>
 #include <vector>
 
+#include "sanitizer/cell_map.hpp"
 #include "sanitizer/counters.hpp"
 
 namespace mxv::sanitizer {
@@ -49,6 +51,8 @@ class GlobalHistory {
     std::array<Visit, 2> reads{};
     /// What a wave learns by an atomic read that starts here.
     News news = 0;
+
+    Cell tail() const { return {write, updates, reads}; }
   };
 
   /// News, worked out into the progress of each workgroup that it speaks of.
@@ -60,14 +64,8 @@ class GlobalHistory {
   GlobalHistory() { clear(); }
   void clear();
 
-  /// Some bytes that every access so far has touched all of, or none of.
-  struct Grain {
-    Cell& cell;
-    unsigned size;
-  };
-
-  /// The first grain of the `size` bytes at `address`. It is valid until the next is asked for.
-  Grain grain(uint64_t address, unsigned size);
+  using Grain = CellMap<Cell>::Grain;
+  Grain grain(uint64_t address, unsigned size) { return cells_.grain(address, size); }
   /// Gives the visit of its lane 0.
   Visit add(const Record& record);
   const Record& record(Visit visit) const { return records_[visit / wave_size]; }
@@ -78,16 +76,6 @@ class GlobalHistory {
   void learn(News news, Knowledge& knowledge) const;
 
  private:
-  static constexpr uint64_t page_size = 512;
-
-  /// All its grains have one size, the largest that suits the accesses so far.
-  struct Page {
-    unsigned grain_size = page_size;
-    std::vector<Cell> cells = std::vector<Cell>(1);
-
-    void split(unsigned size);
-  };
-
   struct Node {
     News first = 0;
     News second = 0;
@@ -98,23 +86,10 @@ class GlobalHistory {
     Progress progress;
   };
 
-  std::unordered_map<uint64_t, Page> pages_;
-  uint64_t last_number_ = 0;
-  Page* last_page_ = nullptr;
+  CellMap<Cell> cells_;
   std::vector<Record> records_;
   std::vector<Node> nodes_;
-  std::vector<Announcement> announcements_;
+  std::deque<Announcement> announcements_;
 };
-
-inline GlobalHistory::Grain GlobalHistory::grain(uint64_t address, unsigned size) {
-  if (last_page_ == nullptr || address / page_size != last_number_) {
-    last_number_ = address / page_size;
-    last_page_ = &pages_[last_number_];
-  }
-  Page& page = *last_page_;
-  const unsigned alignment = 1U << std::countr_zero(address | size);
-  if (alignment < page.grain_size) page.split(alignment);
-  return {page.cells[address % page_size >> std::countr_zero(page.grain_size)], page.grain_size};
-}
 
 }  // namespace mxv::sanitizer

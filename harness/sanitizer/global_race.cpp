@@ -73,7 +73,7 @@ void GlobalRace::check_and_record(const Wave& wave, const Op& op, const Access& 
     for (unsigned byte = 0; byte < access.size;) {
       const GlobalHistory::Grain grain = history.grain(address + byte, access.size - byte);
       visit_grain(op, access, first_lane + lane, byte, grain);
-      byte += grain.size;
+      byte += grain.size();
     }
   });
   if (indivisible) exchange_news(wave, op, access);
@@ -81,7 +81,7 @@ void GlobalRace::check_and_record(const Wave& wave, const Op& op, const Access& 
 
 void GlobalRace::visit_grain(const Op& op, const Access& access, Visit visit, unsigned first_byte,
                              GlobalHistory::Grain grain) {
-  Cell& cell = grain.cell;
+  Cell cell = grain.get();
   const GlobalHistory& history = context_.history;
   const Record& now = history.record(visit);
   const unsigned lane = visit % wave_size;
@@ -93,7 +93,7 @@ void GlobalRace::visit_grain(const Op& op, const Access& access, Visit visit, un
     return earlier != 0 && !(now.indivisible && history.record(earlier).indivisible) && !comes_before(earlier, visit);
   };
   const auto report_bytes = [&](Visit earlier, bool excusable) {
-    for (unsigned byte = first_byte; byte < first_byte + grain.size; ++byte) {
+    for (unsigned byte = first_byte; byte < first_byte + grain.size(); ++byte) {
       const uint64_t offset = access.offsets[lane] + byte;
       const bool unchanged =
           access.action == Action::store && staged_byte(op, access, lane, byte) == access.memory[offset];
@@ -106,13 +106,11 @@ void GlobalRace::visit_grain(const Op& op, const Access& access, Visit visit, un
   for (const Visit read : cell.reads) {
     if (access.action != Action::load && conflicts(read)) report_bytes(read, same_wave(read, cell.write));
   }
-  if (access.action == Action::store && !now.indivisible) {
-    cell = {.write = visit};
-    return;
-  }
+  if (access.action == Action::store && !now.indivisible) return grain.set({.write = visit});
   std::array<Visit, 2>& kept = access.action == Action::load ? cell.reads : cell.updates;
   if (kept[0] != 0 && !same_wave(kept[0], visit)) kept[1] = kept[0];
   kept[0] = visit;
+  grain.set(cell);
 }
 
 void GlobalRace::exchange_news(const Wave& wave, const Op& op, const Access& access) {
@@ -123,9 +121,11 @@ void GlobalRace::exchange_news(const Wave& wave, const Op& op, const Access& acc
   if (tells && order.announced == 0)
     order.announced = history.announce(wave.workgroup->index(), order.progress, order.heard);
   for_each_bit(access.lanes, [&](unsigned lane) {
-    Cell& cell = history.grain(access.allocation->address() + access.offsets[lane], access.size).cell;
+    const GlobalHistory::Grain grain = history.grain(access.allocation->address() + access.offsets[lane], access.size);
+    Cell cell = grain.get();
     if (op.dst) order.heard = history.combine(order.heard, cell.news);
     if (tells) cell.news = history.combine(cell.news, order.announced);
+    grain.set(cell);
   });
 }
 
