@@ -3,6 +3,7 @@
 // compiled for the CPU path of the instruction that calls them.
 #pragma once
 
+#include "emulator/wide_copies.hpp"
 #include "emulator/workgroup.hpp"
 
 namespace mxv::emulator {
@@ -32,41 +33,21 @@ void announce(Wave& wave, const Op& op, Piece piece, const Region& region, Addre
               std::span<const Extent> extents = {});
 void move_lanes(Wave& wave, const Op& op, Piece piece, const Region& region, Addresses offsets);
 
-/// Copies 1 to 4 dwords for each lane, in pieces that the compiler does not turn into a call.
-[[gnu::always_inline]] inline void copy_block(std::byte* to, const std::byte* from, unsigned lane_bytes) {
-#pragma GCC unroll 1
-  for (size_t done = 0; done < size_t{lane_bytes} * wave_size; done += sizeof(Row))
-    std::memcpy(to + done, from + done, sizeof(Row));
-}
-
-/// Stages 16 bytes for each lane. Four lanes go in one store, since the wide load that follows would have to wait for
-/// narrower ones to reach the cache.
-[[gnu::always_inline]] inline void gather_quads(Staging& staged, const std::byte* memory, Addresses offsets) {
-  using Quad = uint32_t __attribute__((vector_size(16)));
-  const uint64_t origin = reinterpret_cast<uint64_t>(memory) + offsets.base;
-#pragma GCC unroll 4
-  for (size_t lane = 0; lane < wave_size; lane += 4) {
-    Quad quads[4];
-#pragma GCC unroll 4
-    for (size_t each = 0; each < 4; ++each)
-      std::memcpy(&quads[each], reinterpret_cast<const void*>(origin + (*offsets.row)[lane + each]), sizeof(Quad));
-    const auto low = __builtin_shufflevector(quads[0], quads[1], 0, 1, 2, 3, 4, 5, 6, 7);
-    const auto high = __builtin_shufflevector(quads[2], quads[3], 0, 1, 2, 3, 4, 5, 6, 7);
-    const auto all = __builtin_shufflevector(low, high, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
-    std::memcpy(&staged[lane * sizeof(Quad)], &all, sizeof all);
-  }
-}
-
 [[gnu::always_inline]] inline void move(Wave& wave, const Op& op, Piece piece, const Region& region,
                                         Addresses offsets) {
   if (piece.lanes == all_lanes && piece.size == lane_stride(op) && piece.action != Action::atomic) {
     Staging& staged = wave.workgroup->staging;
     const bool loads = piece.action == Action::load;
+    const Addresses host{reinterpret_cast<uint64_t>(region.memory) + offsets.base, offsets.row};
+    if (loads && piece.size == 16 && op.dst) {
+      wave.workgroup->delivered = true;
+      return gather_quads(&wave.rows[op.dst.first], host);
+    }
     if (is_ramp(*offsets.row, piece.size)) {
       std::byte* block = region.memory + offsets[0];
       return copy_block(loads ? staged.data() : block, loads ? block : staged.data(), piece.size);
     }
-    if (loads && piece.size == 16) return gather_quads(staged, region.memory, offsets);
+    if (loads && piece.size == 16) return gather_quads(staged.data(), host);
   }
   move_lanes(wave, op, piece, region, offsets);
 }

@@ -61,6 +61,8 @@ class Workgroup {
   /// It starts on a cache line.
   std::span<std::byte> lds;
   Staging staging;
+  /// The load at hand has gone straight to its registers.
+  bool delivered = false;
   StoreLog stores;
   Counts counts;
   /// The running wave has read memory that another workgroup may change under it.

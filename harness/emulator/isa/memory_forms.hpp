@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <utility>
 
 #include "emulator/isa/operand_types.hpp"
 #include "emulator/isa/table.hpp"
@@ -47,7 +48,7 @@ template <class AccessMemory>
   Workgroup& group = *wave.workgroup;
   if (op.action == Action::store) collect(op, wave.rows.data(), group.staging);
   access();
-  if (op.dst) deliver(op, group.staging, wave.rows.data(), wave.exec());
+  if (op.dst && !std::exchange(group.delivered, false)) deliver(op, group.staging, wave.rows.data(), wave.exec());
   if (op.dst && group.watched()) group.observer().after_memory(wave, op);
 }
 
