@@ -1,6 +1,7 @@
 #include "reference/gemm.hpp"
 
 #include <fmt/core.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <atomic>
@@ -22,6 +23,24 @@ constexpr unsigned kMostPartials = 1024;
 
 /// Orders values as numbers, the two zeros being equal. NaNs lie beyond the infinities.
 int rank_of(Bf16 x) { return (x.bits & 0x8000) != 0 ? -(x.bits & 0x7FFF) : x.bits; }
+
+/// A large matrix gets its pages in a few calls on all threads, at half the cost of faults. Huge pages would be cheaper
+/// still on bare metal, but several times dearer in a virtual machine that gives its free memory back.
+template <class T>
+Matrix<T> output_matrix(std::size_t rows, std::size_t cols, [[maybe_unused]] unsigned threads) {
+  auto matrix = Matrix<T>::uninitialized(rows, cols);
+#ifdef MADV_POPULATE_WRITE
+  constexpr std::size_t kMostRecycledByMalloc = std::size_t{4} << 20;
+  constexpr std::uintptr_t kPage = 4096;
+  if (matrix.size() * sizeof(T) <= kMostRecycledByMalloc) return matrix;
+  detail::for_each_panel(rows, threads, [&](std::size_t first, std::size_t count) {
+    const auto start = reinterpret_cast<std::uintptr_t>(&matrix(first, 0));
+    madvise(reinterpret_cast<void*>(start / kPage * kPage), start % kPage + count * cols * sizeof(T),
+            MADV_POPULATE_WRITE);
+  });
+#endif
+  return matrix;
+}
 
 }  // namespace
 
@@ -62,13 +81,18 @@ ExactProduct exact_gemm(QuantizedView a, QuantizedView b, const GemmOptions& opt
   const std::size_t m = a.rows();
   const std::size_t n = b.rows();
   if (m != 0 && n > kMostOutputs / m) throw InputError(fmt::format("{}x{} outputs is past the limit of 2^32", m, n));
-  ExactProduct product{Matrix<Bf16>::uninitialized(m, n), Matrix<Bf16>::uninitialized(m, n),
-                       Matrix<Bf16>::uninitialized(m, n), Matrix<Demand>::uninitialized(m, n),
-                       options.keep_sums ? Matrix<Sums>::uninitialized(m, n) : Matrix<Sums>()};
+  ExactProduct product{.nearest = output_matrix<Bf16>(m, n, options.threads),
+                       .demand = output_matrix<Demand>(m, n, options.threads),
+                       .sums = options.keep_sums ? Matrix<Sums>::uninitialized(m, n) : Matrix<Sums>()};
+  const auto add_ends = [&] {
+    for (Matrix<Bf16>* end : {&product.lowest, &product.highest}) *end = output_matrix<Bf16>(m, n, options.threads);
+  };
+  if (!options.omit_equal_ends) add_ends();
   if (m == 0 || n == 0) return product;
   const DefaultFloatEnvironment environment;
   const bool needs_magnitudes = options.keep_sums || options.bf16_partials != 0;
   if (needs_magnitudes || !detail::multiply_whole_rows(a, b, options.threads, product)) {
+    if (options.omit_equal_ends) add_ends();
     detail::multiply_by_blocks(a, b, options, product);
   }
   return product;

@@ -44,6 +44,8 @@ struct GemmOptions {
   bool keep_sums = false;  ///< Fills `ExactProduct::sums`, which takes several times as long.
   /// A looser contract: the kernel adds up to this many partial sums in bf16. That adds bf16_partials * 2^-8 * S to d.
   unsigned bf16_partials = 0;
+  /// Lets `ExactProduct::lowest` and `highest` be empty if both equal `nearest`. They are over half of the memory.
+  bool omit_equal_ends = false;
 };
 
 struct ExactProduct {
@@ -53,8 +55,10 @@ struct ExactProduct {
   Matrix<Demand> demand;
   Matrix<Sums> sums;  ///< Empty unless asked for.
 
+  bool has_ends() const { return lowest.size() != 0; }
   Allowed allowed(std::size_t row, std::size_t col) const {
-    return {nearest(row, col), lowest(row, col), highest(row, col), demand(row, col)};
+    return {nearest(row, col), (has_ends() ? lowest : nearest)(row, col), (has_ends() ? highest : nearest)(row, col),
+            demand(row, col)};
   }
   bool operator==(const ExactProduct&) const = default;
 };

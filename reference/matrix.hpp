@@ -35,7 +35,7 @@ namespace detail {
 void* allocate_bulk(std::size_t bytes);
 void free_bulk(void* memory) noexcept;
 
-/// Leaves new elements unwritten and uses huge pages, since clearing and page faults cost as much as our arithmetic.
+/// Leaves new elements unwritten, since clearing them costs as much as our arithmetic.
 template <class T>
 struct BulkAllocator {
   using value_type = T;

@@ -67,8 +67,9 @@ void Session::restart() {
 }
 
 Session::ExpectationPtr Session::expect(Entry entry, std::shared_ptr<const fixtures::Problem> problem) const {
-  return std::make_shared<const Expectation>(expectation_of(
-      entry, std::move(problem), {.threads = options_.threads, .bf16_partials = contract_.bf16_partials}));
+  return std::make_shared<const Expectation>(
+      expectation_of(entry, std::move(problem),
+                     {.threads = options_.threads, .bf16_partials = contract_.bf16_partials, .omit_equal_ends = true}));
 }
 
 void Session::prepare(const Case& next) {

@@ -10,7 +10,8 @@
 namespace mxv::reference::detail {
 
 /// For rows whose scales lie within a factor of 8, so that a row is 8-bit integers times one power of two, and only
-/// where cheap bounds prove d = 0 throughout. Otherwise it does nothing and returns false.
+/// where cheap bounds prove d = 0 throughout. Otherwise it does nothing and returns false. It accepts a
+/// product without ends.
 bool multiply_whole_rows(QuantizedView a, QuantizedView b, unsigned threads, ExactProduct& product);
 
 /// For any scales.
@@ -25,8 +26,9 @@ void for_each_panel(std::size_t n, unsigned threads, const std::function<void(st
 /// A panel's outputs lie a whole row apart, which no hardware prefetcher follows.
 inline void prefetch_outputs(const ExactProduct& product, std::size_t row, std::size_t first, std::size_t count) {
   for (const std::size_t col : {first, first + count - 1}) {
-    for (const Matrix<Bf16>* end : {&product.nearest, &product.lowest, &product.highest})
-      __builtin_prefetch(&(*end)(row, col), 1, 2);
+    for (const Matrix<Bf16>* end : {&product.nearest, &product.lowest, &product.highest}) {
+      if (end->size() != 0) __builtin_prefetch(&(*end)(row, col), 1, 2);
+    }
   }
   __builtin_prefetch(&product.demand(row, first), 1, 2);
 }

@@ -82,6 +82,52 @@ void round_tile_row(const std::int32_t* __restrict dots, std::uint32_t excess, i
   }
 }
 
+/// Some tiles of A as integers, and what must be known of them.
+struct Band {
+  Matrix<std::int8_t> integers;
+  std::vector<std::uint32_t> excess;  ///< For each row; see DotKernel::panel_bias.
+  std::vector<PeakSquares> peaks;     ///< For each tile, if the kernel has a use for them.
+  std::int64_t most_squares = 0;      ///< Of any row.
+};
+
+constexpr std::size_t kBandRows = kTileCols * kTileRows;
+
+std::vector<Band> unpack_bands(QuantizedView a, const RowScaling& scaling, unsigned threads) {
+  const DotKernel& kernel = dot_kernel();
+  std::vector<Band> bands((a.rows() + kBandRows - 1) / kBandRows);
+  for_each_panel((a.rows() + kTileRows - 1) / kTileRows, threads, [&](std::size_t first_tile, std::size_t /*tiles*/) {
+    const std::size_t first = first_tile * kTileRows;
+    const std::size_t count = std::min(kBandRows, a.rows() - first);
+    Band& band = bands[first / kBandRows];
+    band.integers = unpack_rows(a.data.row_range(first, count), scaling.shifts.view().row_range(first, count),
+                                shifted_tables(0).data());
+    for (std::size_t row = 0; row < count; ++row) {
+      const RowTotals totals = PerCpuPath<totals_of>::select()(band.integers.row(row));
+      band.excess.push_back(static_cast<std::uint32_t>(totals.sum * kernel.panel_bias));
+      band.most_squares = std::max(band.most_squares, totals.squares);
+      if (kernel.multiply_in_runs != nullptr && row % kTileRows == 0)
+        band.peaks.push_back(peak_of_rows(&band.integers(row, 0), a.k()));
+    }
+  });
+  return bands;
+}
+
+void multiply_tile(const Band& band, std::size_t row, const Matrix<std::int8_t>& panel, PeakSquares panel_peak,
+                   Tile& tile) {
+  const std::size_t k = band.integers.cols();
+  const std::size_t run = band.peaks.empty() ? 0 : longest_run(band.peaks[row / kTileRows], panel_peak);
+  if (run == 0) return dot_kernel().multiply(&band.integers(row, 0), k, panel.data(), k, tile);
+  dot_kernel().multiply_in_runs(&band.integers(row, 0), k, panel.data(), k, run, tile);
+}
+
+void store_exact(const std::array<Bf16, kTileCols>& values, std::size_t row, std::size_t first, std::size_t count,
+                 ExactProduct& product) {
+  for (Matrix<Bf16>* end : {&product.nearest, &product.lowest, &product.highest}) {
+    if (end->size() != 0) std::copy_n(values.begin(), count, &(*end)(row, first));
+  }
+  std::fill_n(&product.demand(row, first), count, Demand::exact);
+}
+
 }  // namespace
 
 bool multiply_whole_rows(QuantizedView a, QuantizedView b, unsigned threads, ExactProduct& product) {
@@ -92,21 +138,13 @@ bool multiply_whole_rows(QuantizedView a, QuantizedView b, unsigned threads, Exa
   const auto b_range = std::ranges::minmax(b_scaling->exponents);
   if (a_range.min + b_range.min < kLeastFloatExponent || a_range.max + b_range.max + kFloatBits > 127) return false;
 
-  const DotKernel& kernel = dot_kernel();
-  const Matrix<std::int8_t> a_rows = unpack_rows(a.data, a_scaling->shifts, shifted_tables(0).data());
-  std::vector<std::uint32_t> excess;
-  for (std::size_t row = 0; row < a.rows(); ++row) {
-    const RowTotals totals = PerCpuPath<totals_of>::select()(a_rows.row(row));
+  const std::vector<Band> bands = unpack_bands(a, *a_scaling, threads);
+  for (const Band& band : bands) {
     // By Cauchy and Schwarz, the two norms bound S, in units that divide every term.
-    if (static_cast<double>(totals.squares) * b_scaling->squared_norm_bound >= 0x1p48) return false;
-    excess.push_back(static_cast<std::uint32_t>(totals.sum * kernel.panel_bias));
+    if (static_cast<double>(band.most_squares) * b_scaling->squared_norm_bound >= 0x1p48) return false;
   }
 
-  const bool has_runs = kernel.multiply_in_runs != nullptr;
-  std::vector<PeakSquares> a_peaks;
-  for (std::size_t row = 0; has_runs && row < a.rows(); row += kTileRows)
-    a_peaks.push_back(peak_of_rows(&a_rows(row, 0), a.k()));
-
+  const DotKernel& kernel = dot_kernel();
   const auto round_row = PerCpuPath<round_tile_row>::select();
   for_each_panel(b.rows(), threads, [&](std::size_t first, std::size_t count) {
     const Matrix<std::int8_t> panel =
@@ -115,23 +153,19 @@ bool multiply_whole_rows(QuantizedView a, QuantizedView b, unsigned threads, Exa
     std::array<int, kTileCols> col_exponents{};
     col_exponents.fill(b_range.min);
     std::copy_n(&b_scaling->exponents[first], count, col_exponents.begin());
-    const PeakSquares b_peak = has_runs ? peak_of_panel(panel.data(), a.k(), count, kernel.panel_bias) : PeakSquares{};
+    PeakSquares peak;
+    if (kernel.multiply_in_runs != nullptr) peak = peak_of_panel(panel.data(), a.k(), count, kernel.panel_bias);
     for (std::size_t first_row = 0; first_row < a.rows(); first_row += kTileRows) {
+      const Band& band = bands[first_row / kBandRows];
       const std::size_t end_row = std::min(first_row + kTileRows, a.rows());
       for (std::size_t row = first_row; row < end_row; ++row) prefetch_outputs(product, row, first, count);
       Tile tile;
-      if (const std::size_t run = has_runs ? longest_run(a_peaks[first_row / kTileRows], b_peak) : 0; run != 0) {
-        kernel.multiply_in_runs(&a_rows(first_row, 0), a.k(), panel.data(), a.k(), run, tile);
-      } else {
-        kernel.multiply(&a_rows(first_row, 0), a.k(), panel.data(), a.k(), tile);
-      }
+      multiply_tile(band, first_row % kBandRows, panel, peak, tile);
       for (std::size_t row = first_row; row < end_row; ++row) {
         std::array<Bf16, kTileCols> rounded;
-        round_row(tile.dot[row - first_row], excess[row], a_scaling->exponents[row], col_exponents.data(),
-                  rounded.data());
-        for (Matrix<Bf16>* end : {&product.nearest, &product.lowest, &product.highest})
-          std::copy_n(rounded.begin(), count, &(*end)(row, first));
-        std::fill_n(&product.demand(row, first), count, Demand::exact);
+        round_row(tile.dot[row - first_row], band.excess[row % kBandRows], a_scaling->exponents[row],
+                  col_exponents.data(), rounded.data());
+        store_exact(rounded, row, first, count, product);
       }
     }
   });

@@ -58,7 +58,10 @@ void expect_fast_matches_definition(QuantizedView a, QuantizedView b, unsigned p
   testing::on_each_cpu_path([&] {
     const ExactProduct plain = exact_gemm(a, b, {.threads = 2, .bf16_partials = partials});
     const ExactProduct full = exact_gemm(a, b, {.keep_sums = true, .bf16_partials = partials});
+    const ExactProduct lean = exact_gemm(a, b, {.bf16_partials = partials, .omit_equal_ends = true});
+    ASSERT_TRUE(plain.has_ends());
     for (std::size_t i = 0; i < want.size(); ++i) {
+      ASSERT_EQ(lean.allowed(i / b.rows(), i % b.rows()), want[i].allowed) << i;
       ASSERT_EQ(plain.allowed(i / b.rows(), i % b.rows()), want[i].allowed) << i;
       ASSERT_EQ(full.allowed(i / b.rows(), i % b.rows()), want[i].allowed) << i;
       ASSERT_TRUE(want[i].allowed.demand == Demand::nan || full.sums.data()[i] == want[i].sums) << i;
@@ -117,6 +120,19 @@ TEST(Gemm, TheFastPathsMatchTheDefinitionOnEveryValueClass) {
     const fixtures::Problem problem = fixtures::generate({.shape = {9, 80, 320}, .values = values});
     expect_fast_matches_definition(problem.a_q, problem.b_q);
   }
+}
+
+TEST(Gemm, ManyRowsMatchTheDefinition) {
+  const fixtures::Problem problem = fixtures::generate({.shape = {773, 16, 64}});
+  expect_fast_matches_definition(problem.a_q, problem.b_q);
+}
+
+TEST(Gemm, ALargeGaussianProductNeedsNoEnds) {
+  const fixtures::Problem problem = fixtures::generate({.shape = {1100, 2064, 64}});
+  const ExactProduct lean = exact_gemm(problem.a_q, problem.b_q, {.threads = 2, .omit_equal_ends = true});
+  EXPECT_FALSE(lean.has_ends());
+  EXPECT_EQ(lean.allowed(1099, 2063), exact_element(problem.a_q, problem.b_q, 1099, 2063).allowed);
+  EXPECT_TRUE(lean.nearest == exact_gemm(problem.a_q, problem.b_q).highest);
 }
 
 TEST(Gemm, TheLargestIntegersDoNotSaturate) {
