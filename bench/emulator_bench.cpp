@@ -116,11 +116,11 @@ void torch_expected(benchmark::State& state) {
   for ([[maybe_unused]] const auto step : state) state.SetIterationTime(std::stod(testing::run_program(command).out));
 }
 
-BENCHMARK(emulate)->Arg(1)->Arg(2)->UseRealTime()->Unit(benchmark::kMillisecond)->Repetitions(5);
-BENCHMARK(emulate_sanitized)->Arg(1)->Arg(2)->UseRealTime()->Unit(benchmark::kMillisecond)->Repetitions(5);
-BENCHMARK(emulate_before)->UseRealTime()->Unit(benchmark::kMillisecond)->Repetitions(5);
-BENCHMARK(check_leaderboard)->UseRealTime()->Unit(benchmark::kMillisecond)->Iterations(1)->Repetitions(5);
-BENCHMARK(torch_expected)->UseManualTime()->Unit(benchmark::kMillisecond)->Iterations(1)->Repetitions(5);
+BENCHMARK(emulate)->Arg(1)->Arg(2)->UseRealTime()->Apply(timed<21, 3>);
+BENCHMARK(emulate_sanitized)->Arg(1)->Arg(2)->UseRealTime()->Apply(timed<21, 3>);
+BENCHMARK(emulate_before)->UseRealTime()->Apply(timed<21, 3>);
+BENCHMARK(check_leaderboard)->UseRealTime()->Apply(timed<7>);
+BENCHMARK(torch_expected)->UseManualTime()->Apply(timed<7>);
 
 const Ratio whole_check("check_leaderboard", "torch_expected", "at most 1");
 const Ratio tuning("emulate_before", "emulate/1", "above 1, at 70 M wave instructions a second");

@@ -2,7 +2,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 #include <ostream>
 #include <vector>
@@ -22,39 +21,33 @@ class RatioReporter : public benchmark::ConsoleReporter {
  public:
   RatioReporter() : ConsoleReporter(OO_None) {}
 
+  /// Shows one line for each benchmark: the median of its runs, or else its first.
   void ReportRuns(const std::vector<Run>& runs) override {
-    ConsoleReporter::ReportRuns(runs);
     for (const Run& run : runs) {
-      if (run.run_type != Run::RT_Iteration || run.real_accumulated_time <= 0) continue;
       const std::string name = run.run_name.function_name + (run.run_name.args.empty() ? "" : "/" + run.run_name.args);
-      const auto iterations = static_cast<double>(run.iterations);
-      Times& best = best_[name];
-      best.wall = std::min(best.wall, run.real_accumulated_time / iterations);
-      best.cpu = std::min(best.cpu, run.cpu_accumulated_time / iterations);
+      const bool timed = run.run_type == Run::RT_Iteration && run.real_accumulated_time > 0;
+      if (timed) seconds_[name].push_back(run.real_accumulated_time / static_cast<double>(run.iterations));
+      const bool shown = run.run_type == Run::RT_Aggregate ? run.aggregate_name == "median"
+                                                           : run.repetitions == 1 || (!timed && &run == runs.data());
+      if (shown) ConsoleReporter::ReportRuns({run});
     }
   }
 
   void Finalize() override {
-    GetOutputStream() << "\nRatios of best times; on a busy machine, trust this process's CPU time\n  wall     CPU\n";
+    for (auto& [name, seconds] : seconds_) std::ranges::sort(seconds);
+    GetOutputStream() << "\nRatios of times. Where the two differ much, the machine was busy.\nmedian    best\n";
     for (const Ratio* ratio : ratios()) {
-      if (!best_.contains(ratio->numerator) || !best_.contains(ratio->denominator)) continue;
-      const Times above = best_[ratio->numerator];
-      const Times below = best_[ratio->denominator];
-      // Work that a child process does is not in this one's CPU time.
-      const bool ran_here = above.cpu > above.wall / 100 && below.cpu > below.wall / 100;
-      const std::string cpu = ran_here ? fmt::format("{:.2f}", above.cpu / below.cpu) : "";
-      GetOutputStream() << fmt::format("{:6.2f}  {:>6}  {} / {}; target: {}\n", above.wall / below.wall, cpu,
+      if (!seconds_.contains(ratio->numerator) || !seconds_.contains(ratio->denominator)) continue;
+      const std::vector<double>& above = seconds_[ratio->numerator];
+      const std::vector<double>& below = seconds_[ratio->denominator];
+      GetOutputStream() << fmt::format("{:6.2f}  {:6.2f}  {} / {}; target: {}\n",
+                                       above[above.size() / 2] / below[below.size() / 2], above.front() / below.front(),
                                        ratio->numerator, ratio->denominator, ratio->target);
     }
   }
 
  private:
-  struct Times {
-    double wall = HUGE_VAL;
-    double cpu = HUGE_VAL;
-  };
-
-  std::map<std::string, Times> best_;
+  std::map<std::string, std::vector<double>> seconds_;
 };
 
 }  // namespace
@@ -67,8 +60,12 @@ Ratio::Ratio(std::string numerator, std::string denominator, std::string target)
 }  // namespace mxv::bench
 
 int main(int argc, char** argv) {
-  benchmark::Initialize(&argc, argv);
-  if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
+  std::string take_turns = "--benchmark_enable_random_interleaving";
+  std::vector<char*> arguments(argv, argv + argc);
+  arguments.insert(arguments.begin() + 1, take_turns.data());
+  int count = argc + 1;
+  benchmark::Initialize(&count, arguments.data());
+  if (benchmark::ReportUnrecognizedArguments(count, arguments.data())) return 2;
   benchmark::AddCustomContext("cpu_path", std::string(name_of(mxv::cpu_path())));
   mxv::bench::RatioReporter reporter;
   benchmark::RunSpecifiedBenchmarks(&reporter);

@@ -57,13 +57,15 @@ void blas_gemm(benchmark::State& state, const char* name) {
 void sgemm(benchmark::State& state) { blas_gemm<float>(state, "cblas_sgemm"); }
 void dgemm(benchmark::State& state) { blas_gemm<double>(state, "cblas_dgemm"); }
 
-void time_exact_gemm(benchmark::State& state, const fixtures::Problem& problem) {
-  for ([[maybe_unused]] const auto step : state) {
-    benchmark::DoNotOptimize(exact_gemm(problem.a_q, problem.b_q, {.threads = static_cast<unsigned>(state.range(0))}));
-  }
+/// As `check` asks for it. Unlike OpenBLAS, it also allocates its output.
+void time_exact_gemm(benchmark::State& state, const fixtures::Problem& problem, bool omit_equal_ends = true) {
+  const GemmOptions options{.threads = static_cast<unsigned>(state.range(0)), .omit_equal_ends = omit_equal_ends};
+  for ([[maybe_unused]] const auto step : state)
+    benchmark::DoNotOptimize(exact_gemm(problem.a_q, problem.b_q, options));
 }
 
 void exact_gemm_normal(benchmark::State& state) { time_exact_gemm(state, fixtures::generate({kCube})); }
+void exact_gemm_with_ends(benchmark::State& state) { time_exact_gemm(state, fixtures::generate({kCube}), false); }
 void exact_gemm_wide(benchmark::State& state) { time_exact_gemm(state, fixtures::generate({kCube, ValueClass::wide})); }
 
 /// Harder than `wide`: every scale is drawn alone from 2^-40 to 2^40, so no output has d = 0.
@@ -77,7 +79,7 @@ void exact_gemm_scattered(benchmark::State& state) {
 }
 
 void on_one_and_two_threads(benchmark::internal::Benchmark* benchmark) {
-  benchmark->Arg(1)->Arg(2)->UseRealTime()->MeasureProcessCPUTime()->Unit(benchmark::kMillisecond);
+  benchmark->Arg(1)->Arg(2)->UseRealTime()->MeasureProcessCPUTime()->Apply(timed<5>);
 }
 
 /// Twice the size of a large last-level cache.
@@ -102,7 +104,7 @@ void quantize_bf16(benchmark::State& state) {
 void generate_multiply_judge(benchmark::State& state, const std::vector<Shape>& shapes) {
   for ([[maybe_unused]] const auto step : state) {
     for (const Shape shape : shapes) {
-      const ExactProduct product = expected_product(fixtures::generate({shape}));
+      const ExactProduct product = expected_product(fixtures::generate({shape}), {.omit_equal_ends = true});
       benchmark::DoNotOptimize(judge(product, product.nearest));
     }
   }
@@ -116,18 +118,21 @@ void model_ten_times_that(benchmark::State& state) { generate_multiply_judge(sta
 
 BENCHMARK(sgemm)->Apply(on_one_and_two_threads);
 BENCHMARK(exact_gemm_normal)->Apply(on_one_and_two_threads);
+BENCHMARK(exact_gemm_with_ends)->Apply(on_one_and_two_threads);
 BENCHMARK(dgemm)->Apply(on_one_and_two_threads);
 BENCHMARK(exact_gemm_wide)->Apply(on_one_and_two_threads);
 BENCHMARK(exact_gemm_scattered)->Apply(on_one_and_two_threads);
-BENCHMARK(memcpy_bf16)->Unit(benchmark::kMillisecond);
-BENCHMARK(quantize_bf16)->Unit(benchmark::kMillisecond);
-BENCHMARK(model_ten_shapes)->Unit(benchmark::kMillisecond);
-BENCHMARK(model_largest_ranked)->Unit(benchmark::kMillisecond);
-BENCHMARK(model_ten_times_that)->Unit(benchmark::kMillisecond);
+BENCHMARK(memcpy_bf16)->Apply(timed<5, 20>);
+BENCHMARK(quantize_bf16)->Apply(timed<5, 20>);
+BENCHMARK(model_ten_shapes)->Apply(timed<5, 5>);
+BENCHMARK(model_largest_ranked)->Apply(timed<5, 5>);
+BENCHMARK(model_ten_times_that)->Apply(timed<5, 5>);
 
 const Ratio kRatios[] = {
     {"sgemm/1", "exact_gemm_normal/1", "at least 2.5"},
     {"sgemm/2", "exact_gemm_normal/2", "at least 2.5"},
+    {"sgemm/1", "exact_gemm_with_ends/1", "at least 2.5"},
+    {"sgemm/2", "exact_gemm_with_ends/2", "at least 2.5"},
     {"dgemm/1", "exact_gemm_wide/1", "at least 1"},
     {"dgemm/2", "exact_gemm_wide/2", "at least 1"},
     {"dgemm/1", "exact_gemm_scattered/1", "at least 1"},

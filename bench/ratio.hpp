@@ -1,10 +1,12 @@
 #pragma once
 
+#include <benchmark/benchmark.h>
+
 #include <string>
 
 namespace mxv::bench {
 
-/// Printed at the end of any run that timed both benchmarks, as the first's best time over the second's.
+/// Printed at the end of any run that timed both benchmarks, as the first's time over the second's.
 /// A ratio registers itself with one constant at namespace scope.
 struct Ratio {
   Ratio(std::string numerator, std::string denominator, std::string target);
@@ -13,5 +15,11 @@ struct Ratio {
   std::string denominator;
   std::string target;
 };
+
+/// Many short runs, which take turns with the other benchmarks', so that both sides of a ratio meet the same noise.
+template <int Runs, int CallsInARun = 1>
+void timed(benchmark::internal::Benchmark* benchmark) {
+  benchmark->Repetitions(Runs)->Iterations(CallsInARun)->Unit(benchmark::kMillisecond);
+}
 
 }  // namespace mxv::bench
