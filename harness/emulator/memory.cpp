@@ -42,6 +42,8 @@ uint64_t distance(const Allocation& allocation, uint64_t address) {
 
 }  // namespace
 
+bool Allocation::is_near(uint64_t stray) const { return distance(*this, stray) <= widest_gap; }
+
 Memory::~Memory() {
   for (const auto& allocation : live_) unmap(*allocation);
   for (const auto& allocation : freed_) unmap(*allocation);
@@ -103,8 +105,7 @@ Allocation* Memory::find(uint64_t address) const {
 const Allocation* Memory::nearest(uint64_t address) const {
   const Allocation* best = nullptr;
   const auto consider = [&](const Allocation& each) {
-    const uint64_t away = distance(each, address);
-    if (away <= widest_gap && (best == nullptr || away < distance(*best, address))) best = &each;
+    if (each.is_near(address) && (best == nullptr || distance(each, address) < distance(*best, address))) best = &each;
   };
   for (const auto& each : live_) consider(*each);
   for (const auto& each : freed_) consider(*each);

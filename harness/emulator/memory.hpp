@@ -31,6 +31,8 @@ struct Allocation {
   bool holds(uint64_t start, uint64_t bytes) const {
     return start - address() <= size && bytes <= size - (start - address());
   }
+  /// Whether a stray address might have been meant for it.
+  bool is_near(uint64_t stray) const;
 };
 
 /// Device memory. Allocations lie gigabytes apart, so that a stray access cannot land in a neighbour, and the

@@ -195,7 +195,9 @@ void detail::access_scattered(Wave& wave, const Op& op, Piece piece, Addresses a
     piece.lanes = lanes_where(left, [&](unsigned lane) {
       if (live && allocation->holds(addresses[lane], piece.size)) return inside;
       const Allocation* other = memory.find(addresses[lane]);
-      return !inside && (other == nullptr || other == allocation);
+      // A lane that is far away is the graver fault, and must not hide behind one that is near.
+      const bool alike = allocation == nullptr || allocation->is_near(addresses[lane]);
+      return !inside && alike && (other == nullptr || other == allocation);
     });
     const Addresses offsets = addresses.relative_to(allocation != nullptr ? allocation->address() : 0);
     if (inside) {

@@ -83,6 +83,8 @@ std::vector<Twins> bounds_twins() {
       {"UnusedLoad", warning, "can fault", "out[t] = in[t + {{961|960}}] & -unsigned(t < in[0]);"},
       {"UsedLoad", both, "from out+252 on, depend on a load out of bounds (in+4096)", "out[t] = in[t + {{961|960}}];"},
       {"NullLoad", error, "address 0x0", "s_mov_b64 s[10:11], {{0|s[4:5]}}\n global_load_dword v2, v1, s[10:11]"},
+      {"AWildLaneBehindOneThatIsJustOutside", error, "far from every buffer",
+       "out[t] = in[t == 0 ? {{1024|0}} : t == 1 ? {{-(1L << 42)|1}} : t] & -unsigned(t + 1 < in[0]);"},
       {"LdsStore", error, "LDS+4096", "ds_write_b32 v1, v0 offset:{{3844|3840}}"},
       {"LdsLoad", warning, "LDS+4096", "ds_read_b32 v2, v1 offset:{{3844|3840}}"},
       {"LdsComesInWholeDwords", error, "LDS+4",
