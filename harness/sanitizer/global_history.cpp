@@ -5,7 +5,7 @@ namespace {
 
 constexpr size_t most_records = size_t{1} << 25;
 constexpr size_t most_nodes = size_t{1} << 28;
-constexpr size_t most_bytes = size_t{1} << 31;
+constexpr size_t most_bytes = size_t{1} << 29;
 
 void require_room(bool room) {
   if (!room) throw Fault("unsupported", "the workgroups share too much memory for the race check to follow");

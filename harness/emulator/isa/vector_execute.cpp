@@ -99,6 +99,11 @@ bool is_single(Type type) { return type == Type::f32 || type == Type::pk_f32; }
   });
 }
 
+/// A loop whose values are narrow reads the row that it writes.
+void prepare_result(const Op& op, Rows& result) {
+  if (bits_of(op.dst.type) < 32) result[0] = zero_row;
+}
+
 void run_lanes(Wave& wave, const Op& op, const Sources& sources, Row* result) {
   if (sources[3] != nullptr) wave.fourth_source = *sources[3];
   op.lanes(wave, op, sources[0], sources[1], sources[2], result);
@@ -165,6 +170,7 @@ void write_results(Wave& wave, const Op& op, Rows& result, LaneMask lanes) {
 void execute_modified(Wave& wave, const Op& op) {
   std::array<Rows, 4> operands;
   Rows result;
+  prepare_result(op, result);
   Sources sources{};
   LaneMask lanes = wave.exec();
   const bool plain_mode = mode::is_plain(wave.mode);
@@ -208,6 +214,7 @@ void execute_plain(Wave& wave, const Op& op) {
   }
   std::array<Rows, 3> operands;
   Rows result;
+  prepare_result(op, result);
   Sources sources{};
   for (unsigned index = 0; index < op.sources; ++index) {
     const Operand& source = op.src[index];
