@@ -40,6 +40,7 @@ bool largest_by_bits(const LaneIo& io) {
   typename Layout<T>::Bits others = 0;
   for (size_t each = 0; each < largest.size(); ++each) {
     typename Layout<T>::Bits most = 0;
+#pragma GCC unroll 3
     for (size_t source = 0; source < Sources; ++source) {
       auto bits = most;
       std::memcpy(&bits, reinterpret_cast<const std::byte*>(io.sources[source]) + each * sizeof bits, sizeof bits);
