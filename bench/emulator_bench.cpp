@@ -102,7 +102,8 @@ void check_leaderboard(benchmark::State& state) {
   if (!has_entry(state)) return;
   check::prepare_target(entry());
   for ([[maybe_unused]] const auto step : state) {
-    const auto result = testing::run_mxverify({"check", entry(), "--suite", "leaderboard", "--threads", "2"});
+    const auto result = testing::run_mxverify(
+        {"check", entry(), "--suite", "leaderboard", "--threads", std::to_string(state.range(0))});
     if (result.status != 0) return state.SkipWithError("the check did not pass");
   }
 }
@@ -119,12 +120,13 @@ void torch_expected(benchmark::State& state) {
 BENCHMARK(emulate)->Arg(1)->Arg(2)->UseRealTime()->Apply(timed<21, 3>);
 BENCHMARK(emulate_sanitized)->Arg(1)->Arg(2)->UseRealTime()->Apply(timed<21, 3>);
 BENCHMARK(emulate_before)->UseRealTime()->Apply(timed<21, 3>);
-BENCHMARK(check_leaderboard)->UseRealTime()->Apply(timed<7>);
+BENCHMARK(check_leaderboard)->Arg(1)->Arg(2)->UseRealTime()->Apply(timed<7>);
 BENCHMARK(torch_expected)->UseManualTime()->Apply(timed<7>);
 
-const Ratio whole_check("check_leaderboard", "torch_expected", "at most 1");
+const Ratio whole_check("check_leaderboard/2", "torch_expected", "at most 1");
 const Ratio tuning("emulate_before", "emulate/1", "above 1, at 70 M wave instructions a second");
 const Ratio sanitizers("emulate_sanitized/1", "emulate/1", "at most 3");
+const Ratio whole_threads("check_leaderboard/1", "check_leaderboard/2", "at least 1.8");
 const Ratio threads("emulate_sanitized/1", "emulate_sanitized/2", "at least 1.8");
 
 }  // namespace

@@ -38,7 +38,8 @@ void check_blocked(benchmark::State& state, const char* shape) {
   double peak = 0;
   for ([[maybe_unused]] const auto step : state) {
     auto result = std::async(std::launch::async, [&] {
-      return testing::run_mxverify({"check", "blocked", "--shape", shape, "--values", "normal", "--threads", "2"});
+      return testing::run_mxverify(
+          {"check", "blocked", "--shape", shape, "--values", "normal", "--threads", std::to_string(state.range(0))});
     });
     while (result.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready)
       peak = std::max(peak, mebibytes_below(getpid()));
@@ -51,11 +52,12 @@ void check_largest_ranked(benchmark::State& state) { check_blocked(state, "256x3
 void check_ten_times_that(benchmark::State& state) { check_blocked(state, "2560x3072x1536"); }
 void check_4096_cubed(benchmark::State& state) { check_blocked(state, "4096x4096x4096"); }
 
-BENCHMARK(check_largest_ranked)->UseRealTime()->Apply(timed<5>);
-BENCHMARK(check_ten_times_that)->UseRealTime()->Apply(timed<3>);
-BENCHMARK(check_4096_cubed)->UseRealTime()->Apply(timed<1>);
+BENCHMARK(check_largest_ranked)->Arg(2)->UseRealTime()->Apply(timed<5>);
+BENCHMARK(check_ten_times_that)->Arg(1)->Arg(2)->UseRealTime()->Apply(timed<3>);
+BENCHMARK(check_4096_cubed)->Arg(2)->UseRealTime()->Apply(timed<1>);
 
-const Ratio growth("check_ten_times_that", "check_largest_ranked", "at most 10");
+const Ratio growth("check_ten_times_that/2", "check_largest_ranked/2", "at most 10");
+const Ratio threads("check_ten_times_that/1", "check_ten_times_that/2", "at least 1.8");
 
 }  // namespace
 }  // namespace mxv::bench

@@ -5,14 +5,12 @@
 
 #include <algorithm>
 #include <atomic>
-#include <future>
-#include <thread>
-#include <vector>
 
 #include "reference/detail/dot_tile.hpp"
 #include "reference/detail/gemm_methods.hpp"
 #include "reference/float_environment.hpp"
 #include "support/error.hpp"
+#include "support/threads.hpp"
 
 namespace mxv::reference {
 namespace {
@@ -57,17 +55,12 @@ void detail::require_multipliable(QuantizedView a, QuantizedView b, unsigned bf1
 void detail::for_each_panel(std::size_t n, unsigned threads,
                             const std::function<void(std::size_t, std::size_t)>& work) {
   std::atomic<std::size_t> next = 0;
-  const auto take_panels = [&] {
+  const std::size_t panels = (n + kTileCols - 1) / kTileCols;
+  run_on_threads(std::min<std::size_t>(threads != 0 ? threads : usable_cores(), panels), [&](unsigned /*thread*/) {
     for (std::size_t first = next.fetch_add(kTileCols); first < n; first = next.fetch_add(kTileCols)) {
       work(first, std::min(kTileCols, n - first));
     }
-  };
-  if (threads == 0) threads = std::thread::hardware_concurrency();
-  std::vector<std::future<void>> others;
-  for (std::size_t i = 1; i < threads && i * kTileCols < n; ++i)
-    others.push_back(std::async(std::launch::async, take_panels));
-  take_panels();
-  for (std::future<void>& other : others) other.get();
+  });
 }
 
 bool Allowed::accepts(Bf16 value) const {

@@ -1,24 +1,17 @@
 #include "emulator/device.hpp"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <atomic>
 #include <cfenv>
-#include <future>
 
 #include "emulator/dispatch.hpp"
+#include "support/threads.hpp"
 
 namespace mxv::emulator {
 namespace {
 
 // An MI355X holds at least this many workgroups at once: 256 compute units with four each, where resources allow.
 constexpr size_t most_resident = 1024;
-
-unsigned usable_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
 
 // Host code that was built with fast math may have turned denormals off.
 class DefaultFloatEnvironment {
@@ -115,13 +108,7 @@ bool Device::run_apart(const Dispatch& dispatch, const Schedule& schedule, const
   const uint64_t threads = std::min<uint64_t>(options.threads != 0 ? options.threads : usable_cores(), schedule.size());
   std::vector<const StoreLog*> logs;
   while (logs.size() < threads) logs.push_back(&open_slot(dispatch, observer).stores);
-  std::vector<std::future<void>> helpers;
-  for (size_t slot = 1; slot < threads; ++slot) {
-    // If no thread can be had, the work is deferred, and by then the others have done it.
-    helpers.push_back(std::async(std::launch::async | std::launch::deferred, work, std::ref(*slots_[slot])));
-  }
-  work(*slots_[0]);
-  for (std::future<void>& helper : helpers) helper.get();
+  run_on_threads(threads, [&](unsigned slot) { work(*slots_[slot]); });
   return !dropped && StoreLog::commit(logs);
 }
 
