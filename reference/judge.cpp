@@ -23,12 +23,26 @@ bool leaderboard_accepts(Bf16 actual, Bf16 expected) {
   return std::abs(to_float(actual) - to_float(expected)) <= kLeaderboardTolerance * (1 + std::abs(to_float(expected)));
 }
 
+/// The usual row, in a loop that vectorises.
+bool is_exact_and_equal(const ExactProduct& expected, MatrixView<Bf16> actual, std::size_t row) {
+  std::uint16_t differences = 0;
+  for (std::size_t col = 0; col < actual.cols(); ++col) {
+    differences |= actual(row, col).bits ^ expected.nearest(row, col).bits;
+    differences |= expected.demand(row, col) != Demand::exact ? 1 : 0;
+  }
+  return differences == 0;
+}
+
 }  // namespace
 
 Judgement judge(const ExactProduct& expected, MatrixView<Bf16> actual, std::size_t most_listed) {
   require_same_shape(expected, actual);
   Judgement judgement{.outputs = actual.size()};
   for (std::size_t row = 0; row < actual.rows(); ++row) {
+    if (is_exact_and_equal(expected, actual, row)) {
+      judgement.exact += actual.cols();
+      continue;
+    }
     for (std::size_t col = 0; col < actual.cols(); ++col) {
       const Allowed allowed = expected.allowed(row, col);
       const Bf16 value = actual(row, col);

@@ -140,7 +140,7 @@ void stage(const Operand& operand, const Call& call, std::uint8_t* inputs, std::
     return;
   }
   std::uint8_t* place = inputs + buffer.data_at;
-  std::ranges::copy(operand.content, place);
+  std::memcpy(place, operand.content.data(), operand.content.size());
   if (!call.pad_byte) return;
   for (std::size_t i = 0; i < operand.padding.size(); ++i) {
     if (operand.padding[i] != 0) place[i] = *call.pad_byte;

@@ -72,10 +72,14 @@ Session::ExpectationPtr Session::expect(Entry entry, std::shared_ptr<const fixtu
                      {.threads = options_.threads, .bf16_partials = contract_.bf16_partials, .omit_equal_ends = true}));
 }
 
-void Session::prepare(const Case& next) {
+bool Session::may_work_ahead(Shape shape) const {
   // Two large cases at once would double the memory that a check needs.
   constexpr double most_bytes = 32 << 20;
-  if (options_.threads == 1 || buffer_bytes(next.shape) > most_bytes) return;
+  return options_.threads != 1 && buffer_bytes(shape) <= most_bytes;
+}
+
+void Session::prepare(const Case& next) {
+  if (!may_work_ahead(next.shape)) return;
   if (prepared_.size() == 2) prepared_.erase(prepared_.begin());
   prepared_.emplace_back(
       next, std::async(std::launch::async, [this, next] { return expect(next.entry, problem_of(next, contract_)); }));
@@ -108,8 +112,7 @@ CallResult Session::run(Entry entry, const fixtures::Problem& problem, std::opti
   return perform({.entry = entry, .problem = &problem, .splits = splits});
 }
 
-Outcome Session::judge(const Call& call, const ExpectationPtr& expected) {
-  CallResult result = perform(call);
+Outcome Session::judge(const Call& call, CallResult result, const ExpectationPtr& expected) {
   Outcome outcome{.activity = std::move(result.activity)};
   std::vector<Finding>& findings = outcome.activity.findings;
   if (samples(call)) {
@@ -143,8 +146,8 @@ Outcome Session::first_call(const Case& test) {
   resident_.reset();
   const ExpectationPtr expected = take_prepared(test);
   history_.push_back(test);
-  Outcome outcome =
-      judge({.entry = test.entry, .problem = expected->problem.get(), .stretched_to = test.stretched_to}, expected);
+  const Call call{.entry = test.entry, .problem = expected->problem.get(), .stretched_to = test.stretched_to};
+  Outcome outcome = judge(call, perform(call), expected);
   if (outcome.output_is_right && worker_ && outcome.activity.find(kind::input_modified) == nullptr)
     resident_ = expected;
   if (outcome.status == Status::passed && !outcome.launched) {
@@ -157,9 +160,12 @@ Outcome Session::first_call(const Case& test) {
 Outcome Session::repeat_call(const Case& test, const Repeat& repeat, const ExpectationPtr& first) {
   const bool keeps_data = first && repeat.problem == first->problem;
   if (!keeps_data) resident_.reset();
-  Outcome outcome =
-      judge({test.entry, repeat.problem.get(), test.stretched_to, repeat.pad_byte, repeat.poison, repeat.reuses},
-            keeps_data ? first : expect(test.entry, repeat.problem));
+  // The answer is worked out while the kernel runs.
+  auto expected = std::async(keeps_data || !may_work_ahead(test.shape) ? std::launch::deferred : std::launch::async,
+                             [&] { return keeps_data ? first : expect(test.entry, repeat.problem); });
+  const Call call{test.entry, repeat.problem.get(), test.stretched_to, repeat.pad_byte, repeat.poison, repeat.reuses};
+  CallResult result = perform(call);
+  Outcome outcome = judge(call, std::move(result), expected.get());
   if (outcome.status == Status::declined) {
     outcome.activity.findings.push_back({kind::unwritten_output, Severity::error, "it declined the shape"});
     outcome.status = Status::failed;

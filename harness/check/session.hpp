@@ -102,11 +102,12 @@ class Session {
   WorkerProcess& worker();
   WorkerProcess& callable_worker();
   ExpectationPtr expect(Entry entry, std::shared_ptr<const fixtures::Problem> problem) const;
+  bool may_work_ahead(Shape shape) const;
   ExpectationPtr take_prepared(const Case& test);
   bool samples(const Call& call) const { return call.stretched_to && target_.device == DeviceKind::emulator; }
 
   CallResult perform(const Call& call);
-  Outcome judge(const Call& call, const ExpectationPtr& expected);
+  Outcome judge(const Call& call, CallResult result, const ExpectationPtr& expected);
   Outcome first_call(const Case& test);
   Outcome repeat_call(const Case& test, const Repeat& repeat, const ExpectationPtr& first);
   /// With the sanitizers off, repeats a call with them on, to learn which bytes rest on unspecified behaviour.

@@ -4,6 +4,7 @@
 
 #include "cli/command.hpp"
 #include "support/error.hpp"
+#include "support/heap.hpp"
 
 namespace mxv::cli {
 namespace {
@@ -48,6 +49,7 @@ Command::Command(const std::string& name, const char* summary, const char* examp
 
 int main(int argc, char** argv) {
   using mxv::cli::Exit;
+  mxv::keep_freed_memory();
   try {
     return static_cast<int>(mxv::cli::run(argc, argv));
   } catch (const mxv::InputError& error) {

@@ -4,8 +4,10 @@
 #include <string_view>
 
 #include "check/native/subjects.hpp"
+#include "support/heap.hpp"
 
 int main(int argc, char** argv) {
+  mxv::keep_freed_memory();
   using namespace mxv::check;
   if (argc != 3) {
     std::fputs("mxv-worker is started by `mxverify check`.\n", stderr);
