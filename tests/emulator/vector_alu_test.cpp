@@ -104,6 +104,23 @@ INSTANTIATE_TEST_SUITE_P(, VectorAlu, ::testing::ValuesIn(literals()),
 /// The lane that each lane ends up with the value of, or 99 if it keeps its own.
 Row lanes_after(const std::string& code) { return Snippet("v_mov_b32 v100, 99\n" + code, 0, 1)({})[0]; }
 
+TEST(Maximum, OneNegativeLaneLeavesTheOthersAsTheyWere) {
+  const auto magnitudes = [](uint32_t seed) {
+    return row_of([=](unsigned lane) { return (lane + 1) * seed & 0x3FFF3FFF; });
+  };
+  for (const char* code : {"v_max_f32 v100, v10, v11", "v_max3_f32 v100, v10, v11, v12", "v_pk_max_f16 v100, v10, v11",
+                           "v_maximum3_f32 v100, v10, v11, v12", "v_pk_maximum3_f16 v100, v10, v11, v12"}) {
+    const Snippet snippet(code, 3, 1);
+    on_each_cpu_path([&](std::string_view path) {
+      std::vector<Row> rows{magnitudes(0x9E3779B1), magnitudes(0x85EBCA6B), magnitudes(0xC2B2AE35)};
+      rows[0][63] = 0;
+      const Row of_magnitudes = snippet(rows)[0];
+      rows[0][63] = 0xBF80BC00;
+      EXPECT_EQ(snippet(rows)[0], of_magnitudes) << code << " on " << path;
+    });
+  }
+}
+
 TEST(CrossLane, DppPatterns) {
   const auto dpp = [](const std::string& control) { return lanes_after("v_mov_b32_dpp v100, v0 " + control); };
   EXPECT_EQ(dpp("quad_perm:[1,0,3,2]"), row_of([](unsigned lane) { return lane ^ 1; }));
