@@ -61,10 +61,12 @@ TEST_F(Building, AClangThatLacksAToolIsNotBlamedOnTheKernel) {
 }
 
 TEST_F(Building, ReplacesADamagedEntry) {
-  const fs::path library = library_of(tiny_source());
+  // Left alone, clang names a symbol by a hash of the scratch path, whose length varies.
+  const std::string fixed_id = "-cuid=tiny";
+  const fs::path library = library_of(tiny_source(), fixed_id);
   const auto size = fs::file_size(library);
   fs::resize_file(library, size / 2);
-  EXPECT_EQ(fs::file_size(library_of("tiny.hip")), size);
+  EXPECT_EQ(fs::file_size(library_of("tiny.hip", fixed_id)), size);
 }
 
 TEST_F(Building, TwoRunsShareTheCache) {
