@@ -85,6 +85,12 @@ std::vector<Twins> bounds_twins() {
       {"NullLoad", error, "address 0x0", "s_mov_b64 s[10:11], {{0|s[4:5]}}\n global_load_dword v2, v1, s[10:11]"},
       {"AWildLaneBehindOneThatIsJustOutside", error, "far from every buffer",
        "out[t] = in[t == 0 ? {{1024|0}} : t == 1 ? {{-(1L << 42)|1}} : t] & -unsigned(t + 1 < in[0]);"},
+      {"AFarLaneWithin2GiBOfANearOne", error, "far from every buffer", R"(
+        static __device__ unsigned in_the_module;
+        long lowest = long(&in_the_module);
+        for (const long buffer : (long[]){long(in), long(out), long(work)}) lowest = buffer < lowest ? buffer : lowest;
+        const long below = t == 0 ? 7L << 29 : 9L << 29;
+        out[t] = *(const unsigned*)({{lowest - below|long(in + t) + 0 * below}}) & -unsigned(t + 1 < in[0]);)"},
       {"LdsStore", error, "LDS+4096", "ds_write_b32 v1, v0 offset:{{3844|3840}}"},
       {"LdsLoad", warning, "LDS+4096", "ds_read_b32 v2, v1 offset:{{3844|3840}}"},
       {"LdsComesInWholeDwords", error, "LDS+4",
