@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <atomic>
-#include <future>
 #include <numeric>
 #include <random>
-#include <thread>
 
 #include "fixtures/leaderboard.hpp"
+#include "support/threads.hpp"
 
 namespace mxv::mutate {
 
@@ -42,18 +41,14 @@ bool leaderboard_catches(const check::Target& target, check::RunOptions options)
 
 void for_each_in_parallel(std::size_t count, unsigned threads, const std::function<void(std::size_t)>& work) {
   std::atomic<std::size_t> next = 0;
-  const auto take_turns = [&] {
+  run_on_threads(threads != 0 ? threads : usable_cores(), [&](unsigned /*thread*/) {
     try {
       for (std::size_t index = next++; index < count; index = next++) work(index);
     } catch (...) {
       next = count;
       throw;
     }
-  };
-  std::vector<std::future<void>> others(std::max(threads == 0 ? std::thread::hardware_concurrency() : threads, 1U) - 1);
-  for (auto& other : others) other = std::async(std::launch::async, take_turns);
-  take_turns();
-  for (auto& other : others) other.get();
+  });
 }
 
 std::vector<std::size_t> sample_of(std::size_t count, std::size_t wanted, std::uint64_t seed) {

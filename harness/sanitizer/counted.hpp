@@ -5,7 +5,7 @@
 
 namespace mxv::sanitizer {
 
-/// Shared ownership within one thread. The atomic counts of std::shared_ptr would cost a tenth of a sanitized run.
+/// Shared ownership within one thread. The atomic counts of std::shared_ptr are too slow for every LDS access.
 template <class T>
 class Counted {
  public:
