@@ -1,12 +1,14 @@
 #include "check/shape_table.hpp"
 
 #include <fmt/core.h>
+#include <strings.h>
 
 #include <algorithm>
 #include <array>
 #include <cctype>
 #include <charconv>
 #include <cmath>
+#include <functional>
 #include <optional>
 #include <set>
 
@@ -16,7 +18,7 @@
 namespace mxv::check {
 namespace {
 
-constexpr std::string_view separators = ",;\t|";
+constexpr std::string_view kSeparators = ",;\t|";
 
 struct Record {
   std::size_t line = 0;
@@ -26,17 +28,17 @@ struct Record {
 struct Header {
   char separator = ',';
   std::array<std::size_t, 3> columns{0, 1, 2};
+  std::vector<std::string> names;
   /// The index of the first line after it.
   std::size_t end = 0;
 };
 
-/// Without the spaces that do not break, which spreadsheets put between thousands and round cells.
-std::string with_plain_spaces(std::string text) {
-  for (const std::string_view space :
-       {"\xC2\xA0", "\xE2\x80\xAF", "\xE2\x80\x89", "\xE2\x80\x8B", "\xEF\xBB\xBF", "\xA0"}) {
-    for (std::size_t at = 0; (at = text.find(space, at)) != std::string::npos;) text.replace(at, space.size(), " ");
-  }
-  return text;
+/// Without the spaces around it, among them those that do not break, which cells pasted from a web page keep.
+std::string bare(std::string cell) {
+  constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+  for (std::size_t at = 0; (at = cell.find(kNoBreakSpace, at)) != std::string::npos;)
+    cell.replace(at, kNoBreakSpace.size(), " ");
+  return trimmed(cell);
 }
 
 /// Reads the record at `next`, and moves past it. A quoted cell may hold separators and span lines.
@@ -60,7 +62,7 @@ Record read_record(const std::vector<std::string>& lines, std::size_t& next, cha
     }
   } while (in_quotes && next < lines.size());
   if (in_quotes) throw InputError(fmt::format("line {}: a quote is never closed", record.line));
-  for (std::string& cell : record.cells) cell = trimmed(with_plain_spaces(cell));
+  for (std::string& cell : record.cells) cell = bare(cell);
   return record;
 }
 
@@ -83,69 +85,73 @@ std::optional<std::array<std::size_t, 3>> named_columns(const Record& record) {
 
 Header find_header(const std::vector<std::string>& lines) {
   for (std::size_t line = 0; line < lines.size(); ++line) {
-    for (const char separator : separators) {
+    for (const char separator : kSeparators) {
       std::vector<std::string> alone{lines[line]};
       std::erase(alone[0], '"');
       std::size_t start = 0;
       if (!named_columns({line + 1, read_record(alone, start, separator).cells})) continue;
       std::size_t end = line;
-      if (const auto columns = named_columns(read_record(lines, end, separator))) return {separator, *columns, end};
+      const Record names = read_record(lines, end, separator);
+      if (const auto columns = named_columns(names)) return {separator, *columns, names.cells, end};
     }
   }
   throw InputError("no row names the columns M, N and K");
 }
 
-std::optional<std::size_t> whole_number(std::string_view text) {
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  const bool is_whole = error == std::errc() && end == text.data() + text.size() && value == std::floor(value);
-  return is_whole && value >= 0 && value < 1e15 ? std::optional(static_cast<std::size_t>(value)) : std::nullopt;
+bool has_digit(std::string_view cell) { return cell.find_first_of("0123456789") != std::string_view::npos; }
+
+/// A column of floats may add zero decimals after a point or a comma. Exactly three could as well be thousands.
+std::size_t read_size(const std::string& cell, char axis, std::size_t line) {
+  std::string text = cell;
+  std::ranges::replace(text, ',', '.');
+  double size = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), size);
+  const bool is_whole = error == std::errc() && *end == '\0' && size == std::floor(size) && size >= 0 && size < 1e15;
+  const bool may_be_thousands = text.size() > 4 && text[text.size() - 4] == '.';
+  if (is_whole && !may_be_thousands) return static_cast<std::size_t>(size);
+  throw InputError(fmt::format("line {}: {} is '{}'. Write each size as a whole number in plain digits, such as 7168",
+                               line, axis, cell));
 }
 
-/// `text` as a number with `point` before its decimals and any other mark between its thousands.
-std::optional<std::size_t> read_with_point(std::string text, char point) {
-  const std::size_t whole_end = std::min(text.find(point), text.size());
-  const bool has_exponent = text.find_first_of("eE") != std::string::npos;
-  std::string digits;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const bool is_mark = text[i] != point && std::string_view(",.' _").find(text[i]) != std::string_view::npos;
-    if (is_mark && (has_exponent || i == 0 || i > whole_end || (whole_end - i) % 4 != 0)) return std::nullopt;
-    if (!is_mark) digits += text[i] == point ? '.' : text[i];
+/// One separator too many moves every later cell into the next column, where it may still read as a size.
+void require_under_header(const Record& record, const Header& header) {
+  const std::vector<std::string>& names = header.names;
+  const std::size_t named = names.rend() - std::find_if(names.rbegin(), names.rend(), std::not_fn(&std::string::empty));
+  for (std::size_t column = named; column < record.cells.size(); ++column) {
+    const std::string& cell = record.cells[column];
+    // A spreadsheet gives the header an empty cell above a remark in the margin.
+    const bool is_remark = column < names.size() && !has_digit(cell.substr(0, 1));
+    if (cell.empty() || is_remark) continue;
+    throw InputError(
+        fmt::format("line {}: it has more cells than the header, which names no column for '{}'. Remove "
+                    "the extra cell or thousands mark, or name the column",
+                    record.line, cell));
   }
-  return whole_number(digits);
 }
 
-std::size_t read_size(std::string cell, char axis, std::size_t line) {
-  // A spreadsheet marks a number that is kept as text with an apostrophe.
-  if (cell.starts_with('\'') || cell.starts_with('+')) cell.erase(0, 1);
-  const auto english = read_with_point(cell, '.');
-  const auto continental = read_with_point(cell, ',');
-  if (english && continental && english != continental) {
-    throw InputError(fmt::format("line {}: {} is '{}', which could be {} or {}. Save the sizes as plain digits", line,
-                                 axis, cell, *english, *continental));
+/// Sums of legal sizes are legal too, so nothing else would stop such a row.
+void refuse_totals(const Record& record) {
+  for (const char* label : {"total", "totals", "grand total", "sum"}) {
+    if (strcasecmp(record.cells[0].c_str(), label) != 0) continue;
+    throw InputError(
+        fmt::format("line {}: '{}' marks a row of totals. Remove or rename it", record.line, record.cells[0]));
   }
-  if (english || continental) return english ? *english : *continental;
-  throw InputError(fmt::format("line {}: {} is '{}', which is not a whole number", line, axis, cell));
 }
 
-/// Whether it is a spreadsheet's row of totals, whose numbers may look like a shape.
-bool is_summary(const Record& record) {
-  constexpr std::string_view labels[] = {"total", "totals", "subtotal", "grand total", "sum", "average", "mean"};
-  const auto first = std::ranges::find_if_not(record.cells, &std::string::empty);
-  if (first == record.cells.end()) return false;
-  std::string label = *first;
-  if (label.ends_with(':')) label.pop_back();
-  std::ranges::transform(label, label.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
-  return std::ranges::count(labels, label) > 0;
+/// A spreadsheet's errors, such as #N/A and #REF!, start with the same sign.
+bool is_comment(const std::string& first_cell) {
+  return first_cell.starts_with('#') && first_cell != "#N/A" && !first_cell.ends_with('!') &&
+         !first_cell.ends_with('?');
 }
 
 std::optional<Shape> read_shape(Record record, const Header& header) {
-  if (record.cells[0].starts_with('#') || named_columns(record) == header.columns) return std::nullopt;
-  record.cells.resize(std::max(record.cells.size(), std::ranges::max(header.columns) + 1));
+  if (is_comment(record.cells[0]) || named_columns(record) == header.columns) return std::nullopt;
+  require_under_header(record, header);
+  record.cells.resize(header.names.size());
   const auto cell = [&](std::size_t axis) { return record.cells[header.columns[axis]]; };
   // A blank row, a row of units, or a remark that spills into one of the columns.
-  const auto has_digit = [&](std::size_t axis) { return cell(axis).find_first_of("0123456789") != std::string::npos; };
-  if (!has_digit(1) && !has_digit(2) && cell(0).find_first_of("0123456789") != 0) return std::nullopt;
+  if (!has_digit(cell(0).substr(0, 1)) && !has_digit(cell(1)) && !has_digit(cell(2))) return std::nullopt;
+  refuse_totals(record);
   return Shape{read_size(cell(0), 'M', record.line), read_size(cell(1), 'N', record.line),
                read_size(cell(2), 'K', record.line)};
 }
@@ -156,10 +162,6 @@ ShapeTable read_table(const std::vector<std::string>& lines) {
   std::set<Shape> seen;
   for (std::size_t next = header.end; next < lines.size();) {
     const Record record = read_record(lines, next, header.separator);
-    if (is_summary(record)) {
-      table.left_out.push_back(fmt::format("line {}: it is taken for a row of totals", record.line));
-      continue;
-    }
     const std::optional<Shape> shape = read_shape(record, header);
     if (!shape || !seen.insert(*shape).second) continue;
     try {

@@ -16,7 +16,7 @@ struct ShapeTable {
 };
 
 /// Reads the columns M, N and K of a CSV file, such as one of aiter's tuning tables, also as a spreadsheet saves it.
-/// Throws InputError, naming the line, for a size that it cannot read or that could be read in two ways.
+/// Throws InputError, naming the line, for a size that is not in plain digits or a row with more cells than the header.
 ShapeTable read_shape_table(const std::filesystem::path& file);
 
 }  // namespace mxv::check

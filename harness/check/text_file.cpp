@@ -1,9 +1,11 @@
 #include "check/text_file.hpp"
 
 #include <fmt/core.h>
+#include <iconv.h>
 
 #include <array>
 #include <cerrno>
+#include <cstdint>
 #include <cstring>
 #include <fstream>
 
@@ -12,35 +14,31 @@
 namespace mxv::check {
 namespace {
 
-constexpr std::size_t largest_file = 16 << 20;
+constexpr std::size_t kLargestFile = 16 << 20;
 
-/// Surrogate pairs are not joined: names and numbers never need them.
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-  std::string text;
-  for (std::size_t i = 0; i + 1 < bytes.size(); i += 2) {
-    const unsigned unit =
-        static_cast<unsigned char>(bytes[i + !big_endian]) << 8 | static_cast<unsigned char>(bytes[i + big_endian]);
-    if (unit >= 0x800) text += static_cast<char>(0xE0 | unit >> 12);
-    if (unit >= 0x80) text += static_cast<char>(unit >= 0x800 ? 0x80 | (unit >> 6 & 0x3F) : 0xC0 | unit >> 6);
-    text += static_cast<char>(unit >= 0x80 ? 0x80 | (unit & 0x3F) : unit);
+std::string from_utf16(std::string bytes, const std::filesystem::path& file) {
+  std::string text(2 * bytes.size(), '\0');
+  char* in = bytes.data();
+  char* out = text.data();
+  std::size_t in_left = bytes.size();
+  std::size_t out_left = text.size();
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  if (reinterpret_cast<std::intptr_t>(converter) != -1) {
+    iconv(converter, &in, &in_left, &out, &out_left);
+    iconv_close(converter);
   }
+  if (in_left != 0) throw InputError(fmt::format("cannot read {} as UTF-16. Save it as UTF-8", file.string()));
+  text.resize(text.size() - out_left);
   return text;
-}
-
-std::string decoded(std::string_view bytes) {
-  if (bytes.starts_with("\xEF\xBB\xBF")) return std::string(bytes.substr(3));
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))
-    return from_utf16(bytes.substr(2), bytes[0] == '\xFE');
-  return std::string(bytes);
 }
 
 std::string read_bytes(const std::filesystem::path& file) {
   std::ifstream stream(file, std::ios::binary);
   std::string bytes;
-  for (std::array<char, 4096> chunk{}; stream && bytes.size() <= largest_file;)
+  for (std::array<char, 4096> chunk{}; stream && bytes.size() <= kLargestFile;)
     bytes.append(chunk.data(), stream.read(chunk.data(), chunk.size()).gcount());
-  if (bytes.size() > largest_file)
-    throw InputError(fmt::format("{} is larger than the limit of {} MiB", file.string(), largest_file >> 20));
+  if (bytes.size() > kLargestFile)
+    throw InputError(fmt::format("{} is larger than the limit of {} MiB", file.string(), kLargestFile >> 20));
   if (stream.bad() || !stream.eof())
     throw InputError(fmt::format("cannot read {}: {}", file.string(), std::strerror(errno)));
   return bytes;
@@ -49,7 +47,9 @@ std::string read_bytes(const std::filesystem::path& file) {
 }  // namespace
 
 std::vector<std::string> read_lines(const std::filesystem::path& file) {
-  const std::string text = decoded(read_bytes(file));
+  std::string text = read_bytes(file);
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) text = from_utf16(text, file);
+  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   if (text.find('\0') != std::string::npos) {
     throw InputError(file.string() + " is not plain text. If it is a workbook, save its sheet as CSV");
   }
