@@ -19,7 +19,7 @@ namespace {
 
 using check::require_function;
 
-constexpr fixtures::Shape largest{256, 3072, 1536};
+constexpr fixtures::Shape kLargest{256, 3072, 1536};
 
 std::string entry() { return testing::shared_dir() / "submissions" / "741515.hip"; }
 
@@ -38,11 +38,11 @@ class LoadedEntry {
     void* library = dlmopen(space, check::prepare_target(entry()).command.back().c_str(), RTLD_NOW);
     if (library == nullptr) throw std::runtime_error(dlerror());
     gemm_ = require_function<Gemm>(library, "mxv_gemm");
-    const fixtures::Problem problem = fixtures::generate({largest});
+    const fixtures::Problem problem = fixtures::generate({kLargest});
     a_ = upload(std::as_bytes(problem.a.flat()));
     b_ = upload(std::as_bytes(problem.b_shuffle.flat()));
     scales_ = upload(std::as_bytes(problem.b_scale_sh.flat()));
-    c_ = upload(std::vector<std::byte>(2 * largest.m * largest.n));
+    c_ = upload(std::vector<std::byte>(2 * kLargest.m * kLargest.n));
   }
 
   void time(benchmark::State& state, bool sanitize, int64_t threads) const {
@@ -50,7 +50,7 @@ class LoadedEntry {
                     mxv_emu_configure)(fmt::format(R"({{"sanitize": {}, "threads": {}}})", sanitize, threads).c_str());
     double instructions = 0;
     for ([[maybe_unused]] const auto step : state) {
-      gemm_(a_, nullptr, b_, scales_, c_, largest.m, largest.n, largest.k);
+      gemm_(a_, nullptr, b_, scales_, c_, kLargest.m, kLargest.n, kLargest.k);
       const auto report = nlohmann::json::parse(MXV_FUNCTION_OF(runtime_, mxv_emu_take_report)());
       instructions += report.at("launches").at(0).at("instructions").get<double>();
     }
@@ -61,11 +61,11 @@ class LoadedEntry {
   using Gemm = int(const void*, const void*, const void*, const void*, void*, int, int, int);
 
   void* upload(std::span<const std::byte> bytes) const {
-    constexpr int host_to_device = 1;
+    constexpr int kHostToDevice = 1;
     void* buffer = nullptr;
-    require_function<int(void**, size_t)>(runtime_, "hipMalloc")(&buffer, bytes.size());
-    require_function<int(void*, const void*, size_t, int)>(runtime_, "hipMemcpy")(buffer, bytes.data(), bytes.size(),
-                                                                                  host_to_device);
+    require_function<int(void**, std::size_t)>(runtime_, "hipMalloc")(&buffer, bytes.size());
+    require_function<int(void*, const void*, std::size_t, int)>(runtime_, "hipMemcpy")(buffer, bytes.data(),
+                                                                                       bytes.size(), kHostToDevice);
     return buffer;
   }
 

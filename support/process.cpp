@@ -21,8 +21,8 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr size_t kept_output_bytes = 64 << 10;
-constexpr std::chrono::milliseconds tick{50};
+constexpr std::size_t kKeptOutputBytes = 64 << 10;
+constexpr std::chrono::milliseconds kTick{50};
 
 std::vector<std::string> environment_with(std::vector<std::string> entries) {
   const auto name_of = [](std::string_view entry) { return entry.substr(0, entry.find('=')); };
@@ -62,9 +62,9 @@ std::string ExitStatus::describe() const {
 }
 
 Deadline deadline_in(double seconds) {
-  constexpr double a_year = 3.2e7;
+  constexpr double kAYear = 3.2e7;
   return Clock::now() +
-         std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(std::min(seconds, a_year)));
+         std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(std::min(seconds, kAYear)));
 }
 
 Process::Process(const ProcessOptions& options) {
@@ -95,13 +95,13 @@ Process::Process(const ProcessOptions& options) {
 }
 
 Process::Event Process::wait(int watched, Deadline deadline, uint64_t memory_limit) {
-  auto next_memory_check = Clock::now() + tick;
+  auto next_memory_check = Clock::now() + kTick;
   const auto queued_before = time_queued();
   while (true) {
     throw_if_interrupted();
     std::array<pollfd, 2> waits{{{watched, POLLIN, 0}, {pipe_.number(), POLLIN, 0}}};
     // The pipe closes just before the process is seen to exit.
-    poll(waits.data(), waits.size(), pipe_.is_open() ? static_cast<int>(tick.count()) : 1);
+    poll(waits.data(), waits.size(), pipe_.is_open() ? static_cast<int>(kTick.count()) : 1);
     if (waits[1].revents != 0) read_output();
     if (waits[0].revents != 0) return Event::readable;
     if (has_exited()) return Event::exited;
@@ -109,19 +109,19 @@ Process::Event Process::wait(int watched, Deadline deadline, uint64_t memory_lim
     if (now > deadline && now > deadline + (time_queued() - queued_before)) return Event::timed_out;
     if (now > next_memory_check) {
       if (resident_bytes() > memory_limit) return Event::out_of_memory;
-      next_memory_check = now + tick;
+      next_memory_check = now + kTick;
     }
   }
 }
 
 void Process::read_output() {
-  std::array<char, kept_output_bytes> chunk;
+  std::array<char, kKeptOutputBytes> chunk;
   const ssize_t count = pipe_.is_open() ? read(pipe_.number(), chunk.data(), chunk.size()) : 0;
   if (count == 0) pipe_ = Descriptor();
   if (count <= 0) return;
   output_.append(chunk.data(), count);
-  if (output_.size() > 2 * kept_output_bytes) {
-    output_.replace(kept_output_bytes / 2, output_.size() - kept_output_bytes, "\n[...]\n");
+  if (output_.size() > 2 * kKeptOutputBytes) {
+    output_.replace(kKeptOutputBytes / 2, output_.size() - kKeptOutputBytes, "\n[...]\n");
   }
 }
 

@@ -7,7 +7,7 @@
 namespace mxv {
 
 ScratchFolder::ScratchFolder(const std::filesystem::path& parent) {
-  std::string name = std::filesystem::absolute(parent / prefix).string() + "XXXXXX";
+  std::string name = std::filesystem::absolute(parent / kPrefix).string() + "XXXXXX";
   if (mkdtemp(name.data()) == nullptr) throw_errno("cannot make a folder in " + parent.string());
   path_ = name;
 }

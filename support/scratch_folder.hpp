@@ -7,7 +7,7 @@ namespace mxv {
 /// A new, private folder that goes away with this object, unless it has been renamed.
 class ScratchFolder {
  public:
-  static constexpr const char* prefix = "mxverify-scratch-";
+  static constexpr const char* kPrefix = "mxverify-scratch-";
 
   explicit ScratchFolder(const std::filesystem::path& parent = std::filesystem::temp_directory_path());
   ScratchFolder(const ScratchFolder&) = delete;

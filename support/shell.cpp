@@ -23,7 +23,7 @@ std::vector<std::string> split_words(std::string_view text) {
   std::vector<std::string> words;
   bool in_word = false;
   char quote = 0;
-  for (size_t i = 0; i < text.size(); ++i) {
+  for (std::size_t i = 0; i < text.size(); ++i) {
     const char c = text[i];
     if (quote == 0 && std::isspace(static_cast<unsigned char>(c)) != 0) {
       in_word = false;

@@ -1,8 +1,8 @@
 # The side that runs beside the code under test. It links no model, so it cannot know a right answer.
 file(GLOB worker_sources CONFIGURE_DEPENDS protocol/*.cpp worker/*.cpp)
-add_library(mxv_check_worker STATIC finding.cpp ${worker_sources})
+add_library(mxv_check_worker STATIC ${worker_sources})
 add_library(mxv::check_worker ALIAS mxv_check_worker)
-target_link_libraries(mxv_check_worker PUBLIC mxv::support PRIVATE nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+target_link_libraries(mxv_check_worker PUBLIC mxv::findings PRIVATE nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 
 mxv_calls_untyped_functions(worker/hip_driver.cpp native/aiter_f4gemm_subject.cpp native/library_subject.cpp)
 
@@ -13,7 +13,6 @@ target_link_libraries(mxv-worker PRIVATE mxv::check_worker)
 
 find_package(rapidcheck REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp output/*.cpp)
-list(FILTER sources EXCLUDE REGEX "/finding.cpp$")
 add_library(mxv_check STATIC ${sources})
 add_library(mxv::check ALIAS mxv_check)
 target_link_libraries(mxv_check PUBLIC mxv::check_worker mxv::fixtures mxv::diagnose

@@ -4,7 +4,7 @@
 
 #include <charconv>
 
-#include "check/add_once.hpp"
+#include "support/add_once.hpp"
 #include "support/find_by_name.hpp"
 
 namespace mxv::check {
@@ -26,9 +26,9 @@ double parse_quantity(std::string_view text, std::initializer_list<Unit> units, 
 
 Suite parse_suite(std::string_view text) {
   using Named = std::pair<std::string_view, Suite>;
-  static constexpr Named suites[] = {
+  static constexpr Named kSuites[] = {
       {"quick", Suite::quick}, {"leaderboard", Suite::leaderboard}, {"deep", Suite::deep}};
-  return find_by_name(suites, text, "suite", [](const Named& suite) { return suite.first; }).second;
+  return find_by_name(kSuites, text, "suite", [](const Named& suite) { return suite.first; }).second;
 }
 
 std::vector<ValueClass> parse_values(const std::vector<std::string>& names) {

@@ -25,8 +25,8 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
-constexpr double seconds_to_build = 1200;
-constexpr const char* cache_version = "builds-1";
+constexpr double kSecondsToBuild = 1200;
+constexpr const char* kCacheVersion = "builds-1";
 
 std::string hash_of(std::string_view text) { return fixtures::sha256(std::as_bytes(std::span(text))).substr(0, 32); }
 
@@ -37,7 +37,7 @@ bool make_writable_folder(const fs::path& folder) {
 }
 
 fs::path builds_dir() {
-  fs::path folder = cache_dir() / cache_version;
+  fs::path folder = cache_dir() / kCacheVersion;
   fs::create_directories(folder);
   return folder;
 }
@@ -50,7 +50,7 @@ std::string key_of(const BuildRequest& request) {
   for (const std::string& word : command) {
     text << '\0' << word;
     // Further flags, sources and objects are not among the headers that the compiler lists.
-    const size_t start = word.starts_with("--config=") ? word.find('=') + 1 : word.starts_with('@') ? 1 : 0;
+    const std::size_t start = word.starts_with("--config=") ? word.find('=') + 1 : word.starts_with('@') ? 1 : 0;
     const fs::path named = request.folder / word.substr(start);
     if (std::error_code ignored; word != command[0] && fs::is_regular_file(named, ignored)) text << read_file(named);
   }
@@ -63,7 +63,7 @@ std::string key_of(const BuildRequest& request) {
 std::set<std::string> parse_make_rules(const std::string& rules) {
   std::set<std::string> files;
   std::string word;
-  for (size_t i = 0; i <= rules.size(); ++i) {
+  for (std::size_t i = 0; i <= rules.size(); ++i) {
     const char c = i < rules.size() ? rules[i] : '\n';
     const char next = i + 1 < rules.size() ? rules[i + 1] : '\0';
     if ((c == '\\' && (next == ' ' || next == '#')) || (c == '$' && next == '$')) {
@@ -82,7 +82,7 @@ std::set<std::string> parse_make_rules(const std::string& rules) {
 std::set<std::string> parse_header_list(const std::string& list) {
   std::set<std::string> files;
   std::string file;
-  for (size_t i = 0; i < list.size(); ++i) {
+  for (std::size_t i = 0; i < list.size(); ++i) {
     if (list[i] == '\n') {
       files.insert(std::exchange(file, {}));
     } else {
@@ -132,7 +132,7 @@ bool are_settled(const std::set<std::string>& inputs, const fs::path& folder, fs
 void sweep(const fs::path& folder) {
   std::error_code ignored;
   for (const auto& entry : fs::directory_iterator(folder, ignored)) {
-    const bool is_scratch = entry.path().filename().string().starts_with(ScratchFolder::prefix);
+    const bool is_scratch = entry.path().filename().string().starts_with(ScratchFolder::kPrefix);
     const auto written = entry.last_write_time(ignored);
     if (!ignored && fs::file_time_type::clock::now() - written > (is_scratch ? 24h : 30 * 24h)) {
       fs::remove_all(entry.path(), ignored);
@@ -182,7 +182,7 @@ BuildResult build(const BuildRequest& request) {
   const fs::path built = scratch.path() / "kernel.so";
   const fs::path record = scratch.path() / "inputs";
   const ProcessResult result = run_process(
-      {command_for(request, built, record), {"TMPDIR=" + scratch.path().string()}, request.folder}, seconds_to_build);
+      {command_for(request, built, record), {"TMPDIR=" + scratch.path().string()}, request.folder}, kSecondsToBuild);
   if (result.timed_out) return {.errors = "the compiler did not finish"};
   if (!result.status.succeeded() || !fs::exists(built)) {
     return {.errors = result.output.empty() ? "the compiler " + result.status.describe() + " and left no library"

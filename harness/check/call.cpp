@@ -88,16 +88,16 @@ class OperandList {
   }
 
   void add_c(std::size_t row_multiple, Reuse reuse) {
-    constexpr std::size_t width = sizeof(reference::Bf16);
-    protocol::Buffer& c = add("c", shape_.m, shape_.n * width, Rows::m, reuse).buffer;
+    constexpr std::size_t kWidth = sizeof(reference::Bf16);
+    protocol::Buffer& c = add("c", shape_.m, shape_.n * kWidth, Rows::m, reuse).buffer;
     c.is_output = true;
-    c.size = (full_.m + row_multiple - 1) / row_multiple * row_multiple * full_.n * width;
+    c.size = (full_.m + row_multiple - 1) / row_multiple * row_multiple * full_.n * kWidth;
     if (shape_.n == full_.n) return;
     c.windows.clear();
     for (const Window& band : windows_of(shape_.m, full_.m)) {
       for (std::size_t row = band.offset; row < band.offset + band.size; ++row) {
         for (const Window& columns : windows_of(shape_.n, full_.n)) {
-          c.windows.push_back({(row * full_.n + columns.offset) * width, columns.size * width});
+          c.windows.push_back({(row * full_.n + columns.offset) * kWidth, columns.size * kWidth});
         }
       }
     }
@@ -110,7 +110,7 @@ class OperandList {
   std::vector<Operand> operands_;
 };
 
-protocol::Request request_for(Entry entry, Shape shape, const protocol::Settings& settings) {
+protocol::Request request_for(Entry entry, Shape shape, const Settings& settings) {
   return {.entry = entry,
           .m = static_cast<int>(shape.m),
           .n = static_cast<int>(shape.n),
@@ -160,8 +160,8 @@ Output collect(const Operand& operand, const std::uint8_t* outputs, bool has_sta
 
 }  // namespace
 
-CallResult make_call(WorkerProcess& worker, const Call& call, std::size_t c_row_multiple,
-                     const protocol::Settings& settings, Limits limits) {
+CallResult make_call(WorkerProcess& worker, const Call& call, std::size_t c_row_multiple, const Settings& settings,
+                     Limits limits) {
   std::vector<Operand> operands = OperandList(call, c_row_multiple).take();
   protocol::Request request = request_for(call.entry, call.stretched_to.value_or(call.problem->recipe.shape), settings);
   request.splits = call.splits.value_or(-1);
@@ -179,12 +179,12 @@ CallResult make_call(WorkerProcess& worker, const Call& call, std::size_t c_row_
   return result;
 }
 
-protocol::Reply make_blank_call(WorkerProcess& worker, Entry entry, Shape shape, const protocol::Settings& settings,
+protocol::Reply make_blank_call(WorkerProcess& worker, Entry entry, Shape shape, const Settings& settings,
                                 Limits limits) {
   // One generous size lets a run of these calls keep its buffers.
-  constexpr std::size_t usual_size = 64 << 20;
+  constexpr std::size_t kUsualSize = 64 << 20;
   const std::size_t rows = std::max(shape.m, shape.n) + 256;
-  const std::size_t size = std::bit_ceil(std::max({usual_size, 2 * rows * shape.k, 2 * (shape.m + 256) * shape.n}));
+  const std::size_t size = std::bit_ceil(std::max({kUsualSize, 2 * rows * shape.k, 2 * (shape.m + 256) * shape.n}));
   protocol::Request request = request_for(entry, shape, settings);
   const int count = entry == Entry::quant ? 3 : entry == Entry::gemm ? 5 : 6;
   request.buffers.assign(count,

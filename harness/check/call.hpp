@@ -10,7 +10,7 @@
 namespace mxv::check {
 
 /// A signalling NaN, which no arithmetic gives.
-inline constexpr std::uint16_t default_poison = 0xFFA5;
+inline constexpr std::uint16_t kDefaultPoison = 0xFFA5;
 
 /// How each part of a call's inputs relates to the previous call's.
 struct Reuses {
@@ -29,7 +29,7 @@ struct Call {
   /// Fills the scale padding, if not the problem's own bytes.
   std::optional<std::uint8_t> pad_byte;
   /// What the outputs hold before the call.
-  std::uint16_t poison = default_poison;
+  std::uint16_t poison = kDefaultPoison;
   Reuses reuses;
   std::optional<int> splits;
 };
@@ -51,11 +51,11 @@ struct CallResult {
 };
 
 /// The rows of C are allocated in multiples of `c_row_multiple`.
-CallResult make_call(WorkerProcess& worker, const Call& call, std::size_t c_row_multiple,
-                     const protocol::Settings& settings, Limits limits);
+CallResult make_call(WorkerProcess& worker, const Call& call, std::size_t c_row_multiple, const Settings& settings,
+                     Limits limits);
 
 /// Calls the entry point on zeros, with nothing copied in or out: enough to see whether it takes the shape.
-protocol::Reply make_blank_call(WorkerProcess& worker, Entry entry, Shape shape, const protocol::Settings& settings,
+protocol::Reply make_blank_call(WorkerProcess& worker, Entry entry, Shape shape, const Settings& settings,
                                 Limits limits);
 
 /// Whether any scale input of `entry` has padding.

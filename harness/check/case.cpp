@@ -11,10 +11,10 @@ namespace mxv::check {
 namespace {
 
 /// Elements of one dense operand or output.
-constexpr double largest_matrix = 4.0 * (1 << 30);
+constexpr double kLargestMatrix = 4.0 * (1 << 30);
 
 /// The generator always makes a B. The quantiser gets a small one that every scale layout takes.
-constexpr std::size_t unused_b_rows = 32;
+constexpr std::size_t kUnusedBRows = 32;
 
 }  // namespace
 
@@ -29,8 +29,8 @@ void Contract::require_known_names() const {
 }
 
 std::string_view name_of(Property property) {
-  constexpr std::string_view names[] = {"agreement", "padding", "poison", "stale-state", "replaced-scales"};
-  return names[static_cast<int>(property)];
+  constexpr std::string_view kNames[] = {"agreement", "padding", "poison", "stale-state", "replaced-scales"};
+  return kNames[static_cast<int>(property)];
 }
 
 Shape shape_for(Entry entry, Shape shape) { return {shape.m, entry == Entry::quant ? 0 : shape.n, shape.k}; }
@@ -51,7 +51,7 @@ void require_legal(Shape shape) {
   }
   const double largest =
       std::max({work_of({shape.m, 1, shape.k}), work_of({1, shape.n, shape.k}), work_of({shape.m, shape.n, 1})});
-  if (largest > largest_matrix || std::max({shape.m, shape.n, shape.k}) > INT_MAX) {
+  if (largest > kLargestMatrix || std::max({shape.m, shape.n, shape.k}) > INT_MAX) {
     throw InputError(fixtures::to_string(shape) + " is too large: A, B and C may each have 2^32 elements at most");
   }
 }
@@ -65,7 +65,7 @@ fixtures::Recipe recipe_of(const Case& test, const Contract& contract) {
   fixtures::Recipe recipe{test.shape,          test.values,           test.seed,
                           contract.convention, contract.scale_layout, contract.weight_layout};
   if (test.entry == Entry::quant) {
-    recipe.shape.n = unused_b_rows;
+    recipe.shape.n = kUnusedBRows;
     recipe.weight_layout = reference::kRowMajor;
   }
   return recipe;

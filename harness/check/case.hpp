@@ -51,7 +51,7 @@ enum class Property {
   replaced_scales,  ///< It sees new scales in a new buffer, and a new A alone.
 };
 
-inline constexpr Property all_properties[] = {Property::agreement, Property::padding, Property::poison,
+inline constexpr Property kAllProperties[] = {Property::agreement, Property::padding, Property::poison,
                                               Property::stale_state, Property::replaced_scales};
 
 std::string_view name_of(Property property);

@@ -15,7 +15,7 @@ using reference::Matrix;
 using reference::MatrixView;
 
 /// The largest of the ten shapes takes a few seconds, and the time grows with the work.
-constexpr double most_work = 2e9;
+constexpr double kMostWork = 2e9;
 
 Matrix<float> as_floats(MatrixView<Bf16> values) {
   auto floats = Matrix<float>::uninitialized(values.rows(), values.cols());
@@ -92,9 +92,9 @@ diagnose::Diagnosis diagnose_quantizer(Session& session, const Evidence& evidenc
 }  // namespace
 
 void name_cause(Session& session, Fault& fault) {
-  if (fault.finding.kind != kind::mismatch || !fault.evidence) return;
+  if (fault.finding.kind != FindingKind::mismatch || !fault.evidence) return;
   const Case& test = fault.reproduction->test;
-  if (test.stretched_to || work_of(test.shape) > most_work) return;
+  if (test.stretched_to || work_of(test.shape) > kMostWork) return;
   // A's scales may be padded beyond what their layout takes, and then diagnosis cannot read them.
   const fixtures::Recipe& recipe = fault.evidence->expected->problem->recipe;
   const reference::Extent a_scales{recipe.shape.m, recipe.shape.k / reference::kBlockSize};

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <chrono>
 
-#include "check/add_once.hpp"
 #include "check/causes.hpp"
 #include "check/investigator.hpp"
 #include "check/suite_run.hpp"
 #include "fixtures/store.hpp"
+#include "support/add_once.hpp"
 #include "support/error.hpp"
 
 namespace mxv::check {
@@ -37,9 +37,9 @@ std::vector<Entry> open_target(Session& session, TargetReport& report) {
   report.device_name = session.device_name();
   report.notes = loaded.activity.notes;
   for (Finding finding : loaded.activity.findings) {
-    if (finding.kind == kind::unsupported) {
+    if (finding.kind == FindingKind::unsupported) {
       finding.severity = Severity::warning;
-      add_once(report.gaps, std::string(uses_unsupported));
+      add_once(report.gaps, std::string(kUsesUnsupported));
     }
     report.add_finding(finding);
   }

@@ -7,7 +7,7 @@
 
 namespace mxv::check {
 
-inline constexpr const char* how_to_get_clang =
+inline constexpr const char* kHowToGetClang =
     "Install clang 20 or newer with lld, clang-offload-bundler and llvm-objcopy (on Debian: apt-get install clang-22 "
     "clang-tools-22 lld-22 llvm-22) or ROCm 7, or set MXVERIFY_CLANG";
 

@@ -27,16 +27,16 @@ fs::path find_nvcc() {
 /// -arch=native would leave out instructions such as wgmma, and would let GPUs of two kinds share a cached build.
 /// The helper asked here is the one that nvcc asks.
 std::string architecture_flag(const fs::path& nvcc) {
-  constexpr int first_with_own_instructions = 90;
-  constexpr double timeout_seconds = 60;
+  constexpr int kFirstWithOwnInstructions = 90;
+  constexpr double kTimeoutSeconds = 60;
   const auto query = find_program(fs::canonical(nvcc).parent_path() / "__nvcc_device_query");
   if (!query) return "-arch=native";
-  const ProcessResult result = run_process({.command = {*query}}, timeout_seconds);
+  const ProcessResult result = run_process({.command = {*query}}, kTimeoutSeconds);
   int capability = 0;
   if (!result.status.succeeded() || !(std::istringstream(result.output) >> capability)) {
     throw CannotCheck("no device: nvcc found no NVIDIA GPU to build for");
   }
-  const bool has_own_instructions = capability >= first_with_own_instructions;
+  const bool has_own_instructions = capability >= kFirstWithOwnInstructions;
   return fmt::format("-gencode=arch=compute_{0}{1},code=sm_{0}{1}", capability, has_own_instructions ? "a" : "");
 }
 

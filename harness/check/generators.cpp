@@ -30,7 +30,7 @@ std::vector<T> draw(std::size_t count, const rc::Gen<T>& generator, std::uint64_
 rc::Seq<Case> simpler_than(const Case& test) {
   std::vector<Case> simpler;
   if (test.values != ValueClass::normal) simpler.push_back({test.entry, test.shape, ValueClass::normal, test.seed});
-  for (const Axis& axis : all_axes) {
+  for (const Axis& axis : kAllAxes) {
     for (const std::size_t size : sizes_below(axis, test.shape.*axis.size)) {
       simpler.push_back({test.entry, with(test.shape, axis, size), test.values, test.seed});
     }
@@ -44,7 +44,7 @@ std::vector<Shape> random_shapes(std::size_t count, Shape largest, std::uint64_t
   return draw(
       count,
       rc::gen::apply([](std::size_t m, std::size_t n, std::size_t k) { return Shape{m, n, k}; },
-                     sizes_up_to(axis_m, largest.m), sizes_up_to(axis_n, largest.n), sizes_up_to(axis_k, largest.k)),
+                     sizes_up_to(kAxisM, largest.m), sizes_up_to(kAxisN, largest.n), sizes_up_to(kAxisK, largest.k)),
       seed);
 }
 

@@ -4,17 +4,17 @@
 
 #include <algorithm>
 
-#include "check/add_once.hpp"
 #include "check/causes.hpp"
 #include "check/generators.hpp"
 #include "check/limits.hpp"
+#include "support/add_once.hpp"
 
 namespace mxv::check {
 namespace {
 
 /// One try costs a submission about as much as this many wave instructions, since it may compile.
-constexpr double submission_try_cost = 3e6;
-constexpr double worker_start_cost = 1e6;
+constexpr double kSubmissionTryCost = 3e6;
+constexpr double kWorkerStartCost = 1e6;
 
 /// Whether `seen` is the fault that `wanted` is, perhaps on another case.
 bool is_same_fault(const Finding& wanted, const Finding& seen) {
@@ -28,7 +28,9 @@ const Finding* find_same(const Finding& wanted, const Outcome& outcome) {
   return found == findings.end() ? nullptr : &*found;
 }
 
-bool is_about_values(const Finding& finding) { return is_wrong_output(finding) || finding.kind == kind::stale_state; }
+bool is_about_values(const Finding& finding) {
+  return is_wrong_output(finding) || finding.kind == FindingKind::stale_state;
+}
 
 /// Whether two faults have turned out to be one.
 bool are_one(const Fault& left, const Fault& right) {
@@ -36,7 +38,7 @@ bool are_one(const Fault& left, const Fault& right) {
   const Reproduction& first = *left.reproduction;
   const Reproduction& second = *right.reproduction;
   if (first.test.entry != second.test.entry) return false;
-  if (left.finding.kind == kind::stale_state) return !second.prelude.empty();
+  if (left.finding.kind == FindingKind::stale_state) return !second.prelude.empty();
   if (left.cause() && left.cause() == right.cause() && left.kernels == right.kernels) return true;
   return first.test.called_shape() == second.test.called_shape() && first.test.values == second.test.values;
 }
@@ -53,9 +55,9 @@ const Outcome& Investigator::try_quickly(const Reproduction& attempt) {
   const auto known = std::ranges::find(quick_, attempt, &Record::value_type::first);
   if (known != quick_.end()) return known->second;
   Outcome outcome = session_.check(attempt.test, attempt.property);
-  budget_ -= session_.target().is_submission ? submission_try_cost : 1e5 + buffer_bytes(attempt.test.shape) / 4;
-  for (const Launch& launch : outcome.activity.launches) budget_ -= static_cast<double>(launch.instructions);
-  if (session_.history().empty()) budget_ -= worker_start_cost;
+  budget_ -= session_.target().is_submission ? kSubmissionTryCost : 1e5 + buffer_bytes(attempt.test.shape) / 4;
+  for (const LaunchRecord& launch : outcome.activity.launches) budget_ -= static_cast<double>(launch.instructions);
+  if (session_.history().empty()) budget_ -= kWorkerStartCost;
   outcome.evidence.reset();
   return quick_.emplace_back(attempt, std::move(outcome)).second;
 }
@@ -80,7 +82,7 @@ Case Investigator::shrunk(const Suspect& suspect) {
     const Finding* seen = find_same(fault.finding, outcome);
     if (seen == nullptr || !is_wrong_output(*seen)) return seen != nullptr;
     if (original.test.values != ValueClass::normal) {
-      return (seen->site == nonfinite_damage) == (fault.finding.site == nonfinite_damage);
+      return (seen->site == kNonfiniteDamage) == (fault.finding.site == kNonfiniteDamage);
     }
     // A smaller case that shows another suspect's fault would hide this one.
     const std::string identity = identity_of(*seen, candidate.entry, outcome);
@@ -118,17 +120,17 @@ void Investigator::trace_to_earlier_calls(Suspect& suspect) {
 }
 
 void Investigator::rule_out_plain_mismatch(Fault& fault) {
-  if (fault.finding.kind != kind::stale_state || !fault.evidence || !fault.reproduction->prelude.empty()) return;
+  if (fault.finding.kind != FindingKind::stale_state || !fault.evidence || !fault.reproduction->prelude.empty()) return;
   const Case& first = fault.reproduction->test;
   Case alone = case_of(first.entry, fault.evidence->expected->problem);
   alone.stretched_to = first.stretched_to;
-  Fault plain{.finding = {kind::mismatch}, .seen_on = fault.seen_on};
+  Fault plain{.finding = {FindingKind::mismatch}, .seen_on = fault.seen_on};
   if (confirm(plain, {alone})) fault = std::move(plain);
 }
 
 void Investigator::point_to_values(Fault& fault) {
   const Case& test = fault.reproduction->test;
-  if (fault.finding.kind != kind::mismatch || test.values == ValueClass::normal || test.stored) return;
+  if (fault.finding.kind != FindingKind::mismatch || test.values == ValueClass::normal || test.stored) return;
   if (!try_quickly({{test.entry, test.shape, ValueClass::normal, test.seed}}).output_is_right) return;
   fault.finding.message += fmt::format(
       "\nWith normal values this shape is right, so look at how {} values are handled.", name_of(test.values));
@@ -137,7 +139,7 @@ void Investigator::point_to_values(Fault& fault) {
 void Investigator::examine(Suspect& suspect) {
   Fault& fault = suspect.fault;
   // Each try at a hang would take as long as the first.
-  if (!fault.finding.is_error() || fault.finding.kind == kind::hang) return;
+  if (!fault.finding.is_error() || fault.finding.kind == FindingKind::hang) return;
   const Reproduction original = *fault.reproduction;
   if (!confirm(fault, {shrunk(suspect), original.property}) && !confirm(fault, original))
     trace_to_earlier_calls(suspect);
@@ -172,7 +174,7 @@ Finding after_earlier_calls(Finding finding, const std::vector<Case>& prelude) {
     finding.message += "\nIt happens only after " + earlier + ".";
     return finding;
   }
-  return {kind::stale_state, Severity::error,
+  return {FindingKind::stale_state, Severity::error,
           fmt::format("it is right in a new process, but not after {}: {}", earlier, finding.message), "earlier calls"};
 }
 

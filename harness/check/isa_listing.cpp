@@ -19,9 +19,9 @@ namespace {
 namespace fs = std::filesystem;
 using nlohmann::json;
 
-constexpr uintmax_t largest_file = uintmax_t{1} << 30;
+constexpr uintmax_t kLargestFile = uintmax_t{1} << 30;
 
-json ask_emulator(const void* image, size_t size) {
+json ask_emulator(const void* image, std::size_t size) {
   void* runtime = dlopen((private_lib_dir() / "libmxv_hip.so").c_str(), RTLD_NOW);
   if (runtime == nullptr) throw CannotCheck(fmt::format("this mxverify has no emulator: {}", dlerror()));
   return json::parse(MXV_FUNCTION_OF(runtime, mxv_emu_isa)(image, size));
@@ -43,7 +43,7 @@ std::string indented(const std::string& text) { return "  " + wrap(text, "  ") +
 std::string describe_modelled_instructions() {
   const json answer = ask_emulator(nullptr, 0);
   std::string text;
-  size_t total = 0;
+  std::size_t total = 0;
   for (const json& group : answer.at("groups")) {
     std::string names;
     for (const json& mnemonic : group.at("mnemonics")) names += mnemonic.get<std::string>() + " ";
@@ -57,13 +57,13 @@ std::string describe_modelled_instructions() {
 FileListing describe_instructions_of(const std::string& file, const TargetOptions& options) {
   const fs::path binary = binary_for(file, options);
   if (!fs::is_regular_file(binary)) throw InputError(fmt::format("cannot read {}: it is not a file", file));
-  if (fs::file_size(binary) > largest_file) throw InputError(file + " is larger than 1 GiB");
+  if (fs::file_size(binary) > kLargestFile) throw InputError(file + " is larger than 1 GiB");
   const std::string bytes = read_file(binary);
   const json answer = ask_emulator(bytes.data(), bytes.size());
   if (answer.contains("error")) throw InputError(file + ": " + answer.at("error").get<std::string>());
 
   std::string text;
-  size_t unsupported = 0;
+  std::size_t unsupported = 0;
   for (const json& kernel : answer.at("kernels")) {
     std::string counts;
     for (const auto& [mnemonic, count] : kernel.at("mnemonics").items()) counts += mnemonic + ":" + count.dump() + " ";

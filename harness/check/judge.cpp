@@ -17,7 +17,7 @@ using diagnose::ErrorMap;
 using reference::Bf16;
 using reference::kBlockSize;
 
-constexpr std::size_t most_listed = 4;
+constexpr std::size_t kMostListed = 4;
 
 /// What is known of one element of the result.
 struct Element {
@@ -44,7 +44,7 @@ ErrorMap only(const ErrorMap& map, bool unwritten) {
 
 /// A coarse name for the look of the damage, so that two faults in one kernel are not taken for one.
 std::string look_of(const ErrorMap& map) {
-  if (std::ranges::find(map.flat(), Cell::nonfinite) != map.flat().end()) return std::string(nonfinite_damage);
+  if (std::ranges::find(map.flat(), Cell::nonfinite) != map.flat().end()) return std::string(kNonfiniteDamage);
   std::size_t top = map.rows(), bottom = 0, left = map.cols(), right = 0, count = 0;
   for (std::size_t row = 0; row < map.rows(); ++row) {
     for (std::size_t col = 0; col < map.cols(); ++col) {
@@ -56,16 +56,16 @@ std::string look_of(const ErrorMap& map) {
       ++count;
     }
   }
-  constexpr std::size_t tile = 16;
-  if (count < tile / 2 || 2 * count < (bottom - top) * (right - left)) return "";
+  constexpr std::size_t kTile = 16;
+  if (count < kTile / 2 || 2 * count < (bottom - top) * (right - left)) return "";
   return std::string(bottom - top < map.rows() ? "some rows " : "") +
-         (right - left + tile <= map.cols() ? "some columns" : "");
+         (right - left + kTile <= map.cols() ? "some columns" : "");
 }
 
 std::string first_wrong(const ErrorMap& map, const Elements& elements) {
   std::string text;
   std::size_t listed = 0;
-  for (std::size_t i = 0; i < map.size() && listed < most_listed; ++i) {
+  for (std::size_t i = 0; i < map.size() && listed < kMostListed; ++i) {
     if (map.data()[i] == Cell::right) continue;
     text += "\n  " + elements.describe(i / map.cols(), i % map.cols());
     ++listed;
@@ -102,19 +102,19 @@ void examine(const Elements& elements, bool was_watched, bool sampled, Compariso
   };
   if (const ErrorMap part = only(map, true); const std::size_t count = diagnose::count_wrong(part)) {
     comparison.findings.push_back(
-        {kind::unwritten_output, Severity::error,
+        {FindingKind::unwritten_output, Severity::error,
          fmt::format("{} were never written, {}", share(count), diagnose::describe_damage(part))});
   }
   if (const ErrorMap part = only(map, false); const std::size_t count = diagnose::count_wrong(part)) {
     comparison.findings.push_back(
-        {kind::mismatch, Severity::error,
+        {FindingKind::mismatch, Severity::error,
          fmt::format("{} are wrong, {}{}", share(count), diagnose::describe_damage(part), first_wrong(part, elements)),
          look_of(part)});
   }
   if (!comparison.findings.empty()) comparison.errors = std::move(map);
   if (unspecified > 0) {
     comparison.findings.push_back(
-        {kind::unspecified, Severity::warning,
+        {FindingKind::unspecified, Severity::warning,
          share(unspecified) + " differ from the model, but rest on hardware behaviour that no source settles",
          "difference"});
   }
@@ -135,7 +135,7 @@ Comparison compare_product(const Call& call, const Expectation& expected, const 
                         .judged_exactly = judgement.exact,
                         .leaderboard_accepts = judgement.leaderboard_accepts()};
   // Where NaN is an allowed answer, the judge takes the poison for one.
-  const bool hides_poison = !result.was_watched && std::ranges::count(c.flat(), Bf16{default_poison}) > 0;
+  const bool hides_poison = !result.was_watched && std::ranges::count(c.flat(), Bf16{kDefaultPoison}) > 0;
   if (judgement.passed() && output.states.empty() && !hides_poison) return comparison;
 
   const auto at = [&](std::size_t row, std::size_t col) {
@@ -151,7 +151,7 @@ Comparison compare_product(const Call& call, const Expectation& expected, const 
   };
   examine({c.rows(), c.cols(), "outputs", at, describe}, result.was_watched, sampled, comparison);
   for (Finding& finding : comparison.findings) {
-    if (finding.kind != kind::mismatch || sampled) continue;
+    if (finding.kind != FindingKind::mismatch || sampled) continue;
     finding.message += fmt::format("\nThe leaderboard's tolerance (rtol = atol = 0.01) would have {} this output.",
                                    comparison.leaderboard_accepts ? "accepted" : "rejected");
   }

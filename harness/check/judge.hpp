@@ -32,10 +32,10 @@ struct Comparison {
 };
 
 /// The `site` of damage that holds NaN or Inf starts with this.
-inline constexpr std::string_view nonfinite_damage = "nonfinite";
+inline constexpr std::string_view kNonfiniteDamage = "nonfinite";
 
 inline bool is_wrong_output(const Finding& finding) {
-  return finding.kind == kind::mismatch || finding.kind == kind::unwritten_output;
+  return finding.kind == FindingKind::mismatch || finding.kind == FindingKind::unwritten_output;
 }
 
 /// If `sampled`, only some workgroups ran, so whatever they did not produce is left out.

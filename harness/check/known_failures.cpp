@@ -13,10 +13,6 @@
 namespace mxv::check {
 namespace {
 
-constexpr const char* kinds[] = {
-    "mismatch",    "unwritten-output", "input-modified", "out-of-bounds", "uninitialized", "missing-wait", "lds-race",
-    "global-race", "hazard",           "stale-state",    "hang",          "crash",         "build-failed"};
-
 bool matches(const std::string& pattern, const std::string& text) {
   return pattern == text || fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
 }
@@ -37,7 +33,8 @@ bool KnownFailures::Line::names(const TargetReport& report) const {
 }
 
 bool KnownFailures::Line::covers(const Fault& fault, std::optional<Shape> where) const {
-  return matches(kind, fault.finding.kind) && (where ? matches(shape, describe(*where)) : shape == "*");
+  return matches(kind, std::string(name_of(fault.finding.kind))) &&
+         (where ? matches(shape, describe(*where)) : shape == "*");
 }
 
 KnownFailures::KnownFailures(const std::filesystem::path& file) {
@@ -49,7 +46,9 @@ KnownFailures::KnownFailures(const std::filesystem::path& file) {
     if (words.empty()) continue;
     if (words.size() < 2 || words.size() > 3)
       throw InputError(fmt::format("{}: expected TARGET KIND [MxNxK], but found: {}", place, text));
-    if (std::ranges::none_of(kinds, [&](const char* kind) { return matches(words[1], kind); })) {
+    if (std::ranges::none_of(all_finding_kinds(), [&](FindingKind kind) {
+          return kind != FindingKind::unsupported && matches(words[1], std::string(name_of(kind)));
+        })) {
       throw InputError(fmt::format("{}: '{}' is no kind of error", place, words[1]));
     }
     lines_.push_back({fmt::format("{} ({})", text, place), words[0], words[1], words.size() == 3 ? words[2] : "*"});

@@ -12,27 +12,27 @@ namespace {
 using Status = Outcome::Status;
 
 /// The rows that hold data: 256 at each end.
-constexpr std::size_t held_rows = 512;
-constexpr std::size_t long_k = 8192;
+constexpr std::size_t kHeldRows = 512;
+constexpr std::size_t kLongK = 8192;
 
 /// Each shape has a whole number of tiles past 2^32 bytes, which an offset that wraps lays exactly over the first.
 /// The last of each list, with twice the rows, is for kernels that want a power of two.
-constexpr std::size_t a_rows = (std::size_t{1} << 31) / long_k;
-constexpr std::size_t b_rows = (std::size_t{1} << 33) / long_k;
-constexpr std::size_t c_columns = 1 << 16;
-constexpr std::size_t c_rows = (std::size_t{1} << 31) / c_columns;
-constexpr Shape large_a[] = {
-    {a_rows + 256, 64, long_k}, {a_rows + 256, 256, long_k}, {2 * a_rows, 256, long_k}, {2 * a_rows, 2304, long_k}};
-constexpr Shape large_b[] = {{16, b_rows + 256, long_k}, {256, b_rows + 256, long_k}, {256, 2 * b_rows, long_k}};
-constexpr Shape large_c[] = {
-    {c_rows + 256, c_columns, 256}, {c_rows + 256, c_columns, 1024}, {2 * c_rows, c_columns, 1024}};
+constexpr std::size_t kARows = (std::size_t{1} << 31) / kLongK;
+constexpr std::size_t kBRows = (std::size_t{1} << 33) / kLongK;
+constexpr std::size_t kCColumns = 1 << 16;
+constexpr std::size_t kCRows = (std::size_t{1} << 31) / kCColumns;
+constexpr Shape kLargeA[] = {
+    {kARows + 256, 64, kLongK}, {kARows + 256, 256, kLongK}, {2 * kARows, 256, kLongK}, {2 * kARows, 2304, kLongK}};
+constexpr Shape kLargeB[] = {{16, kBRows + 256, kLongK}, {256, kBRows + 256, kLongK}, {256, 2 * kBRows, kLongK}};
+constexpr Shape kLargeC[] = {
+    {kCRows + 256, kCColumns, 256}, {kCRows + 256, kCColumns, 1024}, {2 * kCRows, kCColumns, 1024}};
 
 LargeBufferTest test_of(Entry entry, const char* buffer, std::span<const Shape> shapes, std::size_t m_factor,
                         std::uint64_t seed) {
   LargeBufferTest test{buffer};
   for (Shape full : shapes) {
     full = shape_for(entry, {full.m * m_factor, full.n, full.k});
-    const auto held = [](std::size_t rows) { return rows > 8 * held_rows ? held_rows : rows; };
+    const auto held = [](std::size_t rows) { return rows > 8 * kHeldRows ? kHeldRows : rows; };
     test.candidates.push_back({entry, {held(full.m), held(full.n), full.k}, ValueClass::normal, seed, nullptr, full});
   }
   return test;
@@ -50,7 +50,7 @@ std::string describe_sample(const Outcome& outcome) {
   if (outcome.judged == 0) return "no output was judged";
   std::uint64_t all = 0;
   std::uint64_t run = 0;
-  for (const Launch& launch : outcome.activity.launches) {
+  for (const LaunchRecord& launch : outcome.activity.launches) {
     all += launch.workgroups;
     run += launch.workgroups_run;
   }
@@ -63,10 +63,10 @@ std::string describe_sample(const Outcome& outcome) {
 }  // namespace
 
 std::vector<LargeBufferTest> large_buffer_tests(Entry entry, std::uint64_t seed) {
-  if (entry == Entry::quant) return {test_of(entry, "x", large_a, 1, seed)};
+  if (entry == Entry::quant) return {test_of(entry, "x", kLargeA, 1, seed)};
   // A quantised A has a quarter of the bytes.
-  return {test_of(entry, "A", large_a, entry == Entry::gemm_a4 ? 4 : 1, seed), test_of(entry, "B", large_b, 1, seed),
-          test_of(entry, "C", large_c, 1, seed)};
+  return {test_of(entry, "A", kLargeA, entry == Entry::gemm_a4 ? 4 : 1, seed), test_of(entry, "B", kLargeB, 1, seed),
+          test_of(entry, "C", kLargeC, 1, seed)};
 }
 
 LargeBufferResult run_large_buffer_test(Session& session, const LargeBufferTest& test) {
@@ -77,7 +77,7 @@ LargeBufferResult run_large_buffer_test(Session& session, const LargeBufferTest&
     session.restart();
     if (outcome.status == Status::declined) continue;
     const std::string heading = fmt::format("{}, at {}", subject, describe(*candidate.stretched_to));
-    if (const Finding* gap = outcome.activity.find(kind::unsupported)) {
+    if (const Finding* gap = outcome.activity.find(FindingKind::unsupported)) {
       return {.note = fmt::format("{}, was not checked: {}", heading, gap->message)};
     }
     if (outcome.status == Status::failed) {

@@ -11,7 +11,7 @@
 namespace mxv::check {
 namespace {
 
-constexpr double gibibyte = 1 << 30;
+constexpr double kGibibyte = 1 << 30;
 
 /// The least of the machine's memory, the container's, and this process's address space.
 double available_memory() {
@@ -27,7 +27,7 @@ double available_memory() {
 
 std::uint64_t memory_limit(Shape shape, const RunOptions& options) {
   static const double most = 0.75 * available_memory();
-  return options.memory_limit.value_or(std::min(8 * gibibyte + 16 * buffer_bytes(shape), most));
+  return options.memory_limit.value_or(std::min(8 * kGibibyte + 16 * buffer_bytes(shape), most));
 }
 
 }  // namespace
@@ -44,12 +44,12 @@ Limits loading_limits(const Target& target, const RunOptions& options) {
 }
 
 Limits call_limits(Shape shape, const Target& target, const RunOptions& options) {
-  constexpr double slowest_multiply_adds_per_second = 5e6;
-  const double seconds = (target.is_submission ? 300 : 15) + work_of(shape) / slowest_multiply_adds_per_second;
+  constexpr double kSlowestMultiplyAddsPerSecond = 5e6;
+  const double seconds = (target.is_submission ? 300 : 15) + work_of(shape) / kSlowestMultiplyAddsPerSecond;
   return {options.timeout_seconds.value_or(seconds), memory_limit(shape, options)};
 }
 
-protocol::Settings emulator_settings(Shape shape, const RunOptions& options) {
+Settings emulator_settings(Shape shape, const RunOptions& options) {
   // Enough for one thread to do all of a small case, or one wave all of a large one.
   const double steps = std::min(2e7 + 100 * work_of(shape), 2e8 + 2 * work_of(shape));
   return {.sanitize = options.sanitize,
@@ -65,7 +65,7 @@ void require_memory_for(Shape shape) {
   static const double available = available_memory();
   if (needed <= available) return;
   throw CannotCheck(fmt::format("{} needs about {:.1f} GiB of memory, and there is {:.1f}", describe(shape),
-                                needed / gibibyte, available / gibibyte));
+                                needed / kGibibyte, available / kGibibyte));
 }
 
 }  // namespace mxv::check

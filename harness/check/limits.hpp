@@ -12,7 +12,7 @@ double buffer_bytes(Shape shape);
 
 Limits loading_limits(const Target& target, const RunOptions& options);
 Limits call_limits(Shape shape, const Target& target, const RunOptions& options);
-protocol::Settings emulator_settings(Shape shape, const RunOptions& options);
+Settings emulator_settings(Shape shape, const RunOptions& options);
 
 /// Throws CannotCheck if checking `shape` would need more memory than this process may have.
 void require_memory_for(Shape shape);

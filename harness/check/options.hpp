@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "check/entry.hpp"
+#include "findings/settings.hpp"
 
 namespace mxv::check {
 
@@ -22,13 +23,6 @@ struct TargetOptions {
   std::string abi;
   /// A checkout of ROCm/aiter, for a .py file.
   std::filesystem::path aiter;
-};
-
-/// Replaces the instruction at `offset` from the kernel's entry with other assembly text.
-struct Patch {
-  std::string kernel;
-  uint64_t offset = 0;
-  std::string text;
 };
 
 /// How the calls of a session run.

@@ -2,16 +2,16 @@
 
 #include <algorithm>
 
-#include "check/add_once.hpp"
 #include "check/generators.hpp"
 #include "check/limits.hpp"
 #include "check/survey.hpp"
+#include "support/add_once.hpp"
 
 namespace mxv::check {
 namespace {
 
 /// These run whatever they cost.
-constexpr Shape essential_shapes[] = {
+constexpr Shape kEssentialShapes[] = {
     {1, 16, 64},     // The smallest.
     {33, 48, 320},   // Past a group of 32 rows in A and in B, with scales that need padding.
     {32, 64, 512},   // Whole tiles.
@@ -21,21 +21,21 @@ constexpr Shape essential_shapes[] = {
 };
 
 /// Each class of values runs on the first of these, and on the second if the budget allows.
-constexpr Shape value_shapes[] = {{32, 64, 512}, {19, 48, 832}};
+constexpr Shape kValueShapes[] = {{32, 64, 512}, {19, 48, 832}};
 
 /// Several tiles each way, whole and ragged, and long rows.
-constexpr Shape further_shapes[] = {{3, 32, 1088},  {65, 144, 384},  {128, 256, 256}, {16, 64, 7168},
+constexpr Shape kFurtherShapes[] = {{3, 32, 1088},  {65, 144, 384},  {128, 256, 256}, {16, 64, 7168},
                                     {5, 2112, 128}, {130, 272, 320}, {2, 48, 4160},   {256, 512, 512}};
 
-constexpr std::size_t m_edges[] = {2,   4,   7,   8,   15,  16,  31,  48,  63, 64, 96,
+constexpr std::size_t kMEdges[] = {2,   4,   7,   8,   15,  16,  31,  48,  63, 64, 96,
                                    127, 129, 192, 255, 256, 300, 320, 513, 12, 24};
-constexpr std::size_t n_edges[] = {32, 80, 96, 112, 128, 192, 240, 256, 384, 528, 1040};
-constexpr std::size_t k_edges[] = {128, 192, 256, 384, 448, 640, 768, 960, 1024, 1280, 1536, 2048, 2880, 4096, 8256};
+constexpr std::size_t kNEdges[] = {32, 80, 96, 112, 128, 192, 240, 256, 384, 528, 1040};
+constexpr std::size_t kKEdges[] = {128, 192, 256, 384, 448, 640, 768, 960, 1024, 1280, 1536, 2048, 2880, 4096, 8256};
 
-constexpr Shape task_shapes[] = {{64, 64, 64},    {4, 64, 128},    {64, 64, 256},  {64, 64, 320},   {16, 64, 576},
+constexpr Shape kTaskShapes[] = {{64, 64, 64},    {4, 64, 128},    {64, 64, 256},  {64, 64, 320},   {16, 64, 576},
                                  {64, 128, 576},  {8, 192, 768},   {32, 64, 1280}, {128, 320, 512}, {192, 3072, 1536},
                                  {320, 192, 512}, {64, 2112, 256}, {16, 2112, 768}};
-constexpr Shape task_value_shapes[] = {{32, 2880, 512}, {64, 64, 256}};
+constexpr Shape kTaskValueShapes[] = {{32, 2880, 512}, {64, 64, 256}};
 
 struct Effort {
   std::size_t random_shapes;
@@ -50,13 +50,13 @@ constexpr Effort effort_of(Suite suite) {
 
 /// Each edge of each axis, beside small random sizes on the other two. The axes take turns.
 std::vector<Shape> edge_shapes(std::uint64_t seed) {
-  const std::span<const std::size_t> edges[] = {m_edges, n_edges, k_edges};
-  const std::vector<Shape> companions = random_shapes(all_axes.size() * std::size(m_edges), {40, 80, 448}, ~seed);
+  const std::span<const std::size_t> edges[] = {kMEdges, kNEdges, kKEdges};
+  const std::vector<Shape> companions = random_shapes(kAllAxes.size() * std::size(kMEdges), {40, 80, 448}, ~seed);
   std::vector<Shape> shapes;
   for (std::size_t i = 0; i < companions.size(); ++i) {
-    const std::size_t axis = i % all_axes.size();
-    const std::size_t edge = i / all_axes.size();
-    if (edge < edges[axis].size()) shapes.push_back(with(companions[i], all_axes[axis], edges[axis][edge]));
+    const std::size_t axis = i % kAllAxes.size();
+    const std::size_t edge = i / kAllAxes.size();
+    if (edge < edges[axis].size()) shapes.push_back(with(companions[i], kAllAxes[axis], edges[axis][edge]));
   }
   return shapes;
 }
@@ -117,10 +117,10 @@ std::vector<Case> plan_named(Entry entry, std::span<const Shape> shapes, std::sp
 
 std::vector<Case> plan_table(Entry entry, std::span<const Shape> shapes, std::span<const ValueClass> values,
                              std::uint64_t seed) {
-  constexpr std::size_t few = 3;
+  constexpr std::size_t kFew = 3;
   std::vector<Shape> smallest(shapes.begin(), shapes.end());
   std::ranges::stable_sort(smallest, {}, work_of);
-  smallest.resize(std::min(smallest.size(), few));
+  smallest.resize(std::min(smallest.size(), kFew));
   std::vector<Case> cases = plan_named(entry, shapes, values.first(1), seed);
   std::ranges::copy(plan_named(entry, smallest, values.subspan(1), seed), std::back_inserter(cases));
   return cases;
@@ -131,15 +131,15 @@ std::vector<Case> plan_generated(ShapeSpace& space, Suite suite, std::span<const
   const Effort effort = effort_of(suite);
   const std::vector<Shape> edges = edge_shapes(seed);
   std::vector<Shape> wishes = edges;
-  wishes.insert(wishes.end(), std::begin(essential_shapes), std::end(essential_shapes));
-  wishes.insert(wishes.end(), std::begin(further_shapes), std::end(further_shapes));
+  wishes.insert(wishes.end(), std::begin(kEssentialShapes), std::end(kEssentialShapes));
+  wishes.insert(wishes.end(), std::begin(kFurtherShapes), std::end(kFurtherShapes));
   Planner planner(space, survey(space, wishes), effort.budget, seed);
 
   const ValueClass plain = values.front();
-  for (const Shape shape : essential_shapes) planner.require(shape, plain);
-  for (const ValueClass value_class : values) planner.require(value_shapes[0], value_class);
-  for (const Shape shape : further_shapes) planner.offer(shape, plain);
-  for (const ValueClass value_class : values) planner.offer(value_shapes[1], value_class);
+  for (const Shape shape : kEssentialShapes) planner.require(shape, plain);
+  for (const ValueClass value_class : values) planner.require(kValueShapes[0], value_class);
+  for (const Shape shape : kFurtherShapes) planner.offer(shape, plain);
+  for (const ValueClass value_class : values) planner.offer(kValueShapes[1], value_class);
   for (const Shape shape : edges) planner.offer(shape, plain);
   if (suite == Suite::deep) {
     for (const Shape shape : fixtures::kLeaderboardShapes) planner.offer(shape, plain);
@@ -152,14 +152,14 @@ std::vector<Case> plan_generated(ShapeSpace& space, Suite suite, std::span<const
 
 std::vector<Case> plan_submission(Suite suite, std::span<const ValueClass> values, std::uint64_t seed) {
   std::vector<Shape> shapes(fixtures::kLeaderboardShapes.begin(), fixtures::kLeaderboardShapes.end());
-  shapes.insert(shapes.end(), std::begin(task_shapes), std::end(task_shapes));
+  shapes.insert(shapes.end(), std::begin(kTaskShapes), std::end(kTaskShapes));
   for (Shape shape : random_shapes(suite == Suite::deep ? 40 : 3, {256, 512, 2048}, seed)) {
     while (!task_allows({shape.m, 64, 64})) ++shape.m;
-    while (!task_allows(shape)) shape.n += axis_n.step;
+    while (!task_allows(shape)) shape.n += kAxisN.step;
     shapes.push_back(shape);
   }
   std::vector<Case> cases = plan_named(Entry::gemm, shapes, values.first(1), seed);
-  std::ranges::copy(plan_named(Entry::gemm, task_value_shapes, values.subspan(1), seed), std::back_inserter(cases));
+  std::ranges::copy(plan_named(Entry::gemm, kTaskValueShapes, values.subspan(1), seed), std::back_inserter(cases));
   return with_distinct_seeds(std::move(cases));
 }
 

@@ -10,10 +10,10 @@ using ProblemPtr = std::shared_ptr<const Problem>;
 using enum protocol::Reuse;
 
 /// A finite value, unlike the default poison in every nibble.
-constexpr std::uint16_t other_poison = 0x4B5A;
+constexpr std::uint16_t kOtherPoison = 0x4B5A;
 
-constexpr Reuses only_scales_rewritten{.a = keep, .a_scale = rewrite, .b = keep, .b_scale = rewrite, .output = rewrite};
-constexpr Reuses all_rewritten{rewrite, rewrite, rewrite, rewrite, rewrite};
+constexpr Reuses kOnlyScalesRewritten{.a = keep, .a_scale = rewrite, .b = keep, .b_scale = rewrite, .output = rewrite};
+constexpr Reuses kAllRewritten{rewrite, rewrite, rewrite, rewrite, rewrite};
 
 ProblemPtr shared(Problem problem) { return std::make_shared<const Problem>(std::move(problem)); }
 
@@ -42,19 +42,19 @@ std::vector<Repeat> padding_repeats(Entry entry, const ProblemPtr& first) {
     repeats.push_back({.change = fmt::format("with {:#04x} in the scale padding", byte),
                        .problem = first,
                        .pad_byte = byte,
-                       .reuses = only_scales_rewritten,
-                       .kind = kind::uninitialized});
+                       .reuses = kOnlyScalesRewritten,
+                       .kind = FindingKind::uninitialized});
   }
   return repeats;
 }
 
 std::vector<Repeat> stale_state_repeats(Entry entry, const ProblemPtr& first) {
   const ProblemPtr other = with_other_data(*first);
-  std::vector<Repeat> repeats{{.change = with_new_data, .problem = other, .reuses = all_rewritten}};
+  std::vector<Repeat> repeats{{.change = kWithNewData, .problem = other, .reuses = kAllRewritten}};
   if (entry != Entry::quant) {
     repeats.push_back({.change = "with only B's scales changed, in place",
                        .problem = with_other_scales(*other),
-                       .reuses = only_scales_rewritten});
+                       .reuses = kOnlyScalesRewritten});
   }
   return repeats;
 }
@@ -79,9 +79,9 @@ std::vector<Repeat> repeats_of(Property property, Entry entry, const ProblemPtr&
     case Property::poison:
       return {{.change = "with other bytes in the output buffer",
                .problem = first,
-               .poison = other_poison,
-               .reuses = only_scales_rewritten,
-               .kind = kind::uninitialized}};
+               .poison = kOtherPoison,
+               .reuses = kOnlyScalesRewritten,
+               .kind = FindingKind::uninitialized}};
     case Property::stale_state:
       return stale_state_repeats(entry, first);
     case Property::replaced_scales:
@@ -93,7 +93,7 @@ std::vector<Repeat> repeats_of(Property property, Entry entry, const ProblemPtr&
 }
 
 Repeat plain_repeat(const ProblemPtr& first) {
-  return {.change = "when called again with the same inputs", .problem = first, .reuses = only_scales_rewritten};
+  return {.change = "when called again with the same inputs", .problem = first, .reuses = kOnlyScalesRewritten};
 }
 
 }  // namespace mxv::check

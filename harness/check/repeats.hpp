@@ -8,7 +8,7 @@
 
 namespace mxv::check {
 
-inline constexpr const char* with_new_data = "with new data at the same addresses";
+inline constexpr const char* kWithNewData = "with new data at the same addresses";
 
 /// A further call, after one that gave the right output.
 struct Repeat {
@@ -16,10 +16,10 @@ struct Repeat {
   std::string change;
   std::shared_ptr<const fixtures::Problem> problem;
   std::optional<std::uint8_t> pad_byte;
-  std::uint16_t poison = default_poison;
+  std::uint16_t poison = kDefaultPoison;
   Reuses reuses;
   /// What a wrong output means.
-  const char* kind = kind::stale_state;
+  FindingKind kind = FindingKind::stale_state;
 };
 
 /// The calls that `property` makes after a call on `first`. Each may count on the buffers that the one before left.

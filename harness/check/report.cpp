@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "check/add_once.hpp"
 #include "check/shape_space.hpp"
+#include "support/add_once.hpp"
 #include "support/error.hpp"
 
 namespace mxv::check {
@@ -13,8 +13,8 @@ std::string_view name_of(Verdict verdict) {
 }
 
 std::string_view name_of(Outcome::Status status) {
-  constexpr std::string_view names[] = {"pass", "fail", "declined", "unchecked"};
-  return names[static_cast<int>(status)];
+  constexpr std::string_view kNames[] = {"pass", "fail", "declined", "unchecked"};
+  return kNames[static_cast<int>(status)];
 }
 
 void TargetReport::add_finding(const Finding& finding) {

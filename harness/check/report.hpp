@@ -51,7 +51,7 @@ struct ShapeResult {
   Outcome::Status status = Outcome::Status::passed;
   std::size_t cases = 0;
   /// Those of its first case.
-  std::vector<Launch> launches;
+  std::vector<LaunchRecord> launches;
   std::vector<std::string> modelled;
   /// Whether every Gaussian case gave an output within the leaderboard's tolerance. Absent if there was none.
   std::optional<bool> leaderboard_accepts;

@@ -12,7 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int format_version = 1;
+constexpr int kFormatVersion = 1;
 
 template <class T>
 std::optional<T> optional_at(const Json& object, const char* key) {
@@ -30,7 +30,7 @@ Json json_of(const Case& test) {
 }
 
 Case case_from(const Json& object) {
-  Case test{find_by_name(all_entries, object.at("entry").get<std::string>(), "entry point", symbol_of),
+  Case test{find_by_name(kAllEntries, object.at("entry").get<std::string>(), "entry point", symbol_of),
             shape_from(object.at("shape")), fixtures::find_value_class(object.at("values").get<std::string>()),
             object.at("seed")};
   if (!object.at("stretched_to").is_null()) test.stretched_to = shape_from(object.at("stretched_to"));
@@ -43,7 +43,7 @@ Json metadata_of(const Session& session, const Reproduction& reproduction) {
   const RunOptions& run = session.options();
   Json prelude = Json::array();
   for (const Case& earlier : reproduction.prelude) prelude.push_back(json_of(earlier));
-  return {{"check_version", format_version},
+  return {{"check_version", kFormatVersion},
           {"target", target.file.empty() ? target.name : target.file.string()},
           {"device", name_of(target.device)},
           {"cflags", options.cflags},
@@ -93,7 +93,7 @@ SavedCase case_from(const Json& metadata, const fixtures::Entry& entry) {
       case_of(described.entry, std::make_shared<const fixtures::Problem>(fixtures::load_problem(entry)));
   reproduction.test.stretched_to = described.stretched_to;
   require_sound_stretch(reproduction.test);
-  reproduction.property = find_by_name(all_properties, metadata.at("property").get<std::string>(), "property",
+  reproduction.property = find_by_name(kAllProperties, metadata.at("property").get<std::string>(), "property",
                                        [](Property property) { return name_of(property); });
   for (const Json& earlier : metadata.at("prelude"))
     require_sound_stretch(reproduction.prelude.emplace_back(case_from(earlier)));
@@ -107,9 +107,9 @@ fs::path save_case(const fs::path& parent, const Session& session, const Fault& 
   const std::string metadata = text_of(metadata_of(session, *fault.reproduction));
   const Contract& contract = session.contract();
   const std::string identity = metadata + contract.convention + contract.scale_layout;
-  constexpr std::size_t longest_stem = 100;
+  constexpr std::size_t kLongestStem = 100;
   fs::path folder =
-      parent / fmt::format("{}-{}-{}-{}", fs::path(session.target().name).stem().string().substr(0, longest_stem),
+      parent / fmt::format("{}-{}-{}-{}", fs::path(session.target().name).stem().string().substr(0, kLongestStem),
                            describe(test.called_shape()), name_of(test.values),
                            fixtures::sha256(std::as_bytes(std::span(identity))).substr(0, 6));
   const bool has_own_output =
@@ -127,9 +127,9 @@ SavedCase load_case(const fs::path& path) {
       throw InputError(path.string() +
                        " holds fixtures, not a saved case. Run a kernel on them with `check --fixtures`");
     }
-    if (const int version = metadata.at("check_version"); version > format_version) {
+    if (const int version = metadata.at("check_version"); version > kFormatVersion) {
       throw InputError(fmt::format("{} is a saved case of version {}, and this mxverify reads version {}",
-                                   path.string(), version, format_version));
+                                   path.string(), version, kFormatVersion));
     }
     return case_from(metadata, entries[0]);
   } catch (const Json::exception& error) {

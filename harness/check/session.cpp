@@ -14,15 +14,15 @@ namespace {
 
 using Status = Outcome::Status;
 
-constexpr std::uint64_t sampled_workgroups = 256;
+constexpr std::uint64_t kSampledWorkgroups = 256;
 
 void settle_status(Outcome& outcome) {
-  const Finding* unsupported = outcome.activity.find(kind::unsupported);
+  const Finding* unsupported = outcome.activity.find(FindingKind::unsupported);
   if (outcome.activity.has_error()) {
     outcome.status = Status::failed;
   } else if (unsupported != nullptr || !outcome.output_is_right) {
     outcome.status = Status::unchecked;
-    outcome.reason = unsupported != nullptr ? uses_unsupported : "it gave no output";
+    outcome.reason = unsupported != nullptr ? kUsesUnsupported : "it gave no output";
   } else {
     outcome.status = Status::passed;
   }
@@ -74,8 +74,8 @@ Session::ExpectationPtr Session::expect(Entry entry, std::shared_ptr<const fixtu
 
 bool Session::may_work_ahead(Shape shape) const {
   // Two large cases at once would double the memory that a check needs.
-  constexpr double most_bytes = 32 << 20;
-  return options_.threads != 1 && buffer_bytes(shape) <= most_bytes;
+  constexpr double kMostBytes = 32 << 20;
+  return options_.threads != 1 && buffer_bytes(shape) <= kMostBytes;
 }
 
 void Session::prepare(const Case& next) {
@@ -95,13 +95,13 @@ Session::ExpectationPtr Session::take_prepared(const Case& test) {
 
 CallResult Session::perform(const Call& call) {
   const Shape shape = shape_for(call.entry, call.problem->recipe.shape);
-  protocol::Settings settings = emulator_settings(shape, options_);
-  if (samples(call)) settings.sample_workgroups = sampled_workgroups;
+  Settings settings = emulator_settings(shape, options_);
+  if (samples(call)) settings.sample_workgroups = kSampledWorkgroups;
   CallResult result =
       make_call(callable_worker(), call, target_.c_row_multiple, settings, call_limits(shape, target_, options_));
   for (Finding& finding : result.activity.findings) {
     // What cannot be emulated is not thereby wrong.
-    if (finding.kind == kind::unsupported) finding.severity = Severity::warning;
+    if (finding.kind == FindingKind::unsupported) finding.severity = Severity::warning;
   }
   if (!result.worker_is_healthy) restart();
   return result;
@@ -117,7 +117,7 @@ Outcome Session::judge(const Call& call, CallResult result, const ExpectationPtr
   std::vector<Finding>& findings = outcome.activity.findings;
   if (samples(call)) {
     // What the other workgroups would have written is undefined, through no fault of the kernel.
-    std::erase_if(findings, [](const Finding& finding) { return finding.kind == kind::uninitialized; });
+    std::erase_if(findings, [](const Finding& finding) { return finding.kind == FindingKind::uninitialized; });
   }
   if (result.status == protocol::Status::finished) {
     Comparison comparison = compare(call, *expected, result, samples(call));
@@ -148,11 +148,11 @@ Outcome Session::first_call(const Case& test) {
   history_.push_back(test);
   const Call call{.entry = test.entry, .problem = expected->problem.get(), .stretched_to = test.stretched_to};
   Outcome outcome = judge(call, perform(call), expected);
-  if (outcome.output_is_right && worker_ && outcome.activity.find(kind::input_modified) == nullptr)
+  if (outcome.output_is_right && worker_ && outcome.activity.find(FindingKind::input_modified) == nullptr)
     resident_ = expected;
   if (outcome.status == Status::passed && !outcome.launched) {
     outcome.status = Status::unchecked;
-    outcome.reason = outcome.activity.modelled.empty() ? nothing_launched : "only modelled library calls ran";
+    outcome.reason = outcome.activity.modelled.empty() ? kNothingLaunched : "only modelled library calls ran";
   }
   return outcome;
 }
@@ -167,14 +167,14 @@ Outcome Session::repeat_call(const Case& test, const Repeat& repeat, const Expec
   CallResult result = perform(call);
   Outcome outcome = judge(call, std::move(result), expected.get());
   if (outcome.status == Status::declined) {
-    outcome.activity.findings.push_back({kind::unwritten_output, Severity::error, "it declined the shape"});
+    outcome.activity.findings.push_back({FindingKind::unwritten_output, Severity::error, "it declined the shape"});
     outcome.status = Status::failed;
   }
   blame(repeat, outcome.activity);
   if (outcome.output_is_right) return outcome;
   resident_.reset();
   // Perhaps any second call goes wrong, whatever has changed.
-  if (worker_ && keeps_data && outcome.evidence && std::string_view(repeat.kind) != kind::stale_state) {
+  if (worker_ && keeps_data && outcome.evidence && repeat.kind != FindingKind::stale_state) {
     Outcome unchanged = repeat_call(test, plain_repeat(first->problem), first);
     if (unchanged.evidence) return unchanged;
   }
@@ -221,7 +221,7 @@ bool Session::borrow_states(Call call, CallResult& result) {
 }
 
 Probe Session::probe(Entry entry, Shape shape) {
-  protocol::Settings settings = emulator_settings(shape, options_);
+  Settings settings = emulator_settings(shape, options_);
   settings.sanitize = false;
   settings.threads = 1;
   settings.sample_workgroups = 1;
@@ -230,9 +230,9 @@ Probe Session::probe(Entry entry, Shape shape) {
   if (!reply.healthy) restart();
   Probe probe{.accepted = reply.status != protocol::Status::declined,
               .returned = reply.healthy,
-              .timed_out = std::ranges::count(reply.activity.findings, timeout_site, &Finding::site) > 0,
+              .timed_out = std::ranges::count(reply.activity.findings, kTimeoutSite, &Finding::site) > 0,
               .route = diagnose::joined(reply.activity.kernels(), " + ")};
-  for (const Launch& launch : reply.activity.launches) {
+  for (const LaunchRecord& launch : reply.activity.launches) {
     probe.instructions += static_cast<double>(launch.instructions) * static_cast<double>(launch.workgroups) /
                           static_cast<double>(std::max<std::uint64_t>(launch.workgroups_run, 1));
   }

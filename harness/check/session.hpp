@@ -21,8 +21,8 @@ struct Evidence {
   diagnose::ErrorMap errors;
 };
 
-inline constexpr const char* uses_unsupported = "it uses something unsupported";
-inline constexpr const char* nothing_launched = "nothing launched: it returned without running a kernel";
+inline constexpr const char* kUsesUnsupported = "it uses something unsupported";
+inline constexpr const char* kNothingLaunched = "nothing launched: it returned without running a kernel";
 
 /// The result of one property on one case.
 struct Outcome {

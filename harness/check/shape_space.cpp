@@ -15,24 +15,24 @@ class WorkerProber {
     if (!fits(session_.contract(), shape)) return {.asked = false};
     if (patience_ <= 0) return {.accepted = true, .returned = false};
     Probe probe = session_.probe(entry_, shape);
-    if (!probe.returned) patience_ -= probe.timed_out ? most_failures : 1;
+    if (!probe.returned) patience_ -= probe.timed_out ? kMostFailures : 1;
     return probe;
   }
 
  private:
-  static constexpr int most_failures = 24;
+  static constexpr int kMostFailures = 24;
 
   static RunOptions probing_options(const RunOptions& original) {
-    constexpr double seconds = 8;
-    constexpr std::uint64_t steps = 3'000'000;
-    return {.timeout_seconds = std::min(seconds, original.timeout_seconds.value_or(seconds)),
-            .step_limit = std::min(steps, original.step_limit.value_or(steps)),
+    constexpr double kSeconds = 8;
+    constexpr std::uint64_t kSteps = 3'000'000;
+    return {.timeout_seconds = std::min(kSeconds, original.timeout_seconds.value_or(kSeconds)),
+            .step_limit = std::min(kSteps, original.step_limit.value_or(kSteps)),
             .memory_limit = original.memory_limit};
   }
 
   Session session_;
   Entry entry_;
-  int patience_ = most_failures;
+  int patience_ = kMostFailures;
 };
 
 }  // namespace
@@ -47,7 +47,7 @@ std::vector<std::size_t> sizes_below(Axis axis, std::size_t limit) {
   const auto add = [&](std::size_t size) {
     if (size < limit && (sizes.empty() || size > sizes.back())) sizes.push_back(size);
   };
-  if (axis.step == axis_m.step) {
+  if (axis.step == kAxisM.step) {
     for (const std::size_t size : {1, 2, 3, 4, 5, 8, 9, 12, 16, 17, 20, 24}) add(size);
     for (std::size_t size = 32; size < limit; size *= 2) {
       for (const std::size_t near : {size, size + 1, size + size / 2}) add(near);

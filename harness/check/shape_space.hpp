@@ -17,10 +17,10 @@ struct Axis {
   std::size_t step;
 };
 
-inline constexpr Axis axis_m{&Shape::m, 1};
-inline constexpr Axis axis_n{&Shape::n, 16};
-inline constexpr Axis axis_k{&Shape::k, 64};
-inline constexpr std::array all_axes{axis_m, axis_n, axis_k};
+inline constexpr Axis kAxisM{&Shape::m, 1};
+inline constexpr Axis kAxisN{&Shape::n, 16};
+inline constexpr Axis kAxisK{&Shape::k, 64};
+inline constexpr std::array kAllAxes{kAxisM, kAxisN, kAxisK};
 
 Shape with(Shape shape, Axis axis, std::size_t size);
 

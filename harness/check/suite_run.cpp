@@ -4,18 +4,18 @@
 
 #include <algorithm>
 
-#include "check/add_once.hpp"
 #include "check/cannot_check.hpp"
 #include "check/investigator.hpp"
 #include "check/large_buffers.hpp"
 #include "check/limits.hpp"
 #include "diagnose/wording.hpp"
 #include "fixtures/store.hpp"
+#include "support/add_once.hpp"
 
 namespace mxv::check {
 namespace {
 
-constexpr std::size_t longest_history = 200;
+constexpr std::size_t kLongestHistory = 200;
 
 std::vector<ValueClass> values_of(const CheckOptions& options) {
   if (!options.values.empty()) return options.values;
@@ -33,7 +33,7 @@ std::string why_unsuitable(const fixtures::Recipe& recipe, const CheckOptions& o
   if (recipe.weight_layout != contract.weight_layout) {
     return "use the layout " + recipe.weight_layout + " (see --weight-layout)";
   }
-  if (recipe.shape.n % axis_n.step != 0 || recipe.shape.k % axis_k.step != 0) return "have a shape that is not legal";
+  if (recipe.shape.n % kAxisN.step != 0 || recipe.shape.k % kAxisK.step != 0) return "have a shape that is not legal";
   if (!options.values.empty() && std::ranges::count(options.values, recipe.values) == 0) return "hold other values";
   return {};
 }
@@ -105,9 +105,9 @@ bool SuiteRun::needs_repeats(const Case& test, const Outcome& first) {
 }
 
 void SuiteRun::count_setbacks(const Case& test, const Outcome& outcome) {
-  constexpr int most_in_a_row = 6;
-  constexpr std::size_t most_shapes = 12;
-  const Finding* hang = outcome.activity.find(kind::hang);
+  constexpr int kMostInARow = 6;
+  constexpr std::size_t kMostShapes = 12;
+  const Finding* hang = outcome.activity.find(FindingKind::hang);
   const bool needs_slow_restart = report_.is_submission && session_.history().empty();
   if (hang == nullptr && !needs_slow_restart) {
     if (outcome.status != Outcome::Status::declined) setbacks_in_a_row_[test.entry] = 0;
@@ -116,9 +116,9 @@ void SuiteRun::count_setbacks(const Case& test, const Outcome& outcome) {
   slow_shapes_.insert({test.entry, test.shape});
   // A user who names both the shapes and the time limit knows what the wait will be.
   if (!report_.shapes_were_generated && options_.run.timeout_seconds) return;
-  const bool was_long = hang != nullptr && (hang->site == timeout_site || !report_.shapes_were_generated);
+  const bool was_long = hang != nullptr && (hang->site == kTimeoutSite || !report_.shapes_were_generated);
   setbacks_in_a_row_[test.entry] += was_long ? 3 : needs_slow_restart ? 2 : 1;
-  if (setbacks_in_a_row_[test.entry] < most_in_a_row && slow_shapes_.size() < most_shapes) return;
+  if (setbacks_in_a_row_[test.entry] < kMostInARow && slow_shapes_.size() < kMostShapes) return;
   abandoned_.insert(test.entry);
   report_.gaps.push_back(fmt::format("one call of {} after another did not finish, so its other cases were left out",
                                      symbol_of(test.entry)));
@@ -138,7 +138,7 @@ void SuiteRun::run_case(const Case& test) {
   tally_.record(test, Property::agreement, first, history);
   count_setbacks(test, first);
   if (!session_.can_repeat() || first.status == Outcome::Status::unchecked || !needs_repeats(test, first)) return;
-  for (const Property property : all_properties) {
+  for (const Property property : kAllProperties) {
     // The leaderboard never pairs new scales with old weights.
     const bool applies = property != Property::replaced_scales || options_.suite != Suite::leaderboard;
     if (property == Property::agreement || !applies || (options_.stop_at_first_error && tally_.has_error())) continue;
@@ -199,7 +199,7 @@ void SuiteRun::run_rounds(const std::vector<Entry>& entries) {
     }
     if (report_.cases == cases_before) break;
     // A failure's replay may need all that its worker has seen.
-    if (deadline_ && session_.history().size() > longest_history) session_.restart();
+    if (deadline_ && session_.history().size() > kLongestHistory) session_.restart();
   }
 }
 

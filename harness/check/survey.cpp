@@ -5,16 +5,16 @@
 namespace mxv::check {
 namespace {
 
-constexpr std::size_t most_routes = 24;
+constexpr std::size_t kMostRoutes = 24;
 
 bool accepts_any(const ShapeSpace& space) {
   return std::ranges::any_of(space.probed(), [](const auto& known) { return known.second.accepted; });
 }
 
 void probe_usual_shapes(ShapeSpace& space) {
-  constexpr Shape tiles[] = {{1, 16, 64},     {16, 16, 128},    {32, 32, 256},  {64, 64, 256},
-                             {128, 128, 512}, {256, 256, 1024}, {512, 512, 512}};
-  for (const Shape shape : tiles) space.at(shape);
+  constexpr Shape kTiles[] = {{1, 16, 64},     {16, 16, 128},    {32, 32, 256},  {64, 64, 256},
+                              {128, 128, 512}, {256, 256, 1024}, {512, 512, 512}};
+  for (const Shape shape : kTiles) space.at(shape);
   for (const Shape shape : fixtures::kLeaderboardShapes) space.at(shape);
 }
 
@@ -30,7 +30,7 @@ void probe_widely(ShapeSpace& space) {
 }
 
 Shape smallest_like(Shape shape, const std::string& kernels, ShapeSpace& space) {
-  for (const Axis& axis : {axis_k, axis_n, axis_m}) {
+  for (const Axis& axis : {kAxisK, kAxisN, kAxisM}) {
     for (const std::size_t size : sizes_below(axis, shape.*axis.size)) {
       if (!space.reaches(with(shape, axis, size), kernels)) continue;
       shape.*axis.size = size;
@@ -66,7 +66,7 @@ Shape nearest_on(const Route& route, Shape wish, ShapeSpace& space) {
   wish = shape_for(space.entry(), wish);
   if (space.reaches(wish, route.kernels)) return wish;
   Shape shape = route.smallest;
-  for (const Axis& axis : all_axes) {
+  for (const Axis& axis : kAllAxes) {
     const std::size_t size = wish.*axis.size;
     const std::size_t least = route.smallest.*axis.size;
     if (size == 0) continue;
@@ -80,7 +80,7 @@ std::vector<Route> survey(ShapeSpace& space, const std::vector<Shape>& wishes) {
   probe_usual_shapes(space);
   if (!accepts_any(space)) probe_widely(space);
   std::vector<Route> routes;
-  while (routes.size() < most_routes) {
+  while (routes.size() < kMostRoutes) {
     const std::optional<Shape> stray = stray_shape(routes, space);
     if (!stray) break;
     const std::string kernels = space.at(*stray).route;

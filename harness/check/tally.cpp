@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "check/add_once.hpp"
 #include "check/repeats.hpp"
 #include "diagnose/wording.hpp"
+#include "support/add_once.hpp"
 
 namespace mxv::check {
 namespace {
@@ -20,10 +20,10 @@ int weight_of(Status status) { return status == Status::failed ? 2 : status == S
 std::string identity_of(const Finding& finding, Entry entry, const Outcome& outcome) {
   if (!is_wrong_output(finding)) {
     const std::string& site = finding.site.empty() ? finding.message : finding.site;
-    return fmt::format("{}|{}|{}", finding.kind, finding.is_error(), site);
+    return fmt::format("{}|{}|{}", std::string(name_of(finding.kind)), finding.is_error(), site);
   }
-  return fmt::format("{}|{}|{}|{}", finding.kind, symbol_of(entry), diagnose::joined(outcome.activity.kernels(), ","),
-                     finding.site);
+  return fmt::format("{}|{}|{}|{}", std::string(name_of(finding.kind)), symbol_of(entry),
+                     diagnose::joined(outcome.activity.kernels(), ","), finding.site);
 }
 
 ShapeResult& Tally::result_for(const Case& test) {
@@ -57,7 +57,7 @@ void Tally::count(const Case& test, const Outcome& outcome) {
 std::string Tally::identify(const Finding& finding, const Case& test, const Outcome& outcome) {
   std::string identity = identity_of(finding, test.entry, outcome);
   if (!is_wrong_output(finding)) return identity;
-  const std::pair key{finding.kind + (finding.site == nonfinite_damage ? finding.site : ""),
+  const std::pair key{std::string(name_of(finding.kind)) + (finding.site == kNonfiniteDamage ? finding.site : ""),
                       Place{test.entry, test.shape}};
   if (test.values == ValueClass::normal) return wrong_when_plain_[key] = identity;
   // What is wrong with Gaussian values too is not the doing of these.
@@ -70,8 +70,8 @@ void Tally::record(const Case& test, Property property, const Outcome& outcome, 
   if (property == Property::agreement) count(test, outcome);
   ShapeResult& result = result_for(test);
   if (weight_of(outcome.status) > weight_of(result.status)) result.status = outcome.status;
-  const Finding* stale = outcome.activity.find(kind::stale_state);
-  report_.needs_new_addresses |= stale != nullptr && stale->site == with_new_data && !outcome.leaderboard_accepts;
+  const Finding* stale = outcome.activity.find(FindingKind::stale_state);
+  report_.needs_new_addresses |= stale != nullptr && stale->site == kWithNewData && !outcome.leaderboard_accepts;
   if (outcome.status == Status::unchecked) add_once(report_.gaps, outcome.reason);
   for (const std::string& call : outcome.activity.modelled) add_once(result.modelled, call);
   for (const std::string& note : outcome.activity.notes) add_once(report_.notes, note);
@@ -96,11 +96,11 @@ bool Tally::has_error() const {
 void Tally::excuse_entries_that_never_launched() {
   for (const Entry entry : ran_) {
     if (launched_.contains(entry)) continue;
-    add_once(report_.gaps, std::string(nothing_launched));
+    add_once(report_.gaps, std::string(kNothingLaunched));
     std::erase_if(suspects_, [&](const Suspect& suspect) {
       const Finding& finding = suspect.fault.finding;
       return suspect.fault.reproduction->test.entry == entry &&
-             (is_wrong_output(finding) || finding.kind == kind::uninitialized);
+             (is_wrong_output(finding) || finding.kind == FindingKind::uninitialized);
     });
     for (ShapeResult& result : report_.shapes) {
       if (result.entry != entry || result.cases == 0) continue;

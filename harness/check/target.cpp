@@ -26,17 +26,17 @@ using Words = std::vector<std::string>;
 
 enum class Form { built_in, hip, cuda, library, code_object, submission };
 
-constexpr std::pair<std::string_view, Form> forms[] = {{".hip", Form::hip},           {".cu", Form::cuda},
-                                                       {".so", Form::library},        {".co", Form::code_object},
-                                                       {".hsaco", Form::code_object}, {".py", Form::submission}};
+constexpr std::pair<std::string_view, Form> kForms[] = {{".hip", Form::hip},           {".cu", Form::cuda},
+                                                        {".so", Form::library},        {".co", Form::code_object},
+                                                        {".hsaco", Form::code_object}, {".py", Form::submission}};
 
-constexpr std::string_view aiter_f4gemm = "aiter-f4gemm";
-constexpr size_t most_error_lines = 40;
+constexpr std::string_view kAiterF4gemm = "aiter-f4gemm";
+constexpr std::size_t kMostErrorLines = 40;
 
 std::optional<Form> form_of(const fs::path& name) {
   if (!name.has_extension() && !name.has_parent_path()) return Form::built_in;
-  const auto* found = std::ranges::find(forms, name.extension().string(), &std::pair<std::string_view, Form>::first);
-  if (found != std::end(forms)) return found->second;
+  const auto* found = std::ranges::find(kForms, name.extension().string(), &std::pair<std::string_view, Form>::first);
+  if (found != std::end(kForms)) return found->second;
   if (name.filename().string().find(".so.") != std::string::npos) return Form::library;
   return std::nullopt;
 }
@@ -86,9 +86,9 @@ std::vector<BuildRequest> attempts_for(const Target& target, Form form) {
 }
 
 std::string first_lines(const std::string& text) {
-  size_t end = 0;
-  for (size_t line = 0; line < most_error_lines && end != std::string::npos; ++line) end = text.find('\n', end + 1);
-  const size_t last = text.find_last_not_of('\n');
+  std::size_t end = 0;
+  for (std::size_t line = 0; line < kMostErrorLines && end != std::string::npos; ++line) end = text.find('\n', end + 1);
+  const std::size_t last = text.find_last_not_of('\n');
   return end < last ? text.substr(0, end) + "\n[...]" : text.substr(0, last + 1);
 }
 
@@ -117,12 +117,12 @@ void prepare_source(Target& target, Form form) {
     if (!result.library.empty()) {
       target.command = worker_command("library", result.library);
     } else if (lacks_a_tool(result.errors)) {
-      throw CannotCheck(fmt::format("clang cannot start one of its own tools. {}", how_to_get_clang));
+      throw CannotCheck(fmt::format("clang cannot start one of its own tools. {}", kHowToGetClang));
     } else {
       target.findings.push_back(
-          {kind::build_failed, Severity::warning, "it does not compile:\n" + first_lines(result.errors)});
+          {FindingKind::build_failed, Severity::warning, "it does not compile:\n" + first_lines(result.errors)});
       if (const auto lack = form == Form::hip ? lack_in_compact_headers(result.errors) : std::nullopt) {
-        target.findings.push_back({kind::unsupported, Severity::warning, *lack});
+        target.findings.push_back({FindingKind::unsupported, Severity::warning, *lack});
       }
     }
   } catch (const std::runtime_error& error) {
@@ -161,7 +161,7 @@ std::vector<std::string> default_targets(const TargetOptions& options) {
 }
 
 DeviceKind find_device(std::string_view name) {
-  return find_by_name(all_devices, name, "device", [](DeviceKind device) { return name_of(device); });
+  return find_by_name(kAllDevices, name, "device", [](DeviceKind device) { return name_of(device); });
 }
 
 std::string require_device(DeviceKind device) {
@@ -176,8 +176,8 @@ DeviceKind device_for(const std::string& name, const TargetOptions& options) {
 }
 
 void require_usable_target(const std::string& name, const TargetOptions& options) {
-  if (!options.abi.empty() && options.abi != aiter_f4gemm) {
-    throw InputError(fmt::format("there is no ABI '{}': the only one is {}", options.abi, aiter_f4gemm));
+  if (!options.abi.empty() && options.abi != kAiterF4gemm) {
+    throw InputError(fmt::format("there is no ABI '{}': the only one is {}", options.abi, kAiterF4gemm));
   }
   if (!options.aiter.empty() && !fs::is_directory(options.aiter)) {
     throw InputError("--aiter names no folder: " + options.aiter.string());
@@ -190,7 +190,7 @@ void require_usable_target(const std::string& name, const TargetOptions& options
   if (!form || !fs::is_regular_file(name)) throw InputError(name + " is not a .hip, .cu, .so, .co, .hsaco or .py file");
   if (form == Form::library || form == Form::code_object) require_binary(name);
   if (form == Form::code_object && options.abi.empty()) {
-    throw InputError(fmt::format("{} is a code object, so say how it is launched: --abi {}", name, aiter_f4gemm));
+    throw InputError(fmt::format("{} is a code object, so say how it is launched: --abi {}", name, kAiterF4gemm));
   }
   if ((form == Form::hip || form == Form::code_object) && device == DeviceKind::cuda) {
     throw InputError(name + " is for an AMD GPU, so it cannot run on --device cuda");

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "check/finding.hpp"
 #include "check/options.hpp"
+#include "findings/activity.hpp"
 
 namespace mxv::check {
 

@@ -12,19 +12,19 @@
 namespace mxv::check {
 namespace {
 
-constexpr size_t most_output_shown = 32 << 10;
-constexpr size_t most_output_quoted = 1000;
+constexpr std::size_t kMostOutputShown = 32 << 10;
+constexpr std::size_t kMostOutputQuoted = 1000;
 /// None of the code under test runs while the device opens, so the user's limit does not apply.
-constexpr double seconds_to_open = 300;
+constexpr double kSecondsToOpen = 300;
 
 Finding crash(std::string message, std::string site) {
-  return {kind::crash, Severity::error, std::move(message), std::move(site)};
+  return {FindingKind::crash, Severity::error, std::move(message), std::move(site)};
 }
 
 }  // namespace
 
 WorkerProcess::WorkerProcess(const Target& target, Limits limits, bool show_output)
-    : output_allowance_(show_output ? most_output_shown : 0) {
+    : output_allowance_(show_output ? kMostOutputShown : 0) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw_errno("cannot make a socket");
   channel_.emplace(Descriptor(ends[0]));
@@ -38,7 +38,7 @@ WorkerProcess::WorkerProcess(const Target& target, Limits limits, bool show_outp
   }
 
   channel_->send(protocol::encode(protocol::Start{target.device}));
-  auto opened = receive<protocol::Opened>({seconds_to_open, limits.memory}, "start-up");
+  auto opened = receive<protocol::Opened>({kSecondsToOpen, limits.memory}, "start-up");
   if (const auto* failure = std::get_if<Finding>(&opened)) throw CannotCheck(failure->message);
   const auto& device = std::get<protocol::Opened>(opened);
   if (!device.failure.empty()) throw CannotCheck(device.failure);
@@ -79,9 +79,9 @@ std::variant<Message, Finding> WorkerProcess::receive(Limits limits, const std::
         case Process::Event::timed_out:
           collect_output();
           return Finding{
-              kind::hang, Severity::error,
+              FindingKind::hang, Severity::error,
               fmt::format("{} did not end within {:.3g} s (--timeout sets the limit)", during, limits.seconds),
-              timeout_site};
+              kTimeoutSite};
         case Process::Event::out_of_memory:
           return crash(fmt::format("{} took more than {} MiB of memory (--memory-limit sets the limit)", during,
                                    limits.memory >> 20),
@@ -98,8 +98,8 @@ Finding WorkerProcess::death(const std::string& during) {
   collect_output();
   std::string message = fmt::format("the process {} during {}", status.describe(), during);
   if (status.signal == SIGKILL) message += "; something else killed it, perhaps for want of memory";
-  if (const size_t end = latest_output_.find_last_not_of('\n'); end != std::string::npos) {
-    const size_t start = end - std::min(end, most_output_quoted);
+  if (const std::size_t end = latest_output_.find_last_not_of('\n'); end != std::string::npos) {
+    const std::size_t start = end - std::min(end, kMostOutputQuoted);
     message += "\nIts last output:\n" + latest_output_.substr(start, end + 1 - start);
   }
   return crash(message, status.describe());

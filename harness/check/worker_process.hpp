@@ -47,13 +47,13 @@ class WorkerProcess {
   std::optional<Channel> channel_;
   std::optional<Process> process_;
   /// How much more of its output is passed on.
-  size_t output_allowance_;
+  std::size_t output_allowance_;
   std::string latest_output_;
   std::string device_name_;
   protocol::Loaded loaded_;
 };
 
 /// The `site` of a hang that the clock found, not the emulator's count of steps.
-inline constexpr const char* timeout_site = "timeout";
+inline constexpr const char* kTimeoutSite = "timeout";
 
 }  // namespace mxv::check

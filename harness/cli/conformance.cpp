@@ -20,7 +20,7 @@ Exit record(const Options& options) {
   conformance::Runner runner(options.device == "hip" ? check::DeviceKind::hip : check::DeviceKind::emulator);
   const conformance::Recording recording = runner.run_all();
   conformance::write_recording(options.output, recording);
-  size_t recorded = 0;
+  std::size_t recorded = 0;
   for (const auto& run : recording.runs) {
     recorded += run.refusal.empty() ? 1 : 0;
     fmt::print("{:<22} {}\n", run.probe->name,

@@ -11,17 +11,17 @@ namespace mxv::conformance {
 namespace {
 
 // A matrix instruction's result depends on every lane, so one lane's inputs would explain nothing.
-constexpr size_t most_inputs_shown = 4;
+constexpr std::size_t kMostInputsShown = 4;
 
-std::string describe_word(const ProbeRun& recorded, const ProbeRun& emulated, size_t index) {
+std::string describe_word(const ProbeRun& recorded, const ProbeRun& emulated, std::size_t index) {
   const Probe& probe = *recorded.probe;
-  const size_t lane = index / probe.output_words;
+  const std::size_t lane = index / probe.output_words;
   std::string line =
-      fmt::format("  case {} lane {:2} word {}: recorded {:08x}, emulated {:08x}", lane / lanes, lane % lanes,
+      fmt::format("  case {} lane {:2} word {}: recorded {:08x}, emulated {:08x}", lane / kLanes, lane % kLanes,
                   index % probe.output_words, recorded.outputs[index], emulated.outputs[index]);
-  if (probe.input_words <= most_inputs_shown) {
+  if (probe.input_words <= kMostInputsShown) {
     line += "; inputs";
-    for (size_t i = 0; i < probe.input_words; ++i)
+    for (std::size_t i = 0; i < probe.input_words; ++i)
       line += fmt::format(" {:08x}", recorded.inputs[lane * probe.input_words + i]);
   }
   return line + (emulated.unspecified[index] ? " (the emulator calls this unspecified)\n" : "\n");
@@ -43,8 +43,8 @@ void compare_run(Comparison& comparison, const ProbeRun& recorded, Runner& emula
   if (!emulated.refusal.empty()) return add_unchecked(comparison, probe, emulated.refusal);
 
   std::string details;
-  size_t count = 0;
-  for (size_t index = 0; index < recorded.outputs.size(); ++index) {
+  std::size_t count = 0;
+  for (std::size_t index = 0; index < recorded.outputs.size(); ++index) {
     if (recorded.outputs[index] == emulated.outputs[index]) continue;
     ++count;
     details += describe_word(recorded, emulated, index);

@@ -9,10 +9,10 @@ namespace mxv::conformance {
 struct Comparison {
   /// Each probe's verdict, each word that differs, and a summary.
   std::string text;
-  size_t agreeing = 0;
-  size_t differing = 0;
+  std::size_t agreeing = 0;
+  std::size_t differing = 0;
   /// Probes that the recording lacks, or that the emulator could not run.
-  size_t unchecked = 0;
+  std::size_t unchecked = 0;
 };
 
 /// Runs the recording's inputs in the emulator. Throws check::CannotCheck if there is none.

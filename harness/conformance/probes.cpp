@@ -17,8 +17,8 @@ const Words special_floats = {0x00000000, 0x80000000, 0x00010000, 0x00400000, 0x
 const Words scales = {0, 1 << 23, 2 << 23, 120 << 23, 127 << 23, 0xc07fffff, 254 << 23, 255 << 23, 0x7fc00000};
 
 /// Repeats the last lane until the last wave is full.
-Words in_whole_waves(Words words, size_t per_lane) {
-  while (words.size() % (lanes * per_lane) != 0) words.push_back(words[words.size() - per_lane]);
+Words in_whole_waves(Words words, std::size_t per_lane) {
+  while (words.size() % (kLanes * per_lane) != 0) words.push_back(words[words.size() - per_lane]);
   return words;
 }
 
@@ -67,7 +67,7 @@ Words fp4_codes() {
 Words stochastic_values() {
   Words words;
   for (const float value : {0.125F, 0.25F, 1.0F, 1.25F, 1.4999999F, -2.75F, 5.0F}) {
-    for (uint32_t lane = 0; lane < lanes; ++lane) {
+    for (uint32_t lane = 0; lane < kLanes; ++lane) {
       words.insert(words.end(), {bits(value), bits(1.0F), lane < 32 ? 1U << lane : ~(1U << (lane - 32))});
     }
   }
@@ -83,7 +83,7 @@ Words special_pairs() {
 }
 
 struct Matrices {
-  size_t cases = 2;
+  std::size_t cases = 2;
   /// Each word of A is (random & mask) | base, which keeps its elements in a chosen range. Likewise B.
   uint32_t a_mask = ~0U, a_base = 0, b_mask = ~0U, b_base = 0;
   /// Scale bytes lie within this distance of 127.
@@ -94,7 +94,7 @@ struct Matrices {
     std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): every machine must make the same inputs.
     const auto next = [&] { return static_cast<uint32_t>(random()); };
     Words words;
-    for (size_t lane = 0; lane < cases * lanes; ++lane) {
+    for (std::size_t lane = 0; lane < cases * kLanes; ++lane) {
       for (int i = 0; i < 16; ++i) words.push_back(i < 8 ? (next() & a_mask) | a_base : (next() & b_mask) | b_base);
       for (int i = 0; i < 2; ++i) words.push_back(127 - scale_spread + next() % (2 * scale_spread + 1));
       words.push_back(c);
@@ -112,13 +112,13 @@ Words exact_bf16_matrices() { return Matrices{2, 0x80ff80ff, 0x3f003f00, 0x80ff8
 
 /// One block of each row of A is zero, under the scale 0, 254 or 255.
 Words zero_blocks() {
-  constexpr size_t per_lane = 19;
-  constexpr uint32_t scale_of_case[] = {0, 254, 255};
+  constexpr std::size_t kPerLane = 19;
+  constexpr uint32_t kScaleOfCase[] = {0, 254, 255};
   Words words = Matrices{.cases = 3}.make();
-  for (size_t lane = 0; lane < 3 * lanes; ++lane) {
-    if (lane % lanes / 16 != lane % 4) continue;
-    std::fill_n(&words[lane * per_lane], 8, 0);
-    words[lane * per_lane + 16] = scale_of_case[lane / lanes];
+  for (std::size_t lane = 0; lane < 3 * kLanes; ++lane) {
+    if (lane % kLanes / 16 != lane % 4) continue;
+    std::fill_n(&words[lane * kPerLane], 8, 0);
+    words[lane * kPerLane + 16] = kScaleOfCase[lane / kLanes];
   }
   return words;
 }
@@ -128,7 +128,7 @@ Words buffer_accesses() {
   Words words;
   for (const uint32_t soffset : {0, 256}) {
     for (const uint32_t records : {0, 128, 132, 134, 256, 388, 768}) {
-      for (uint32_t lane = 0; lane < lanes; ++lane)
+      for (uint32_t lane = 0; lane < kLanes; ++lane)
         words.insert(words.end(), {lane * 8, soffset, records, 0xab00 + lane});
     }
   }
@@ -137,16 +137,16 @@ Words buffer_accesses() {
 
 Words numbered_words() {
   Words words;
-  for (uint32_t index = 0; index < 4 * lanes; ++index) words.push_back(0xab00 + index);
+  for (uint32_t index = 0; index < 4 * kLanes; ++index) words.push_back(0xab00 + index);
   return words;
 }
 
 /// In case k, each bit is bit k of its own position, so the cases together spell where any output bit came from.
 Words numbered_bits() {
-  Words words(13 * 4 * lanes);
-  for (size_t bit = 0; bit < words.size() * 32; ++bit) {
-    const size_t position = bit % (128 * lanes);
-    words[bit / 32] |= (position >> (bit / (128 * lanes)) & 1) << bit % 32;
+  Words words(13 * 4 * kLanes);
+  for (std::size_t bit = 0; bit < words.size() * 32; ++bit) {
+    const std::size_t position = bit % (128 * kLanes);
+    words[bit / 32] |= (position >> (bit / (128 * kLanes)) & 1) << bit % 32;
   }
   return words;
 }
@@ -154,14 +154,14 @@ Words numbered_bits() {
 Words partial_masks() {
   Words words;
   for (const uint64_t mask : {~0ULL, 0xffffULL, 0xffffffff00000000ULL, 0x0ff05555ffff3333ULL}) {
-    for (uint32_t lane = 0; lane < lanes; ++lane) {
+    for (uint32_t lane = 0; lane < kLanes; ++lane) {
       words.insert(words.end(), {0xa00 + lane, 0xb00 + lane, static_cast<uint32_t>(mask >> lane & 1), 0});
     }
   }
   return words;
 }
 
-constexpr Probe probes[] = {
+constexpr Probe kProbes[] = {
     {"fp4-from-f32", "ties, scale fields 0 and 255, NaNs, the sign of zero", "fp4_from_f32", 2, 1, f32_values},
     {"fp4-from-bf16", "the same, and denormal inputs", "fp4_from_bf16", 2, 1, bf16_pairs},
     {"fp4-from-f16", "the same, from f16", "fp4_from_f16", 2, 1, f16_pairs},
@@ -194,6 +194,6 @@ constexpr Probe probes[] = {
 
 }  // namespace
 
-std::span<const Probe> all_probes() { return probes; }
+std::span<const Probe> all_probes() { return kProbes; }
 
 }  // namespace mxv::conformance

@@ -36,20 +36,20 @@ struct Lane {
   }
 };
 
-constexpr Word untouched = 0xeeeeeeee;
-constexpr int raw_buffer_format = 0x20000;
+constexpr Word kUntouched = 0xeeeeeeee;
+constexpr int kRawBufferFormat = 0x20000;
 
 __device__ Word uniform(Word word) { return __builtin_amdgcn_readfirstlane(word); }
 
 __device__ __amdgpu_buffer_rsrc_t buffer_over(const Word* words, Word bytes) {
-  return __builtin_amdgcn_make_buffer_rsrc(const_cast<Word*>(words), 0, bytes, raw_buffer_format);
+  return __builtin_amdgcn_make_buffer_rsrc(const_cast<Word*>(words), 0, bytes, kRawBufferFormat);
 }
 
 /// Lets `load` write into LDS, and returns the 16 bytes at this lane's place.
 template <class Load>
 __device__ Vector<Word, 4> loaded_into_lds(Load load) {
   __shared__ Vector<Word, 4> lds[64];
-  lds[threadIdx.x] = untouched;
+  lds[threadIdx.x] = kUntouched;
   __syncthreads();
   load((InLds<void>)lds);
   asm volatile("s_waitcnt vmcnt(0)" ::: "memory");
@@ -141,7 +141,7 @@ PROBE(buffer_load, 4, 4) {
 }
 
 PROBE(buffer_store, 4, 4) {
-  lane.put(Vector<Word, 4>(untouched));
+  lane.put(Vector<Word, 4>(kUntouched));
   __syncthreads();
   const auto buffer = buffer_over(lane.out - 4 * threadIdx.x, uniform(lane.in[2]));
   __builtin_amdgcn_raw_buffer_store_b64(Vector<Word, 2>(lane.in[3]), buffer, lane.in[0], uniform(lane.in[1]), 0);
@@ -149,7 +149,7 @@ PROBE(buffer_store, 4, 4) {
 
 PROBE(buffer_load_to_lds, 4, 4) {
   const auto base = reinterpret_cast<unsigned long long>(lane.in - 4 * threadIdx.x);
-  const Vector<Word, 4> buffer = {uniform(base), uniform(base >> 32), uniform(lane.in[2]), raw_buffer_format};
+  const Vector<Word, 4> buffer = {uniform(base), uniform(base >> 32), uniform(lane.in[2]), kRawBufferFormat};
   lane.put(loaded_into_lds([&](InLds<void> lds) {
     asm volatile("s_mov_b32 m0, %0\n s_nop 4\n buffer_load_dwordx4 %1, %2, %3 offen lds" ::"s"(lds), "v"(lane.in[0]),
                  "s"(buffer), "s"(uniform(lane.in[1]))
@@ -182,7 +182,7 @@ PROBE(permlane_partial_exec, 4, 4) {
 
 // Twenty LDS reads are more than the counter can count. The wait must still cover the first.
 PROBE(counter_overflow, 4, 1) {
-  Word first = untouched, others, seen;
+  Word first = kUntouched, others, seen;
   asm volatile(
       "ds_read_b32 %0, %3\n .rept 19\n ds_read_b32 %1, %3 offset:4\n .endr\n"
       "s_waitcnt lgkmcnt(14)\n v_mov_b32 %2, %0\n s_waitcnt lgkmcnt(0)"

@@ -9,7 +9,7 @@ namespace mxv::conformance {
 
 using Words = std::vector<uint32_t>;
 
-inline constexpr size_t lanes = 64;
+inline constexpr std::size_t kLanes = 64;
 
 /// A kernel of probes.hip, and inputs that put one question to it.
 struct Probe {
@@ -17,8 +17,8 @@ struct Probe {
   std::string_view question;
   const char* kernel;
   /// For each lane. A case is one wave.
-  size_t input_words;
-  size_t output_words;
+  std::size_t input_words;
+  std::size_t output_words;
   Words (*make_inputs)();
 };
 

@@ -14,8 +14,8 @@ namespace {
 
 using nlohmann::json;
 
-constexpr const char* format_name = "mxverify-conformance";
-constexpr int format_version = 1;
+constexpr const char* kFormatName = "mxverify-conformance";
+constexpr int kFormatVersion = 1;
 
 Words read_words(const json& list) {
   const auto is_word = [](const json& word) { return word.is_number_unsigned() && word.get<uint64_t>() <= UINT32_MAX; };
@@ -31,20 +31,20 @@ ProbeRun read_run(const json& stored) {
   const auto probe = std::ranges::find(probes, name, &Probe::name);
   if (probe == probes.end()) throw InputError(fmt::format("this mxverify has no probe named {}", json(name).dump()));
   ProbeRun run{&*probe, read_words(stored.at("inputs")), read_words(stored.at("outputs")), stored.value("refusal", "")};
-  const size_t cases = run.inputs.size() / (lanes * probe->input_words);
-  const size_t outputs = run.refusal.empty() ? cases * lanes * probe->output_words : 0;
-  if (cases == 0 || run.inputs.size() != cases * lanes * probe->input_words || run.outputs.size() != outputs) {
+  const std::size_t cases = run.inputs.size() / (kLanes * probe->input_words);
+  const std::size_t outputs = run.refusal.empty() ? cases * kLanes * probe->output_words : 0;
+  if (cases == 0 || run.inputs.size() != cases * kLanes * probe->input_words || run.outputs.size() != outputs) {
     throw InputError(fmt::format("{} has the wrong number of inputs or outputs", name));
   }
   return run;
 }
 
 Recording read_document(const json& document) {
-  if (!document.is_object() || document.value("format", "") != format_name) {
+  if (!document.is_object() || document.value("format", "") != kFormatName) {
     throw InputError("it was not written by `mxverify conformance`");
   }
-  if (const int version = document.at("version"); version != format_version) {
-    throw InputError(fmt::format("its version is {}, and this mxverify reads version {}", version, format_version));
+  if (const int version = document.at("version"); version != kFormatVersion) {
+    throw InputError(fmt::format("its version is {}, and this mxverify reads version {}", version, kFormatVersion));
   }
   Recording recording{document.at("device").get<std::string>(), document.at("emulated").get<bool>()};
   for (const json& stored : document.at("probes")) recording.runs.push_back(read_run(stored));
@@ -59,8 +59,8 @@ void write_recording(const std::filesystem::path& file, const Recording& recordi
     probes.push_back({{"name", run.probe->name}, {"inputs", run.inputs}, {"outputs", run.outputs}});
     if (!run.refusal.empty()) probes.back()["refusal"] = run.refusal;
   }
-  const json document = {{"format", format_name},
-                         {"version", format_version},
+  const json document = {{"format", kFormatName},
+                         {"version", kFormatVersion},
                          {"device", recording.device},
                          {"emulated", recording.emulated},
                          {"probes", probes}};

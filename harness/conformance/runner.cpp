@@ -36,10 +36,10 @@ Runner::Runner(check::DeviceKind kind)
 Runner::~Runner() = default;
 
 ProbeRun Runner::run(const Probe& probe, Words inputs) {
-  const size_t cases = inputs.size() / (lanes * probe.input_words);
-  ProbeRun run{&probe, std::move(inputs), Words(cases * lanes * probe.output_words)};
-  const size_t input_bytes = run.inputs.size() * sizeof(uint32_t);
-  const size_t output_bytes = run.outputs.size() * sizeof(uint32_t);
+  const std::size_t cases = inputs.size() / (kLanes * probe.input_words);
+  ProbeRun run{&probe, std::move(inputs), Words(cases * kLanes * probe.output_words)};
+  const std::size_t input_bytes = run.inputs.size() * sizeof(uint32_t);
+  const std::size_t output_bytes = run.outputs.size() * sizeof(uint32_t);
   void* arguments[] = {device_->allocate(input_bytes, "the inputs", true, false),
                        device_->allocate(output_bytes, "the outputs", false, false)};
   void* addresses[] = {static_cast<void*>(&arguments[0]), static_cast<void*>(&arguments[1])};
@@ -48,19 +48,19 @@ ProbeRun Runner::run(const Probe& probe, Words inputs) {
 
   hipFunction_t kernel = nullptr;
   require(HIP(hipModuleGetFunction)(&kernel, static_cast<hipModule_t>(module_), probe.kernel), probe.kernel);
-  require(HIP(hipModuleLaunchKernel)(kernel, cases, 1, 1, lanes, 1, 1, 0, nullptr, addresses, nullptr), probe.kernel);
+  require(HIP(hipModuleLaunchKernel)(kernel, cases, 1, 1, kLanes, 1, 1, 0, nullptr, addresses, nullptr), probe.kernel);
   driver.synchronize();
   driver.download(run.outputs.data(), arguments[1], output_bytes);
 
   std::vector<uint8_t> states(output_bytes);
   device_->inspect_output(arguments[1], output_bytes, nullptr, states.data());
   run.unspecified.resize(run.outputs.size());
-  for (size_t byte = 0; byte < output_bytes; ++byte) {
+  for (std::size_t byte = 0; byte < output_bytes; ++byte) {
     if ((states[byte] & MXV_BYTE_UNSPECIFIED) != 0) run.unspecified[byte / sizeof(uint32_t)] = true;
   }
   // Probes do on purpose what the sanitizers warn of, so only a launch that was cut short matters here.
-  const check::Activity activity = device_->take_activity();
-  if (!std::ranges::all_of(activity.launches, &check::Launch::completed) || (emulated_ && activity.launches.empty())) {
+  const Activity activity = device_->take_activity();
+  if (!std::ranges::all_of(activity.launches, &LaunchRecord::completed) || (emulated_ && activity.launches.empty())) {
     run.outputs.clear();
     run.refusal = activity.findings.empty() ? "it did not finish" : activity.findings.front().message;
   }

@@ -15,7 +15,7 @@ set(MXV_LLVM_INCLUDE_DIR ${llvm_include} CACHE INTERNAL "")
 find_package(ZLIB REQUIRED)
 find_library(MXV_ZSTD zstd REQUIRED)
 
-mxv_library(emulator PUBLIC mxv::support PRIVATE ${llvm_libraries} ZLIB::ZLIB ${MXV_ZSTD})
+mxv_library(emulator PUBLIC mxv::findings PRIVATE ${llvm_libraries} ZLIB::ZLIB ${MXV_ZSTD})
 file(GLOB loader CONFIGURE_DEPENDS loader/*.cpp)
 set_source_files_properties(${loader} PROPERTIES COMPILE_OPTIONS "-isystem;${llvm_include}")
 

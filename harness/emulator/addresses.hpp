@@ -10,7 +10,7 @@ namespace mxv::emulator {
 /// Each lane points at `base` plus its dword of `row`. The sum wraps, so `base` may stand for a negative number.
 struct Addresses {
   uint64_t base = 0;
-  const Row* row = &zero_row;
+  const Row* row = &kZeroRow;
 
   uint64_t operator[](unsigned lane) const { return base + (*row)[lane]; }
   uint64_t first_of(LaneMask lanes) const { return (*this)[std::countr_zero(lanes)]; }
@@ -20,13 +20,13 @@ struct Addresses {
 /// The low dword of each address.
 [[gnu::always_inline]] inline Row wrapped(Addresses addresses) {
   Row row;
-  for (unsigned lane = 0; lane < wave_size; ++lane)
+  for (unsigned lane = 0; lane < kWaveSize; ++lane)
     row[lane] = static_cast<uint32_t>(addresses.base) + (*addresses.row)[lane];
   return row;
 }
 
 /// For lanes that may lie any distance apart.
-using WideAddresses = std::array<uint64_t, wave_size>;
+using WideAddresses = std::array<uint64_t, kWaveSize>;
 
 constexpr bool fits(uint64_t offset, unsigned size, uint64_t limit) {
   return offset <= limit && size <= limit - offset;
@@ -43,7 +43,7 @@ constexpr bool fits(uint64_t offset, unsigned size, uint64_t limit) {
     }
     return outside == 0;
   };
-  if (lanes == all_lanes) return all_within([&](unsigned first, unsigned lane) { return row[first + lane] - least; });
+  if (lanes == kAllLanes) return all_within([&](unsigned first, unsigned lane) { return row[first + lane] - least; });
   return all_within([&](unsigned first, unsigned lane) {
     return (row[first + lane] - least) & (0U - (static_cast<uint32_t>(lanes >> first) >> lane & 1));
   });
@@ -60,9 +60,9 @@ constexpr bool fits(uint64_t offset, unsigned size, uint64_t limit) {
 
 /// Whether each lane's dword is `step` more than the one before, with no wrapping.
 [[gnu::always_inline]] inline bool is_ramp(const Row& row, uint32_t step) {
-  if (row[wave_size - 1] != row[0] + uint64_t{step} * (wave_size - 1)) return false;
+  if (row[kWaveSize - 1] != row[0] + uint64_t{step} * (kWaveSize - 1)) return false;
   uint32_t gaps = 0;
-  for (unsigned lane = 0; lane < wave_size; ++lane) gaps |= row[lane] - lane * step != row[0] ? ~0U : 0;
+  for (unsigned lane = 0; lane < kWaveSize; ++lane) gaps |= row[lane] - lane * step != row[0] ? ~0U : 0;
   return gaps == 0;
 }
 

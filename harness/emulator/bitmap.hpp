@@ -37,13 +37,13 @@ class Bitmap {
   template <class Visit>
   static void for_each_word(uint64_t first, uint64_t count, Visit visit) {
     if (count == 0) return;
-    constexpr uint64_t all = ~uint64_t{0};
+    constexpr uint64_t kAll = ~uint64_t{0};
     const uint64_t last = first + count - 1;
-    const uint64_t head = all << first % 64;
-    const uint64_t tail = all >> (63 - last % 64);
+    const uint64_t head = kAll << first % 64;
+    const uint64_t tail = kAll >> (63 - last % 64);
     if (first / 64 == last / 64) return visit(first / 64, head & tail);
     visit(first / 64, head);
-    for (uint64_t word = first / 64 + 1; word < last / 64; ++word) visit(word, all);
+    for (uint64_t word = first / 64 + 1; word < last / 64; ++word) visit(word, kAll);
     visit(last / 64, tail);
   }
 

@@ -58,15 +58,6 @@ struct KernelInfo {
   uint64_t start() const { return entry + ((preload & 0x7F) != 0 ? 256 : 0); }
 };
 
-/// Replaces the instruction at `offset` from the kernel's entry. An empty text deletes it.
-struct Patch {
-  std::string kernel;
-  uint64_t offset = 0;
-  std::string text;
-
-  bool operator==(const Patch&) const = default;
-};
-
 /// The bytes of the code object or bundle that starts at `image`, for HIP calls that give no size. Throws LoadError.
 std::span<const std::byte> image_at(const void* image);
 

@@ -11,7 +11,7 @@ namespace mxv::emulator {
 namespace {
 
 // An MI355X holds at least this many workgroups at once: 256 compute units with four each, where resources allow.
-constexpr size_t most_resident = 1024;
+constexpr std::size_t kMostResident = 1024;
 
 // Host code that was built with fast math may have turned denormals off.
 class DefaultFloatEnvironment {
@@ -50,30 +50,30 @@ class Device::Schedule {
 Device::Device() = default;
 Device::~Device() = default;
 
-Outcome Device::run(const Launch& launch, const RunOptions& options, LaunchObserver& observer) {
+Outcome Device::run(const Launch& launch, const Settings& settings, LaunchObserver& observer) {
   std::vector<std::byte> launch_bytes(launch_memory_size(launch));
   const auto release = [&](Allocation* allocation) { memory_.release(*allocation); };
   const std::unique_ptr<Allocation, decltype(release)> launch_memory(
       memory_.adopt(launch_bytes.data(), launch_bytes.size(), "the kernel's arguments"), release);
   launch_memory->read_only = true;
   Dispatch dispatch = prepare_dispatch(launch, memory_, *launch_memory);
-  const Schedule schedule(launch.grid.count(), options.sample_workgroups);
+  const Schedule schedule(launch.grid.count(), settings.sample_workgroups);
   const DefaultFloatEnvironment environment;
 
   Outcome outcome;
   slots_open_ = 0;
   observer.pass_started(Pass::apart);
-  outcome.completed = run_apart(dispatch, schedule, options, observer);
+  outcome.completed = run_apart(dispatch, schedule, settings, observer);
   observer.pass_ended(outcome.completed);
-  for (size_t slot = 0; slot < slots_open_; ++slot) slots_[slot]->stores = {};
+  for (std::size_t slot = 0; slot < slots_open_; ++slot) slots_[slot]->stores = {};
   if (!outcome.completed) {
     slots_open_ = 0;
     dispatch.pass = Pass::in_order;
     observer.pass_started(Pass::in_order);
-    outcome.completed = run_in_order(dispatch, schedule, options, observer);
+    outcome.completed = run_in_order(dispatch, schedule, settings, observer);
     observer.pass_ended(true);
   }
-  for (size_t slot = 0; slot < slots_open_; ++slot) outcome.counts += slots_[slot]->counts;
+  for (std::size_t slot = 0; slot < slots_open_; ++slot) outcome.counts += slots_[slot]->counts;
   return outcome;
 }
 
@@ -84,13 +84,13 @@ Workgroup& Device::open_slot(const Dispatch& dispatch, LaunchObserver& observer)
   return slot;
 }
 
-bool Device::run_apart(const Dispatch& dispatch, const Schedule& schedule, const RunOptions& options,
+bool Device::run_apart(const Dispatch& dispatch, const Schedule& schedule, const Settings& settings,
                        LaunchObserver& observer) {
   for (const auto& allocation : memory_.live()) allocation->use = 0;
   std::atomic<uint64_t> next = 0;
   std::atomic<bool> dropped = false;
   // The pass in order finds any fault again, and always the same one first. Giving up early halves a hang's cost.
-  const uint64_t step_limit = options.step_limit / 4;
+  const uint64_t step_limit = settings.step_limit / 4;
   const auto work = [&](Workgroup& slot) {
     std::fesetenv(FE_DFL_ENV);
     try {
@@ -105,7 +105,8 @@ bool Device::run_apart(const Dispatch& dispatch, const Schedule& schedule, const
     }
   };
 
-  const uint64_t threads = std::min<uint64_t>(options.threads != 0 ? options.threads : usable_cores(), schedule.size());
+  const uint64_t threads =
+      std::min<uint64_t>(settings.threads != 0 ? settings.threads : usable_cores(), schedule.size());
   std::vector<const StoreLog*> logs;
   while (logs.size() < threads) logs.push_back(&open_slot(dispatch, observer).stores);
   run_on_threads(threads, [&](unsigned slot) { work(*slots_[slot]); });
@@ -113,14 +114,14 @@ bool Device::run_apart(const Dispatch& dispatch, const Schedule& schedule, const
 }
 
 // One workgroup runs to its end before the next starts, unless all that are resident seem to wait for another.
-bool Device::run_in_order(const Dispatch& dispatch, const Schedule& schedule, const RunOptions& options,
+bool Device::run_in_order(const Dispatch& dispatch, const Schedule& schedule, const Settings& settings,
                           LaunchObserver& observer) {
   std::vector<Workgroup*> resident;
   std::vector<Workgroup*> idle;
   uint64_t next = 0;
   bool all_polling = true;
   while (next < schedule.size() || !resident.empty()) {
-    if ((all_polling || resident.empty()) && next < schedule.size() && resident.size() < most_resident) {
+    if ((all_polling || resident.empty()) && next < schedule.size() && resident.size() < kMostResident) {
       if (idle.empty()) idle.push_back(&open_slot(dispatch, observer));
       resident.push_back(idle.back());
       idle.pop_back();
@@ -128,12 +129,12 @@ bool Device::run_in_order(const Dispatch& dispatch, const Schedule& schedule, co
       // The others are waiting, so the newcomer alone gets a turn.
       std::rotate(resident.begin(), resident.end() - 1, resident.end());
     }
-    const bool admitting = next < schedule.size() && resident.size() < most_resident;
-    const size_t turns = admitting && all_polling ? 1 : resident.size();
+    const bool admitting = next < schedule.size() && resident.size() < kMostResident;
+    const std::size_t turns = admitting && all_polling ? 1 : resident.size();
     // Resident workgroups share the budget, or a deadlock among many would take as many times longer to report.
-    const uint64_t step_limit = options.step_limit / std::min<uint64_t>(resident.size(), 64);
+    const uint64_t step_limit = settings.step_limit / std::min<uint64_t>(resident.size(), 64);
     all_polling = true;
-    for (size_t turn = turns; turn-- > 0;) {
+    for (std::size_t turn = turns; turn-- > 0;) {
       Workgroup& slot = *resident[turn];
       slot.polled = false;
       const Workgroup::Progress progress = slot.advance(step_limit);

@@ -27,20 +27,20 @@ class Device {
   const Memory& memory() const { return memory_; }
 
   /// Throws LaunchError.
-  Outcome run(const Launch& launch, const RunOptions& options, LaunchObserver& observer);
+  Outcome run(const Launch& launch, const Settings& settings, LaunchObserver& observer);
 
  private:
   class Schedule;
 
-  bool run_apart(const Dispatch& dispatch, const Schedule& schedule, const RunOptions& options,
+  bool run_apart(const Dispatch& dispatch, const Schedule& schedule, const Settings& settings,
                  LaunchObserver& observer);
-  bool run_in_order(const Dispatch& dispatch, const Schedule& schedule, const RunOptions& options,
+  bool run_in_order(const Dispatch& dispatch, const Schedule& schedule, const Settings& settings,
                     LaunchObserver& observer);
   Workgroup& open_slot(const Dispatch& dispatch, LaunchObserver& observer);
 
   Memory memory_;
   std::vector<std::unique_ptr<Workgroup>> slots_;
-  size_t slots_open_ = 0;
+  std::size_t slots_open_ = 0;
 };
 
 }  // namespace mxv::emulator

@@ -10,21 +10,21 @@
 namespace mxv::emulator {
 namespace {
 
-constexpr uint32_t most_lds_bytes = 160 * 1024;
-constexpr uint32_t most_scratch_bytes = 256 * 1024;
-constexpr uint32_t dynamic_stack_bytes = 16 * 1024;
-constexpr size_t most_argument_bytes = 64 * 1024;
-constexpr size_t packet_bytes = 256;
+constexpr uint32_t kMostLdsBytes = 160 * 1024;
+constexpr uint32_t kMostScratchBytes = 256 * 1024;
+constexpr uint32_t kDynamicStackBytes = 16 * 1024;
+constexpr std::size_t kMostArgumentBytes = 64 * 1024;
+constexpr std::size_t kPacketBytes = 256;
 // The compiler widens scalar loads past the last argument.
-constexpr size_t argument_padding = 256;
+constexpr std::size_t kArgumentPadding = 256;
 
-size_t argument_bytes(const Launch& launch) {
-  const size_t bytes = std::max<size_t>(launch.kernel->kernarg_bytes, launch.arguments.size());
-  if (bytes > most_argument_bytes) throw LaunchError(fmt::format("{} bytes of arguments are too many", bytes));
+std::size_t argument_bytes(const Launch& launch) {
+  const std::size_t bytes = std::max<std::size_t>(launch.kernel->kernarg_bytes, launch.arguments.size());
+  if (bytes > kMostArgumentBytes) throw LaunchError(fmt::format("{} bytes of arguments are too many", bytes));
   return bytes;
 }
 
-void put(std::byte* at, uint64_t value, size_t size) { std::memcpy(at, &value, std::min(size, sizeof value)); }
+void put(std::byte* at, uint64_t value, std::size_t size) { std::memcpy(at, &value, std::min(size, sizeof value)); }
 
 void write_packet(std::byte* packet, const Dispatch& dispatch) {
   const auto [grid, block] = std::pair(dispatch.launch.grid, dispatch.launch.block);
@@ -35,7 +35,7 @@ void write_packet(std::byte* packet, const Dispatch& dispatch) {
   put(packet + 20, uint64_t{grid.z} * block.z, 4);
   put(packet + 24, dispatch.scratch_bytes, 4);
   put(packet + 28, dispatch.lds_bytes, 4);
-  put(packet + 40, reinterpret_cast<uint64_t>(packet + packet_bytes), 8);
+  put(packet + 40, reinterpret_cast<uint64_t>(packet + kPacketBytes), 8);
 }
 
 void write_arguments(std::span<std::byte> segment, const Launch& launch) {
@@ -50,8 +50,8 @@ void write_arguments(std::span<std::byte> segment, const Launch& launch) {
       {"hidden_group_size_z", block.z},
       {"hidden_grid_dims", grid.z * block.z > 1 ? 3 : (grid.y * block.y > 1 ? 2 : 1)},
       {"hidden_dynamic_lds_size", launch.dynamic_lds_bytes},
-      {"hidden_shared_base", lds_aperture >> 32},
-      {"hidden_private_base", scratch_aperture >> 32},
+      {"hidden_shared_base", kLdsAperture >> 32},
+      {"hidden_private_base", kScratchAperture >> 32},
   };
   for (const KernelArgument& argument : launch.kernel->arguments) {
     if (!argument.hidden() || uint64_t{argument.offset} + argument.size > segment.size()) continue;
@@ -71,7 +71,7 @@ std::vector<uint32_t> user_sgprs(const Dispatch& dispatch, const Allocation& lau
   const std::array<Input, 7> inputs{{{4, 0},
                                      {2, launch_memory.address()},
                                      {2, 0},
-                                     {2, launch_memory.address() + packet_bytes},
+                                     {2, launch_memory.address() + kPacketBytes},
                                      {2, 0},
                                      {2, 0},
                                      {1, dispatch.scratch_bytes}}};
@@ -82,7 +82,7 @@ std::vector<uint32_t> user_sgprs(const Dispatch& dispatch, const Allocation& lau
     }
   });
   for (unsigned each = 0; each < (kernel.preload & 0x7FU); ++each) {
-    const size_t at = packet_bytes + size_t{4} * ((kernel.preload >> 7) + each);
+    const std::size_t at = kPacketBytes + std::size_t{4} * ((kernel.preload >> 7) + each);
     uint32_t value = 0;
     if (at + 4 <= launch_memory.size) std::memcpy(&value, launch_memory.data + at, 4);
     values.push_back(value);
@@ -97,7 +97,7 @@ void check_registers(const Dispatch& dispatch) {
   const auto outside = [&](const Operand& operand) {
     const unsigned end = operand.first + operand.count;
     return operand.kind == Operand::Kind::vector &&
-           (operand.first < reg::first_agpr ? end > dispatch.vgprs : end > reg::first_agpr + dispatch.agprs);
+           (operand.first < reg::kFirstAgpr ? end > dispatch.vgprs : end > reg::kFirstAgpr + dispatch.agprs);
   };
   for (const Op& op : dispatch.program->ops_of(kernel)) {
     if (outside(op.dst) || std::ranges::any_of(op.src, outside)) {
@@ -126,14 +126,16 @@ void check_geometry(const Launch& launch) {
   if (widest > UINT32_MAX) refuse("a dimension has 2^32 threads or more");
   if (uint64_t{grid.x} * grid.y > UINT64_MAX / grid.z) refuse("there are 2^64 workgroups or more");
   const uint64_t lds = uint64_t{kernel.lds_bytes} + launch.dynamic_lds_bytes;
-  if (lds > most_lds_bytes) refuse(fmt::format("it needs {} bytes of LDS, and there are {}", lds, most_lds_bytes));
-  if (kernel.scratch_bytes > most_scratch_bytes) {
+  if (lds > kMostLdsBytes) refuse(fmt::format("it needs {} bytes of LDS, and there are {}", lds, kMostLdsBytes));
+  if (kernel.scratch_bytes > kMostScratchBytes) {
     refuse(
-        fmt::format("it needs {} bytes of scratch a lane, and there are {}", kernel.scratch_bytes, most_scratch_bytes));
+        fmt::format("it needs {} bytes of scratch a lane, and there are {}", kernel.scratch_bytes, kMostScratchBytes));
   }
 }
 
-size_t launch_memory_size(const Launch& launch) { return packet_bytes + argument_bytes(launch) + argument_padding; }
+std::size_t launch_memory_size(const Launch& launch) {
+  return kPacketBytes + argument_bytes(launch) + kArgumentPadding;
+}
 
 Dispatch prepare_dispatch(const Launch& launch, const Memory& memory, const Allocation& launch_memory) {
   check_geometry(launch);
@@ -143,16 +145,16 @@ Dispatch prepare_dispatch(const Launch& launch, const Memory& memory, const Allo
   if (dispatch.entry == nullptr) throw LaunchError(fmt::format("{} does not start at an instruction", kernel.name));
   for (const auto& allocation : memory.live()) dispatch.writable_bytes += allocation->read_only ? 0 : allocation->size;
   dispatch.lds_bytes = kernel.lds_bytes + launch.dynamic_lds_bytes;
-  dispatch.scratch_bytes = kernel.scratch_bytes + ((kernel.properties >> 11 & 1) != 0 ? dynamic_stack_bytes : 0);
+  dispatch.scratch_bytes = kernel.scratch_bytes + ((kernel.properties >> 11 & 1) != 0 ? kDynamicStackBytes : 0);
   const uint32_t registers = ((kernel.rsrc1 & 0x3F) + 1) * 8;
   dispatch.vgprs = std::min(registers, ((kernel.rsrc3 & 0x3F) + 1) * 4);
-  dispatch.agprs = std::min<uint32_t>(registers - dispatch.vgprs, reg::first_agpr);
+  dispatch.agprs = std::min<uint32_t>(registers - dispatch.vgprs, reg::kFirstAgpr);
   const auto flag = [&](unsigned bit, uint32_t field) { return (kernel.rsrc1 >> bit & 1) != 0 ? field : 0; };
   dispatch.mode =
-      (kernel.rsrc1 >> 12 & 0xFF) | flag(21, mode::dx10_clamp) | flag(23, mode::ieee) | flag(26, mode::fp16_overflow);
+      (kernel.rsrc1 >> 12 & 0xFF) | flag(21, mode::kDx10Clamp) | flag(23, mode::kIeee) | flag(26, mode::kFp16Overflow);
   check_registers(dispatch);
   write_packet(launch_memory.data, dispatch);
-  write_arguments({launch_memory.data + packet_bytes, launch_memory.size - packet_bytes}, launch);
+  write_arguments({launch_memory.data + kPacketBytes, launch_memory.size - kPacketBytes}, launch);
   dispatch.user_sgprs = user_sgprs(dispatch, launch_memory);
   return dispatch;
 }

@@ -5,7 +5,7 @@
 namespace mxv::emulator {
 
 /// Bytes of the memory that holds a launch's dispatch packet and arguments.
-size_t launch_memory_size(const Launch& launch);
+std::size_t launch_memory_size(const Launch& launch);
 
 /// Checks a launch, writes its packet and arguments to `launch_memory`, and works out the state in which its waves
 /// start. Throws LaunchError.

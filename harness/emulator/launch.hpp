@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "emulator/code_object.hpp"
+#include "findings/settings.hpp"
 
 namespace mxv::emulator {
 
@@ -35,15 +36,6 @@ struct Launch {
 
 /// Throws LaunchError for a grid, a block or a demand for memory that the hardware cannot meet.
 void check_geometry(const Launch& launch);
-
-struct RunOptions {
-  /// 0 means one for each core.
-  unsigned threads = 0;
-  /// Wave instructions that one workgroup may execute.
-  uint64_t step_limit = 100'000'000;
-  /// Run only this many workgroups, spread over the grid; 0 means all.
-  uint64_t sample_workgroups = 0;
-};
 
 struct Counts {
   uint64_t workgroups = 0;

@@ -9,9 +9,9 @@ namespace mxv::emulator {
 namespace {
 
 // Wider than any 32-bit offset, signed or not.
-constexpr uint64_t widest_gap = uint64_t{4} << 30;
-constexpr uint64_t huge_page = uint64_t{2} << 20;
-constexpr size_t freed_kept = 256;
+constexpr uint64_t kWidestGap = uint64_t{4} << 30;
+constexpr uint64_t kHugePage = uint64_t{2} << 20;
+constexpr std::size_t kFreedKept = 256;
 
 uint64_t round_up(uint64_t value, uint64_t step) { return (value + step - 1) / step * step; }
 
@@ -24,7 +24,7 @@ void* map_inaccessible(void* at, uint64_t size) {
 std::span<std::byte> reserve(uint64_t size) {
   rlimit limit{};
   const bool capped = getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
-  for (uint64_t gap = capped ? huge_page : widest_gap; gap >= huge_page; gap /= 2) {
+  for (uint64_t gap = capped ? kHugePage : kWidestGap; gap >= kHugePage; gap /= 2) {
     void* start = map_inaccessible(nullptr, size + 2 * gap);
     if (start != MAP_FAILED) return {static_cast<std::byte*>(start), size + 2 * gap};
   }
@@ -42,7 +42,7 @@ uint64_t distance(const Allocation& allocation, uint64_t address) {
 
 }  // namespace
 
-bool Allocation::is_near(uint64_t stray) const { return distance(*this, stray) <= widest_gap; }
+bool Allocation::is_near(uint64_t stray) const { return distance(*this, stray) <= kWidestGap; }
 
 Memory::~Memory() {
   for (const auto& allocation : live_) unmap(*allocation);
@@ -55,7 +55,7 @@ Allocation* Memory::allocate(uint64_t size, std::string name, bool sparse) {
   const std::span<std::byte> reservation = reserve(mapped);
   if (reservation.empty()) return nullptr;
   const uint64_t middle = reinterpret_cast<uint64_t>(reservation.data()) + (reservation.size() - mapped) / 2;
-  void* data = reinterpret_cast<void*>(middle / huge_page * huge_page);
+  void* data = reinterpret_cast<void*>(middle / kHugePage * kHugePage);
   if (mprotect(data, mapped, PROT_READ | PROT_WRITE) != 0) {
     munmap(reservation.data(), reservation.size());
     return nullptr;
@@ -84,8 +84,8 @@ void Memory::release(const Allocation& allocation) {
   starts_.erase(starts_.begin() + (entry - live_.begin()));
   freed_.push_back(std::move(*entry));
   live_.erase(entry);
-  const bool roomy = allocation.reservation.empty() || allocation.reservation.size() > widest_gap;
-  while (freed_.size() > (roomy ? freed_kept : 4)) {
+  const bool roomy = allocation.reservation.empty() || allocation.reservation.size() > kWidestGap;
+  while (freed_.size() > (roomy ? kFreedKept : 4)) {
     unmap(*freed_.front());
     freed_.pop_front();
   }
@@ -94,9 +94,9 @@ void Memory::release(const Allocation& allocation) {
 Allocation* Memory::find(uint64_t address) const {
   if (starts_.empty()) return nullptr;
   // A binary search without branches: kernels go back and forth between buffers, which no predictor follows.
-  size_t first = 0;
-  for (size_t count = starts_.size(); count > 1; count -= count / 2) {
-    first += static_cast<size_t>(starts_[first + count / 2] <= address) * (count / 2);
+  std::size_t first = 0;
+  for (std::size_t count = starts_.size(); count > 1; count -= count / 2) {
+    first += static_cast<std::size_t>(starts_[first + count / 2] <= address) * (count / 2);
   }
   Allocation* allocation = live_[first].get();
   return address - allocation->address() < std::max<uint64_t>(allocation->size, 1) ? allocation : nullptr;

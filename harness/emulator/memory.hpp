@@ -12,7 +12,7 @@
 namespace mxv::emulator {
 
 /// What fresh memory holds, and what a stray load gives: NaN as a float, a bf16 and a scale.
-constexpr std::byte poison{0xFF};
+constexpr std::byte kPoison{0xFF};
 
 struct Allocation {
   std::byte* data = nullptr;

@@ -13,7 +13,7 @@ namespace mxv::emulator {
 enum class Space : uint8_t { global, lds, scratch };
 
 /// The bytes of one memory instruction on their way between memory and registers: each lane's in turn.
-struct alignas(64) Staging : std::array<std::byte, wave_size * 16> {};
+struct alignas(64) Staging : std::array<std::byte, kWaveSize * 16> {};
 
 /// The distance between two lanes' bytes in a Staging.
 constexpr unsigned lane_stride(const Op& op) { return op.size < 4 ? 4 : op.size; }

@@ -145,8 +145,8 @@ struct alignas(64) Op {
 
   uint64_t (*atomic)(uint64_t old, uint64_t value, uint64_t expected, uint32_t mode) = nullptr;
   /// DPP and swizzles: the lane that each lane reads, or -1.
-  std::array<int8_t, wave_size> lane_map{};
-  LaneMask dpp_lanes = all_lanes;
+  std::array<int8_t, kWaveSize> lane_map{};
+  LaneMask dpp_lanes = kAllLanes;
   bool dpp_reads_zero = false;
 
   /// In the loaded image.

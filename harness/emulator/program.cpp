@@ -13,8 +13,8 @@ namespace {
 
 // The compiler turns an atomic that the hardware lacks into a plain load and a loop round a compare-and-swap.
 bool precedes_swap(const Op& load, std::span<const Op> following) {
-  constexpr size_t reach = 64;
-  for (const Op& op : following.first(std::min(reach, following.size()))) {
+  constexpr std::size_t kReach = 64;
+  for (const Op& op : following.first(std::min(kReach, following.size()))) {
     if (op.mnemonic == "s_barrier" || op.mnemonic == "s_endpgm") break;
     if (op.action == Action::none || op.unit == Unit::scalar_memory || op.mnemonic.starts_with("scratch_")) continue;
     const bool swaps = op.mnemonic.find("_cmpswap") != std::string::npos || op.mnemonic.starts_with("ds_cmpst_rtn");
@@ -28,7 +28,7 @@ bool precedes_swap(const Op& load, std::span<const Op> following) {
 Program::Program(std::vector<DisassembledLine> lines, uint64_t base, SourceLookup source)
     : base_(base), source_(std::move(source)), ops_(lines.size() + 1) {
   uint64_t end = 0;
-  for (size_t index = 0; index < lines.size(); ++index) {
+  for (std::size_t index = 0; index < lines.size(); ++index) {
     DisassembledLine& line = lines[index];
     offsets_.push_back(line.offset);
     end = line.offset + line.length;
@@ -36,11 +36,13 @@ Program::Program(std::vector<DisassembledLine> lines, uint64_t base, SourceLooku
   }
   place(lines.size(), end, 0, "");
   ops_.back().text = "(the end of the code)";
-  ops_.back().execute = [](Wave&, const Op&) { throw Fault("crash", "the wave runs past its last instruction"); };
+  ops_.back().execute = [](Wave&, const Op&) {
+    throw Fault(FindingKind::crash, "the wave runs past its last instruction");
+  };
   for (Op& op : ops_) link(op);
 }
 
-void Program::place(size_t index, uint64_t offset, uint32_t length, std::string text) {
+void Program::place(std::size_t index, uint64_t offset, uint32_t length, std::string text) {
   Op& op = ops_[index];
   op = isa::decode(std::move(text));
   op.offset = offset;
@@ -53,22 +55,22 @@ void Program::link(Op& op) const {
   if (op.has(ends_run)) op.target = at(op.offset + op.length + int64_t{op.immediate[0]} * 4);
 }
 
-size_t Program::first_from(uint64_t offset) const {
+std::size_t Program::first_from(uint64_t offset) const {
   return std::ranges::lower_bound(offsets_, offset) - offsets_.begin();
 }
 
 const Op* Program::at(uint64_t offset) const {
-  const size_t index = first_from(offset);
+  const std::size_t index = first_from(offset);
   return index < offsets_.size() && offsets_[index] == offset ? &ops_[index] : nullptr;
 }
 
 std::span<const Op> Program::ops_of(const KernelInfo& kernel) const {
-  const size_t first = first_from(kernel.start());
+  const std::size_t first = first_from(kernel.start());
   return ops().subspan(first, std::max(first, first_from(kernel.end)) - first);
 }
 
 void Program::patch(std::span<const Patch> patches, std::span<const KernelInfo> kernels) {
-  const auto rewrite = [&](size_t index, std::string text) {
+  const auto rewrite = [&](std::size_t index, std::string text) {
     place(index, ops_[index].offset, ops_[index].length, std::move(text));
     link(ops_[index]);
   };

@@ -7,6 +7,8 @@
 
 #include "emulator/code_object.hpp"
 #include "emulator/op.hpp"
+#include "findings/finding.hpp"
+#include "findings/settings.hpp"
 
 namespace mxv::emulator {
 
@@ -20,7 +22,7 @@ struct DisassembledLine {
 /// A code object's instructions, decoded once.
 class Program {
  public:
-  using SourceLookup = std::function<std::string(uint64_t offset)>;
+  using SourceLookup = std::function<std::vector<SourceLocation>(uint64_t offset)>;
 
   /// `base` is the device address of offset 0. The lines are in ascending order.
   Program(std::vector<DisassembledLine> lines, uint64_t base, SourceLookup source);
@@ -31,22 +33,28 @@ class Program {
   std::span<const Op> ops_of(const KernelInfo& kernel) const;
   /// Null unless an instruction starts there.
   const Op* at(uint64_t offset) const;
-  /// "file:line", or empty without debug information. Not thread-safe.
-  std::string source_of(const Op& op) const { return source_(op.offset); }
+  /// The instruction's line, then the callers that it was inlined into; none without debug information. Not
+  /// thread-safe.
+  std::vector<SourceLocation> lines_of(const Op& op) const { return source_(op.offset); }
+  /// The first of those as "file:line", or empty.
+  std::string source_of(const Op& op) const {
+    const std::vector<SourceLocation> lines = lines_of(op);
+    return lines.empty() ? "" : lines.front().brief();
+  }
 
   /// Undoes earlier patches and applies those that name one of `kernels`. Throws LaunchError for a bad offset.
   void patch(std::span<const Patch> patches, std::span<const KernelInfo> kernels);
 
  private:
-  void place(size_t index, uint64_t offset, uint32_t length, std::string text);
+  void place(std::size_t index, uint64_t offset, uint32_t length, std::string text);
   void link(Op& op) const;
-  size_t first_from(uint64_t offset) const;
+  std::size_t first_from(uint64_t offset) const;
 
   uint64_t base_;
   SourceLookup source_;
   std::vector<Op> ops_;
   std::vector<uint64_t> offsets_;
-  std::vector<std::pair<size_t, std::string>> replaced_;
+  std::vector<std::pair<std::size_t, std::string>> replaced_;
 };
 
 }  // namespace mxv::emulator

@@ -5,13 +5,13 @@
 namespace mxv::emulator {
 
 std::string register_name(Register number) {
-  if (number < reg::first_agpr) return "v" + std::to_string(number);
-  if (is_vector(number)) return "a" + std::to_string(number - reg::first_agpr);
-  if (number == reg::vcc || number == reg::vcc + 1) return "vcc";
-  if (number == reg::exec || number == reg::exec + 1) return "exec";
-  if (number == reg::m0) return "m0";
-  if (number == reg::scc) return "scc";
-  return "s" + std::to_string(number - reg::first_scalar);
+  if (number < reg::kFirstAgpr) return "v" + std::to_string(number);
+  if (is_vector(number)) return "a" + std::to_string(number - reg::kFirstAgpr);
+  if (number == reg::kVcc || number == reg::kVcc + 1) return "vcc";
+  if (number == reg::kExec || number == reg::kExec + 1) return "exec";
+  if (number == reg::kM0) return "m0";
+  if (number == reg::kScc) return "scc";
+  return "s" + std::to_string(number - reg::kFirstScalar);
 }
 
 void RegisterUse::add(Register first, unsigned count, bool written) {

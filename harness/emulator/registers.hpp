@@ -8,11 +8,11 @@
 
 namespace mxv::emulator {
 
-constexpr unsigned wave_size = 64;
+constexpr unsigned kWaveSize = 64;
 
 /// One bit for each lane.
 using LaneMask = uint64_t;
-constexpr LaneMask all_lanes = ~LaneMask{0};
+constexpr LaneMask kAllLanes = ~LaneMask{0};
 
 constexpr bool has_lane(LaneMask lanes, unsigned lane) { return (lanes >> lane & 1) != 0; }
 
@@ -23,17 +23,17 @@ void for_each_bit(uint64_t bits, Visit visit) {
 }
 
 /// One vector register. A wider value takes consecutive rows, low dword first.
-struct alignas(64) Row : std::array<uint32_t, wave_size> {};
+struct alignas(64) Row : std::array<uint32_t, kWaveSize> {};
 
-inline constexpr Row zero_row{};
+inline constexpr Row kZeroRow{};
 
 /// Copies the given lanes of `from`.
 inline void merge(Row& to, const Row& from, LaneMask lanes) {
-  if (lanes == all_lanes) {
+  if (lanes == kAllLanes) {
     to = from;
     return;
   }
-  for (unsigned half = 0; half < wave_size; half += 32) {
+  for (unsigned half = 0; half < kWaveSize; half += 32) {
     const auto bits = static_cast<uint32_t>(lanes >> half);
     for (unsigned lane = 0; lane < 32; ++lane) {
       const uint32_t take = 0U - (bits >> lane & 1);
@@ -56,18 +56,18 @@ inline LaneMask to_mask(const Row& bits) {
 /// Registers of every kind share one numbering: VGPRs, AGPRs, then scalars in the order of their operand codes.
 using Register = uint16_t;
 namespace reg {
-constexpr Register first_agpr = 256;
-constexpr Register first_scalar = 512;
-constexpr Register vcc = first_scalar + 106;
-constexpr Register m0 = first_scalar + 124;
-constexpr Register exec = first_scalar + 126;
-constexpr Register scc = first_scalar + 128;
-constexpr Register count = scc + 1;
+constexpr Register kFirstAgpr = 256;
+constexpr Register kFirstScalar = 512;
+constexpr Register kVcc = kFirstScalar + 106;
+constexpr Register kM0 = kFirstScalar + 124;
+constexpr Register kExec = kFirstScalar + 126;
+constexpr Register kScc = kFirstScalar + 128;
+constexpr Register kCount = kScc + 1;
 /// No instruction names this pair, which always holds 0.
-constexpr Register zero = count + 1;
+constexpr Register kZero = kCount + 1;
 }  // namespace reg
 
-constexpr bool is_vector(Register number) { return number < reg::first_scalar; }
+constexpr bool is_vector(Register number) { return number < reg::kFirstScalar; }
 
 std::string register_name(Register number);
 
@@ -98,8 +98,8 @@ class RegisterUse {
 
   bool test(Register number, uint64_t Word::* side) const;
 
-  size_t size_ = 0;
-  std::array<Word, (reg::count + 63) / 64> words_{};
+  std::size_t size_ = 0;
+  std::array<Word, (reg::kCount + 63) / 64> words_{};
 };
 
 class RegisterSet {
@@ -111,19 +111,19 @@ class RegisterSet {
   uint64_t word(unsigned index) const { return words_[index]; }
 
   bool touched_by(const RegisterUse& use) const {
-    const auto common_in = [&](size_t position) {
+    const auto common_in = [&](std::size_t position) {
       const RegisterUse::Word& word = use.words_[position];
       return words_[word.index] & (word.reads | word.writes);
     };
     // Few instructions have more than two words, and an unused one is empty.
     uint64_t common = common_in(0) | common_in(1);
 #pragma GCC unroll 1
-    for (size_t position = 2; position < use.size_; ++position) common |= common_in(position);
+    for (std::size_t position = 2; position < use.size_; ++position) common |= common_in(position);
     return common != 0;
   }
 
  private:
-  std::array<uint64_t, (reg::count + 63) / 64> words_{};
+  std::array<uint64_t, (reg::kCount + 63) / 64> words_{};
 };
 
 }  // namespace mxv::emulator

@@ -5,7 +5,7 @@
 namespace mxv::emulator {
 namespace {
 
-uint32_t staged_word(const Staging& staged, size_t index) {
+uint32_t staged_word(const Staging& staged, std::size_t index) {
   uint32_t word = 0;
   std::memcpy(&word, &staged[4 * index], sizeof word);
   return word;
@@ -13,8 +13,8 @@ uint32_t staged_word(const Staging& staged, size_t index) {
 
 template <unsigned Count>
 void interleave(const std::array<const Row*, 4>& rows, Staging& staged) {
-  std::array<uint32_t, size_t{wave_size} * Count> words;
-  for (unsigned lane = 0; lane < wave_size; ++lane) {
+  std::array<uint32_t, std::size_t{kWaveSize} * Count> words;
+  for (unsigned lane = 0; lane < kWaveSize; ++lane) {
 #pragma GCC unroll 4
     for (unsigned part = 0; part < Count; ++part) words[lane * Count + part] = (*rows[part])[lane];
   }
@@ -24,7 +24,7 @@ void interleave(const std::array<const Row*, 4>& rows, Staging& staged) {
 template <unsigned Count>
 void deinterleave(const Staging& staged, Row* destination, LaneMask lanes) {
   std::array<Row, Count> rows;
-  for (unsigned lane = 0; lane < wave_size; ++lane) {
+  for (unsigned lane = 0; lane < kWaveSize; ++lane) {
 #pragma GCC unroll 4
     for (unsigned part = 0; part < Count; ++part) rows[part][lane] = staged_word(staged, lane * Count + part);
   }
@@ -41,7 +41,7 @@ void collect_rows(const Op& op, const Row* rows, Staging& staged) {
   }
   Row shifted;
   if (const unsigned shift = op.src[data].field.shift; shift != 0) {
-    for (unsigned lane = 0; lane < wave_size; ++lane) shifted[lane] = (*parts[0])[lane] >> shift;
+    for (unsigned lane = 0; lane < kWaveSize; ++lane) shifted[lane] = (*parts[0])[lane] >> shift;
     parts[0] = &shifted;
   }
   if (count == 1) interleave<1>(parts, staged);
@@ -54,7 +54,7 @@ void deliver_narrow(const Op& op, const Staging& staged, Row& destination, LaneM
   const unsigned unused = 32 - 8 * op.size;
   const Field field = op.dst.field;
   Row row;
-  for (unsigned lane = 0; lane < wave_size; ++lane) {
+  for (unsigned lane = 0; lane < kWaveSize; ++lane) {
     const uint32_t high = staged_word(staged, lane) << unused;
     const uint32_t value =
         op.dst.sign_extend ? static_cast<uint32_t>(static_cast<int32_t>(high) >> unused) : high >> unused;
@@ -67,7 +67,7 @@ void deliver_narrow(const Op& op, const Staging& staged, Row& destination, LaneM
 void deliver_transposed(const Op& op, const Staging& staged, Row* destination) {
   const auto width = static_cast<unsigned>(op.immediate[1]);
   const unsigned lane_bits = 8 * op.size;
-  for (unsigned lane = 0; lane < wave_size; ++lane) {
+  for (unsigned lane = 0; lane < kWaveSize; ++lane) {
     __uint128_t column = 0;
     for (unsigned row = 0; row < lane_bits / width; ++row) {
       const unsigned bit = lane / 16 * 16 * lane_bits + (row * 16 + lane % 16) * width;

@@ -9,35 +9,35 @@
 namespace mxv::emulator {
 namespace {
 
-constexpr size_t page_bytes = size_t{32} << 10;
+constexpr std::size_t kPageBytes = std::size_t{32} << 10;
 
 // Past this a workgroup is most likely storing in an endless loop, which the pass in order handles in constant memory.
-constexpr uint64_t most_for_a_workgroup = uint64_t{256} << 20;
+constexpr uint64_t kMostForAWorkgroup = uint64_t{256} << 20;
 
 }  // namespace
 
 StoreLog::Page& StoreLog::page_for(const Allocation& allocation) {
-  const auto open = std::ranges::find(open_, &allocation, [&](size_t index) { return pages_[index].allocation; });
+  const auto open = std::ranges::find(open_, &allocation, [&](std::size_t index) { return pages_[index].allocation; });
   if (open != open_.end()) {
     Page& page = pages_[*open];
-    if (page.used + sizeof(Staging) <= page_bytes) return page;
+    if (page.used + sizeof(Staging) <= kPageBytes) return page;
     page.entries.shrink_to_fit();
     open_.erase(open);
   }
   open_.push_back(pages_.size());
-  return pages_.emplace_back(Page{&allocation, std::make_unique_for_overwrite<std::byte[]>(page_bytes)});
+  return pages_.emplace_back(Page{&allocation, std::make_unique_for_overwrite<std::byte[]>(kPageBytes)});
 }
 
 std::byte* StoreLog::add(const Allocation& allocation, std::span<const Extent> extents) {
-  note(allocation, stored);
+  note(allocation, kStored);
   Page& page = page_for(allocation);
-  size_t size = 0;
+  std::size_t size = 0;
   for (const Extent& extent : extents) {
     page.entries.push_back({extent.offset, extent.size});
     size += extent.size;
   }
   cost_ += size + extents.size() * sizeof(Entry);
-  if (size > bytes_left_ || cost_ - workgroup_start_ > most_for_a_workgroup) throw SharedMemoryFound{};
+  if (size > bytes_left_ || cost_ - workgroup_start_ > kMostForAWorkgroup) throw SharedMemoryFound{};
   bytes_left_ -= size;
   page.used += size;
   return &page.bytes[page.used - size];

@@ -14,7 +14,7 @@ struct SharedMemoryFound {};
 class StoreLog {
  public:
   /// These two throw SharedMemoryFound once an allocation is both read and written.
-  static void note_load(const Allocation& allocation) { note(allocation, loaded); }
+  static void note_load(const Allocation& allocation) { note(allocation, kLoaded); }
   /// Gives room for the bytes of the extents, one after another.
   std::byte* add(const Allocation& allocation, std::span<const Extent> extents);
 
@@ -38,8 +38,8 @@ class StoreLog {
   static bool commit(std::span<const StoreLog* const> logs);
 
  private:
-  static constexpr uint8_t loaded = 1;
-  static constexpr uint8_t stored = 2;
+  static constexpr uint8_t kLoaded = 1;
+  static constexpr uint8_t kStored = 2;
 
   struct Entry {
     uint64_t offset : 48;
@@ -49,7 +49,7 @@ class StoreLog {
   struct Page {
     const Allocation* allocation;
     std::unique_ptr<std::byte[]> bytes;
-    size_t used = 0;
+    std::size_t used = 0;
     std::vector<Entry> entries;
   };
 
@@ -62,7 +62,7 @@ class StoreLog {
 
   std::vector<Page> pages_;
   /// The pages that still have room, one for each allocation.
-  std::vector<size_t> open_;
+  std::vector<std::size_t> open_;
   uint64_t bytes_left_ = 0;
   /// The memory that the log takes, and what it took when the running workgroup started.
   uint64_t cost_ = 0;

@@ -16,21 +16,21 @@ LaneMask lanes_where(LaneMask lanes, Test test) {
 
 /// Calls `copy(lane, size, stride)` for each lane, with numbers that are constants where that is worth it.
 template <class Copy>
-void for_each_lane(Piece piece, size_t stride, Copy copy) {
+void for_each_lane(Piece piece, std::size_t stride, Copy copy) {
   const auto with = [&](auto bytes, auto step) {
-    if (piece.lanes != all_lanes) return for_each_bit(piece.lanes, [&](size_t lane) { copy(lane, bytes, step); });
+    if (piece.lanes != kAllLanes) return for_each_bit(piece.lanes, [&](std::size_t lane) { copy(lane, bytes, step); });
 #pragma GCC unroll 16
-    for (size_t lane = 0; lane < wave_size; ++lane) copy(lane, bytes, step);
+    for (std::size_t lane = 0; lane < kWaveSize; ++lane) copy(lane, bytes, step);
   };
-  constexpr std::integral_constant<size_t, 16> sixteen;
-  constexpr std::integral_constant<size_t, 4> four;
+  constexpr std::integral_constant<std::size_t, 16> sixteen;
+  constexpr std::integral_constant<std::size_t, 4> four;
   if (piece.size == sixteen && stride == sixteen) return with(sixteen, sixteen);
-  if (piece.size == 8) return with(std::integral_constant<size_t, 8>{}, stride);
+  if (piece.size == 8) return with(std::integral_constant<std::size_t, 8>{}, stride);
   if (piece.size == 4 && stride == four) return with(four, four);
   if (piece.size == 4) return with(four, stride);
-  if (piece.size == 2 && stride == four) return with(std::integral_constant<size_t, 2>{}, four);
-  if (piece.size == 1 && stride == four) return with(std::integral_constant<size_t, 1>{}, four);
-  for_each_bit(piece.lanes, [&](size_t lane) { copy(lane, size_t{piece.size}, stride); });
+  if (piece.size == 2 && stride == four) return with(std::integral_constant<std::size_t, 2>{}, four);
+  if (piece.size == 1 && stride == four) return with(std::integral_constant<std::size_t, 1>{}, four);
+  for_each_bit(piece.lanes, [&](std::size_t lane) { copy(lane, std::size_t{piece.size}, stride); });
 }
 
 std::byte* staged_bytes(Wave& wave, Piece piece) { return wave.workgroup->staging.data() + piece.skip; }
@@ -70,7 +70,7 @@ void access_stray(Wave& wave, const Op& op, Piece piece, Space space, const Allo
   access.stray = true;
   wave.workgroup->observer().access(wave, op, access);
   if (piece.action == Action::store) return;
-  const std::byte outside = space == Space::lds ? std::byte{0} : poison;
+  const std::byte outside = space == Space::lds ? std::byte{0} : kPoison;
   for_each_bit(piece.lanes, [&](unsigned lane) {
     for (unsigned byte = 0; byte < piece.size; ++byte) {
       const uint64_t at = offsets[lane] + byte;
@@ -90,16 +90,16 @@ Piece without_strays(Wave& wave, const Op& op, Piece piece, Space space, Address
   return piece;
 }
 
-using Extents = std::array<Extent, wave_size>;
+using Extents = std::array<Extent, kWaveSize>;
 
 std::span<const Extent> join_lanes(Piece piece, Addresses offsets, Extents& extents) {
   const Row& row = *offsets.row;
   Row follows;
   follows[0] = 0;
-  for (unsigned lane = 1; lane < wave_size; ++lane)
+  for (unsigned lane = 1; lane < kWaveSize; ++lane)
     follows[lane] = static_cast<uint32_t>(row[lane] - row[lane - 1] == piece.size) & (row[lane] >= piece.size);
   const LaneMask joined = to_mask(follows) & piece.lanes & piece.lanes << 1;
-  size_t count = 0;
+  std::size_t count = 0;
   for_each_bit(piece.lanes & ~joined, [&](unsigned lane) {
     extents[count++] = {offsets[lane], (1U + std::countr_one(joined >> lane >> 1)) * piece.size};
   });
@@ -107,12 +107,12 @@ std::span<const Extent> join_lanes(Piece piece, Addresses offsets, Extents& exte
 }
 
 /// Copies the lanes' staged bytes with no gaps between them.
-void pack_lanes(Piece piece, const std::byte* __restrict staged, size_t stride, std::byte* __restrict packed) {
-  if (piece.lanes == all_lanes && piece.size == stride) {
-    std::memcpy(packed, staged, stride * wave_size);
+void pack_lanes(Piece piece, const std::byte* __restrict staged, std::size_t stride, std::byte* __restrict packed) {
+  if (piece.lanes == kAllLanes && piece.size == stride) {
+    std::memcpy(packed, staged, stride * kWaveSize);
     return;
   }
-  for_each_lane(piece, stride, [&](size_t lane, auto size, auto step) {
+  for_each_lane(piece, stride, [&](std::size_t lane, auto size, auto step) {
     std::memcpy(packed, staged + lane * step, size);
     packed += size;
   });
@@ -124,7 +124,7 @@ void access_by_windows(Wave& wave, const Op& op, Piece piece, const WideAddresse
     const uint64_t base = addresses[std::countr_zero(left)] - (uint64_t{1} << 31);
     Row row;
     uint64_t any_bits = 0;
-    for (unsigned lane = 0; lane < wave_size; ++lane) {
+    for (unsigned lane = 0; lane < kWaveSize; ++lane) {
       row[lane] = static_cast<uint32_t>(addresses[lane] - base);
       any_bits |= addresses[lane] - base;
     }
@@ -150,15 +150,17 @@ void detail::move_lanes(Wave& wave, const Op& op, Piece piece, const Region& reg
   std::byte* const staged = staged_bytes(wave, piece);
   // As a pointer, it might lie outside the memory.
   const uint64_t origin = reinterpret_cast<uint64_t>(region.memory) + offsets.base;
-  const auto place = [origin, row = offsets.row](size_t lane) {
+  const auto place = [origin, row = offsets.row](std::size_t lane) {
     return reinterpret_cast<void*>(origin + (*row)[lane]);
   };
   if (piece.action == Action::load) {
-    for_each_lane(piece, lane_stride(op),
-                  [=](size_t lane, auto size, auto stride) { std::memcpy(staged + lane * stride, place(lane), size); });
+    for_each_lane(piece, lane_stride(op), [=](std::size_t lane, auto size, auto stride) {
+      std::memcpy(staged + lane * stride, place(lane), size);
+    });
   } else {
-    for_each_lane(piece, lane_stride(op),
-                  [=](size_t lane, auto size, auto stride) { std::memcpy(place(lane), staged + lane * stride, size); });
+    for_each_lane(piece, lane_stride(op), [=](std::size_t lane, auto size, auto stride) {
+      std::memcpy(place(lane), staged + lane * stride, size);
+    });
   }
 }
 
@@ -225,11 +227,11 @@ void access_global(Wave& wave, const Op& op, Piece piece, const WideAddresses& a
 }
 
 void access_scratch(Wave& wave, const Op& op, Piece piece, Addresses addresses) {
-  const uint64_t each = wave.scratch.size() / wave_size;
+  const uint64_t each = wave.scratch.size() / kWaveSize;
   Row offsets = wrapped(addresses);
   piece = without_strays(wave, op, piece, Space::scratch, {0, &offsets}, each, {});
   if (piece.lanes == 0) return;
-  for (unsigned lane = 0; lane < wave_size; ++lane) offsets[lane] += lane * static_cast<uint32_t>(each);
+  for (unsigned lane = 0; lane < kWaveSize; ++lane) offsets[lane] += lane * static_cast<uint32_t>(each);
   detail::access_region(wave, op, piece, {Space::scratch, wave.scratch.data()}, {0, &offsets});
 }
 

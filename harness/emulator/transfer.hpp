@@ -35,7 +35,7 @@ void move_lanes(Wave& wave, const Op& op, Piece piece, const Region& region, Add
 
 [[gnu::always_inline]] inline void move(Wave& wave, const Op& op, Piece piece, const Region& region,
                                         Addresses offsets) {
-  if (piece.lanes == all_lanes && piece.size == lane_stride(op) && piece.action != Action::atomic) {
+  if (piece.lanes == kAllLanes && piece.size == lane_stride(op) && piece.action != Action::atomic) {
     Staging& staged = wave.workgroup->staging;
     const bool loads = piece.action == Action::load;
     const Addresses host{reinterpret_cast<uint64_t>(region.memory) + offsets.base, offsets.row};

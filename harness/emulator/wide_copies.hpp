@@ -10,7 +10,7 @@ namespace mxv::emulator {
 /// Copies 1 to 4 dwords for each lane, in pieces that the compiler does not turn into a call.
 [[gnu::always_inline]] inline void copy_block(std::byte* to, const std::byte* from, unsigned lane_bytes) {
 #pragma GCC unroll 1
-  for (size_t done = 0; done < size_t{lane_bytes} * wave_size; done += sizeof(Row))
+  for (std::size_t done = 0; done < std::size_t{lane_bytes} * kWaveSize; done += sizeof(Row))
     std::memcpy(to + done, from + done, sizeof(Row));
 }
 
@@ -20,10 +20,10 @@ using Quad = uint32_t __attribute__((vector_size(16)));
 using FourQuads = uint32_t __attribute__((vector_size(64)));
 
 /// The 16 bytes of lane `first`, and those of three more lanes at steps of `step`.
-[[gnu::always_inline]] inline void load_four(FourQuads& all, Addresses addresses, size_t first, size_t step) {
+[[gnu::always_inline]] inline void load_four(FourQuads& all, Addresses addresses, std::size_t first, std::size_t step) {
   Quad quads[4];
 #pragma GCC unroll 4
-  for (size_t each = 0; each < 4; ++each) {
+  for (std::size_t each = 0; each < 4; ++each) {
     const uint64_t address = addresses.base + (*addresses.row)[first + each * step];
     std::memcpy(&quads[each], reinterpret_cast<const void*>(address), sizeof(Quad));
   }
@@ -44,7 +44,7 @@ using FourQuads = uint32_t __attribute__((vector_size(64)));
 /// would have to wait for narrower ones to reach the cache.
 [[gnu::always_inline]] inline void gather_quads(std::byte* to, Addresses addresses) {
 #pragma GCC unroll 4
-  for (size_t lane = 0; lane < wave_size; lane += 4) {
+  for (std::size_t lane = 0; lane < kWaveSize; lane += 4) {
     detail::FourQuads all;
     detail::load_four(all, addresses, lane, 1);
     std::memcpy(to + lane * sizeof(detail::Quad), &all, sizeof all);
@@ -54,17 +54,17 @@ using FourQuads = uint32_t __attribute__((vector_size(64)));
 /// The same into four registers, of which one may hold the addresses.
 [[gnu::always_inline]] inline void gather_quads(Row* rows, Addresses addresses) {
 #pragma GCC unroll 1
-  for (size_t lane = 0; lane < wave_size; lane += 16) {
+  for (std::size_t lane = 0; lane < kWaveSize; lane += 16) {
     detail::FourQuads parts[4];
     detail::FourQuads mixed[4];
 #pragma GCC unroll 4
-    for (size_t each = 0; each < 4; ++each) detail::load_four(parts[each], addresses, lane + each, 4);
+    for (std::size_t each = 0; each < 4; ++each) detail::load_four(parts[each], addresses, lane + each, 4);
     detail::zip(parts[0], parts[2], mixed[0], mixed[1]);
     detail::zip(parts[1], parts[3], mixed[2], mixed[3]);
     detail::zip(mixed[0], mixed[2], parts[0], parts[1]);
     detail::zip(mixed[1], mixed[3], parts[2], parts[3]);
 #pragma GCC unroll 4
-    for (size_t each = 0; each < 4; ++each) std::memcpy(&rows[each][lane], &parts[each], sizeof parts[each]);
+    for (std::size_t each = 0; each < 4; ++each) std::memcpy(&rows[each][lane], &parts[each], sizeof parts[each]);
   }
 }
 

@@ -11,7 +11,7 @@ namespace mxv::emulator {
 namespace {
 
 // A wave that spins on LDS must let the others run.
-constexpr uint64_t steps_in_a_turn = 8192;
+constexpr uint64_t kStepsInATurn = 8192;
 
 }  // namespace
 
@@ -19,10 +19,10 @@ void Workgroup::begin_pass(const Dispatch& dispatch, Observer& observer) {
   dispatch_ = &dispatch;
   observer_ = &observer;
   watched_ = observer.wants_every_instruction();
-  wave_count_ = (dispatch.launch.block.count() + wave_size - 1) / wave_size;
+  wave_count_ = (dispatch.launch.block.count() + kWaveSize - 1) / kWaveSize;
   while (waves_.size() < wave_count_) waves_.push_back(std::make_unique_for_overwrite<Wave>());
   // The compiler widens a narrow atomic to its dword, and counts on LDS being allocated in whole ones.
-  const size_t lds_bytes = (dispatch.lds_bytes + 3) & ~3U;
+  const std::size_t lds_bytes = (dispatch.lds_bytes + 3) & ~3U;
   lds_storage_.resize(lds_bytes / sizeof(Row) + 1);
   lds = std::as_writable_bytes(std::span(lds_storage_)).first(lds_bytes);
   recent_allocations_.fill(nullptr);
@@ -39,7 +39,7 @@ void Workgroup::start(uint64_t index) {
   polled = false;
   ++counts.workgroups;
   stores.begin_workgroup();
-  std::ranges::fill(lds, poison);
+  std::ranges::fill(lds, kPoison);
   for (unsigned each = 0; each < wave_count_; ++each) {
     waves_[each]->index = each;
     start_wave(*waves_[each]);
@@ -54,13 +54,13 @@ void Workgroup::start_wave(Wave& wave) {
   wave.next = dispatch.entry;
   wave.mode = dispatch.mode;
   wave.instructions = 0;
-  wave.scratch.assign(size_t{dispatch.scratch_bytes} * wave_size, poison);
-  const int filler = std::to_integer<int>(poison);
+  wave.scratch.assign(std::size_t{dispatch.scratch_bytes} * kWaveSize, kPoison);
+  const int filler = std::to_integer<int>(kPoison);
   std::memset(wave.rows.data(), filler, dispatch.vgprs * sizeof(Row));
-  std::memset(&wave.rows[reg::first_agpr], filler, dispatch.agprs * sizeof(Row));
+  std::memset(&wave.rows[reg::kFirstAgpr], filler, dispatch.agprs * sizeof(Row));
   std::memset(wave.scalars.data(), filler, sizeof wave.scalars);
-  wave.scalar(reg::scc) = 0;
-  wave.set_pair(reg::zero, 0);
+  wave.scalar(reg::kScc) = 0;
+  wave.set_pair(reg::kZero, 0);
 
   auto next = std::ranges::copy(dispatch.user_sgprs, wave.scalars.begin()).out;
   const uint32_t rsrc2 = dispatch.launch.kernel->rsrc2;
@@ -70,9 +70,9 @@ void Workgroup::start_wave(Wave& wave) {
   initial_sgprs_ = static_cast<unsigned>(next - wave.scalars.begin());
 
   const Dim3 block = dispatch.launch.block;
-  const uint32_t first = wave.index * wave_size;
-  const auto lanes = static_cast<unsigned>(std::min<uint64_t>(wave_size, block.count() - first));
-  wave.set_pair(reg::exec, all_lanes >> (wave_size - lanes));
+  const uint32_t first = wave.index * kWaveSize;
+  const auto lanes = static_cast<unsigned>(std::min<uint64_t>(kWaveSize, block.count() - first));
+  wave.set_pair(reg::kExec, kAllLanes >> (kWaveSize - lanes));
   Dim3 item{first % block.x, first / block.x % block.y, first / block.x / block.y};
   const uint32_t dimensions = rsrc2 >> 11 & 3;
   const uint32_t enabled = dimensions == 0 ? 0x3FF : dimensions == 1 ? 0xFFFFF : ~0U;
@@ -94,7 +94,8 @@ Workgroup::Progress Workgroup::advance(uint64_t step_limit) {
       if (wave->state == Wave::State::ready) {
         run(*wave);
         if (steps_ > step_limit && wave->state != Wave::State::ended) {
-          throw Fault("hang", fmt::format("the workgroup is still running after {} wave instructions", steps_));
+          throw Fault(FindingKind::hang,
+                      fmt::format("the workgroup is still running after {} wave instructions", steps_));
         }
       }
     } catch (const Fault& fault) {
@@ -122,9 +123,9 @@ void Workgroup::release_barrier_if_full() {
 void Workgroup::run(Wave& wave) {
   const uint64_t before = wave.instructions;
   wave.mfmas = 0;
-  while (wave.state == Wave::State::ready && wave.instructions - before < steps_in_a_turn) {
+  while (wave.state == Wave::State::ready && wave.instructions - before < kStepsInATurn) {
     const Op* first = wave.next;
-    if ((wave.mode & mode::gpr_indexing) != 0) {
+    if ((wave.mode & mode::kGprIndexing) != 0) {
       run_indexed(wave);
     } else if (watched_) {
       run_straight<true>(wave);
@@ -163,7 +164,7 @@ void Workgroup::run_straight(Wave& wave) {
 // Under GPR indexing M0 moves register operands, so both the instruction and its observers get a copy that says so.
 void Workgroup::run_indexed(Wave& wave) {
   current_ = wave.next++;
-  const Op moved = isa::with_indexing(*current_, wave.scalar(reg::m0));
+  const Op moved = isa::with_indexing(*current_, wave.scalar(reg::kM0));
   if (watched_) observer_->before(wave, moved);
   moved.execute(wave, moved);
 }

@@ -85,7 +85,7 @@ class Workgroup {
   Dim3 id_;
   std::vector<Row> lds_storage_;
   std::vector<std::unique_ptr<Wave>> waves_;
-  size_t wave_count_ = 0;
+  std::size_t wave_count_ = 0;
   unsigned initial_sgprs_ = 0;
   uint64_t steps_ = 0;
   const Op* current_ = nullptr;

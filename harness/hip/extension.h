@@ -7,13 +7,7 @@
 
 extern "C" {
 
-/// Changes the settings that the JSON object names:
-///   "sanitize": true            bounds are checked either way
-///   "threads": 0                0 means one for each core
-///   "step_limit": N             wave instructions that one workgroup may execute before it counts as hung
-///   "memory_limit": N           bytes that may be allocated at once, sparse buffers aside
-///   "sample_workgroups": 0      run only this many of a launch, the first and the last among them; 0 means all
-///   "patches": [{"kernel", "offset", "text"}]   instructions replaced by other assembly text, to plant faults
+/// Changes the settings that the JSON object names. They are the fields of `Settings` in findings/settings.hpp.
 int mxv_emu_configure(const char* json);
 
 /// Allocates zeroed memory whose untouched pages cost nothing. The host may read and write it; hipFree releases it.
@@ -41,10 +35,7 @@ enum MxvByteState : uint8_t {
 /// MxvByteState bits of all `size` bytes; they are 0 when the sanitizers are off.
 int mxv_emu_inspect_output(const void* pointer, size_t size, const uint8_t* mask, uint8_t* states);
 
-/// What happened since the last call, as JSON:
-///   "findings": [{"kind", "severity", "message", "site"}]   `site` is equal for one fault seen in several runs
-///   "launches": [{"kernel", "grid", "block", "workgroups", "workgroups_run", "completed", "instructions", "mfmas",
-///                 "bytes_loaded", "bytes_stored", "vgprs", "agprs", "sgprs", "lds_bytes", "scratch_bytes", "spills"}]
+/// What happened since the last call, as JSON: the `Activity` of findings/activity.hpp.
 /// A launch that hangs, traps or meets something unsupported is not `completed`, and has a finding that says why.
 const char* mxv_emu_take_report(void);
 

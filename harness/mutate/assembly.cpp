@@ -7,7 +7,7 @@
 namespace mxv::mutate {
 namespace {
 
-constexpr int vcc_lo = 106;  // Its number as a scalar operand.
+constexpr int kVccLo = 106;  // Its number as a scalar operand.
 
 }  // namespace
 
@@ -28,7 +28,8 @@ Assembly::Assembly(std::string_view text) {
 
 std::string Assembly::text() const {
   std::string text = mnemonic;
-  for (size_t index = 0; index < operands.size(); ++index) text.append(index == 0 ? " " : ", ").append(operands[index]);
+  for (std::size_t index = 0; index < operands.size(); ++index)
+    text.append(index == 0 ? " " : ", ").append(operands[index]);
   for (const std::string& modifier : modifiers) text.append(" ").append(modifier);
   return text;
 }
@@ -48,17 +49,17 @@ std::optional<int> Assembly::wait_count(std::string_view counter) const {
 
 std::optional<RegisterRange> registers_of(std::string_view operand) {
   // Input modifiers wrap the register: -v1, |v1|, sext(v1).
-  if (const size_t open = operand.rfind('('); open != std::string_view::npos) operand.remove_prefix(open + 1);
+  if (const std::size_t open = operand.rfind('('); open != std::string_view::npos) operand.remove_prefix(open + 1);
   operand.remove_prefix(std::min(operand.find_first_not_of("-|"), operand.size()));
   operand = operand.substr(0, operand.find_first_of("|)]"));
 
   if (operand.starts_with("vcc")) {
-    return RegisterRange{'s', vcc_lo + (operand == "vcc_hi" ? 1 : 0), vcc_lo + (operand == "vcc_lo" ? 0 : 1)};
+    return RegisterRange{'s', kVccLo + (operand == "vcc_hi" ? 1 : 0), kVccLo + (operand == "vcc_lo" ? 0 : 1)};
   }
   if (operand.empty() || !contains("vas", operand.substr(0, 1))) return std::nullopt;
   const char file = operand.front();
   operand.remove_prefix(operand.substr(1).starts_with('[') ? 2 : 1);
-  const size_t colon = operand.find(':');
+  const std::size_t colon = operand.find(':');
   const auto first = integer_of(operand.substr(0, colon));
   const auto last = colon == std::string_view::npos ? first : integer_of(operand.substr(colon + 1));
   if (!first || !last) return std::nullopt;

@@ -31,17 +31,17 @@ std::string obstacle_in(const check::TargetReport& baseline) {
 std::uint64_t step_limit_after(const check::TargetReport& baseline) {
   std::uint64_t largest = 0;
   for (const check::ShapeResult& shape : baseline.shapes) {
-    for (const check::Launch& launch : shape.launches) largest = std::max(largest, launch.instructions);
+    for (const LaunchRecord& launch : shape.launches) largest = std::max(largest, launch.instructions);
   }
   return 4 * largest + 100'000;
 }
 
 void choose_mutants(const check::TargetReport& baseline, const CampaignOptions& options, Campaign& campaign) {
   std::vector<Mutant> mutants;
-  for (const check::KernelListing& listing : baseline.listing) {
+  for (const KernelListing& listing : baseline.listing) {
     std::ranges::move(mutants_of(listing), std::back_inserter(mutants));
   }
-  for (const Kind kind : all_kinds) {
+  for (const Kind kind : kAllKinds) {
     if (!options.kinds.empty() && std::ranges::count(options.kinds, kind) == 0) continue;
     std::vector<const Mutant*> reached;
     for (const Mutant& mutant : mutants) {
@@ -67,7 +67,7 @@ void try_mutant(const check::Target& target, const check::TargetReport& baseline
   if (trial.verdict == Verdict::unchecked) return;
   if (options.compare_leaderboard) result.leaderboard_catches = leaderboard_catches(target, suite.run);
 
-  const auto& listing = *std::ranges::find(baseline.listing, mutant.kernel, &check::KernelListing::kernel);
+  const auto& listing = *std::ranges::find(baseline.listing, mutant.kernel, &KernelListing::kernel);
   const auto proof = prove_redundant(listing, mutant);
   if (!proof) {
     result.fate = trial.verdict == Verdict::fail ? Fate::killed : Fate::survived;
@@ -83,8 +83,8 @@ void try_mutant(const check::Target& target, const check::TargetReport& baseline
 }  // namespace
 
 std::string_view name_of(Fate fate) {
-  constexpr std::string_view names[] = {"killed", "redundant", "survived", "unchecked", "unreached"};
-  return names[static_cast<int>(fate)];
+  constexpr std::string_view kNames[] = {"killed", "redundant", "survived", "unchecked", "unreached"};
+  return kNames[static_cast<int>(fate)];
 }
 
 Verdict Campaign::verdict() const {

@@ -35,12 +35,12 @@ Node node_of(std::string_view text) {
 }
 
 /// A branch counts signed words from the instruction after it.
-std::optional<size_t> branch_target(const check::KernelListing& listing, size_t index, const Assembly& branch) {
+std::optional<std::size_t> branch_target(const KernelListing& listing, std::size_t index, const Assembly& branch) {
   const auto distance = branch.operands.size() == 1 ? integer_of(branch.operands.front()) : std::nullopt;
   if (!distance) return std::nullopt;
   const auto& instructions = listing.instructions;
   const uint64_t offset = instructions[index].offset + 4 * (int64_t{static_cast<int16_t>(*distance)} + 1);
-  const auto target = std::ranges::find(instructions, offset, &check::ListedInstruction::offset);
+  const auto target = std::ranges::find(instructions, offset, &ListedInstruction::offset);
   if (target == instructions.end()) return std::nullopt;
   return target - instructions.begin();
 }
@@ -56,12 +56,12 @@ bool Node::uses(const RegisterRange& registers) const {
   });
 }
 
-std::optional<std::vector<Node>> flow_of(const check::KernelListing& listing) {
+std::optional<std::vector<Node>> flow_of(const KernelListing& listing) {
   std::vector<Node> nodes;
   nodes.reserve(listing.instructions.size());
-  for (const check::ListedInstruction& instruction : listing.instructions) nodes.push_back(node_of(instruction.text));
+  for (const ListedInstruction& instruction : listing.instructions) nodes.push_back(node_of(instruction.text));
 
-  for (size_t index = 0; index < nodes.size(); ++index) {
+  for (std::size_t index = 0; index < nodes.size(); ++index) {
     Node& node = nodes[index];
     const std::string& mnemonic = node.assembly.mnemonic;
     if (starts_with_any(mnemonic, {"s_setpc", "s_swappc", "s_call", "s_set_gpr_idx", "s_movrel"})) return std::nullopt;
@@ -72,7 +72,7 @@ std::optional<std::vector<Node>> flow_of(const check::KernelListing& listing) {
     }
     const bool falls_through = mnemonic != "s_branch" && mnemonic != "s_endpgm" && index + 1 < nodes.size();
     if (falls_through) node.successors.push_back(index + 1);
-    for (const size_t successor : node.successors) nodes[successor].predecessors.push_back(index);
+    for (const std::size_t successor : node.successors) nodes[successor].predecessors.push_back(index);
   }
   return nodes;
 }

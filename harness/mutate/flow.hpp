@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "check/finding.hpp"
+#include "findings/activity.hpp"
 #include "mutate/assembly.hpp"
 
 namespace mxv::mutate {
@@ -20,8 +20,8 @@ enum class Queue {
 
 struct Node {
   Assembly assembly;
-  std::vector<size_t> successors;
-  std::vector<size_t> predecessors;
+  std::vector<std::size_t> successors;
+  std::vector<std::size_t> predecessors;
 
   Queue queue = Queue::none;
   bool touches_lds = false;
@@ -37,6 +37,6 @@ struct Node {
 
 /// One node for each instruction, the entry first. Unset if the kernel has calls, computed jumps or indexed
 /// registers, which this cannot follow.
-std::optional<std::vector<Node>> flow_of(const check::KernelListing& listing);
+std::optional<std::vector<Node>> flow_of(const KernelListing& listing);
 
 }  // namespace mxv::mutate

@@ -12,7 +12,7 @@ namespace {
 
 using Texts = std::vector<std::string>;
 
-std::string with_modifier(Assembly instruction, size_t index, std::string modifier) {
+std::string with_modifier(Assembly instruction, std::size_t index, std::string modifier) {
   instruction.modifiers[index] = std::move(modifier);
   return instruction.text();
 }
@@ -51,7 +51,7 @@ Texts change_constant(const Assembly& instruction) {
   // A lone operand is a branch distance, a count of wait states or a hint, and never data.
   if (instruction.operands.size() < 2) return texts;
   const bool scalar_load = mnemonic.starts_with("s_load") || mnemonic.starts_with("s_buffer_load");
-  for (size_t index = 0; index < instruction.operands.size(); ++index) {
+  for (std::size_t index = 0; index < instruction.operands.size(); ++index) {
     const std::string& operand = instruction.operands[index];
     if (const auto value = integer_of(operand)) {
       Assembly changed = instruction;
@@ -59,9 +59,9 @@ Texts change_constant(const Assembly& instruction) {
       texts.push_back(changed.text());
     }
   }
-  for (size_t index = 0; index < instruction.modifiers.size(); ++index) {
+  for (std::size_t index = 0; index < instruction.modifiers.size(); ++index) {
     const std::string_view modifier = instruction.modifiers[index];
-    const size_t start = modifier.find(':') + 1;
+    const std::size_t start = modifier.find(':') + 1;
     const auto value = integer_of(modifier.substr(start));
     if (!modifier.starts_with("offset") || !value) continue;
     texts.push_back(with_modifier(instruction, index, fmt::format("{}{}", modifier.substr(0, start), *value ^ 16)));
@@ -73,7 +73,7 @@ Texts change_constant(const Assembly& instruction) {
 Texts change_comparison(const Assembly& instruction) {
   const std::string& mnemonic = instruction.mnemonic;
   if (!mnemonic.starts_with("v_cmp") && !mnemonic.starts_with("s_cmp")) return {};
-  const size_t start = mnemonic.find('_', 2) + 1;
+  const std::size_t start = mnemonic.find('_', 2) + 1;
   const std::string relation = mnemonic.substr(start, mnemonic.find('_', start) - start);
   const char* unequal = mnemonic.starts_with("s_") ? "lg" : contains(mnemonic, "_f") ? "neq" : "ne";
   const std::pair<std::string_view, std::string_view> partners[] = {
@@ -88,12 +88,12 @@ Texts change_comparison(const Assembly& instruction) {
 }
 
 /// Flips one entry of op_sel, which the disassembler leaves out while all of it is 0.
-std::string flip_op_sel(Assembly instruction, std::string_view all_zero, size_t entry) {
-  constexpr std::string_view prefix = "op_sel:[";
+std::string flip_op_sel(Assembly instruction, std::string_view all_zero, std::size_t entry) {
+  constexpr std::string_view kPrefix = "op_sel:[";
   auto& modifiers = instruction.modifiers;
-  auto op_sel = std::ranges::find_if(modifiers, [&](const std::string& text) { return text.starts_with(prefix); });
+  auto op_sel = std::ranges::find_if(modifiers, [&](const std::string& text) { return text.starts_with(kPrefix); });
   if (op_sel == modifiers.end()) op_sel = modifiers.emplace(modifiers.begin(), all_zero);
-  op_sel->at(prefix.size() + 2 * entry) ^= 1;
+  op_sel->at(kPrefix.size() + 2 * entry) ^= 1;
   return instruction.text();
 }
 
@@ -107,7 +107,7 @@ Texts change_byte_select(const Assembly& instruction) {
     return {flip_op_sel(instruction, "op_sel:[0,0,0]", 0)};
   }
   Texts texts;
-  for (size_t index = 0; index < instruction.modifiers.size(); ++index) {
+  for (std::size_t index = 0; index < instruction.modifiers.size(); ++index) {
     std::string modifier = instruction.modifiers[index];
     if (!contains(modifier, "_sel:BYTE_") && !contains(modifier, "_sel:WORD_")) continue;
     modifier.back() ^= 1;
@@ -122,7 +122,7 @@ struct Operator {
   Texts (*apply)(const Assembly&);
 };
 
-constexpr Operator operators[] = {
+constexpr Operator kOperators[] = {
     {Kind::wait, "wait", weaken_wait},
     {Kind::barrier, "barrier", drop_barrier},
     {Kind::nop, "nop", drop_nop},
@@ -133,17 +133,17 @@ constexpr Operator operators[] = {
 
 }  // namespace
 
-std::string_view name_of(Kind kind) { return std::ranges::find(operators, kind, &Operator::kind)->name; }
+std::string_view name_of(Kind kind) { return std::ranges::find(kOperators, kind, &Operator::kind)->name; }
 
 Kind find_kind(std::string_view name) {
-  return find_by_name(operators, name, "mutant kind", [](const Operator& row) { return row.name; }).kind;
+  return find_by_name(kOperators, name, "mutant kind", [](const Operator& row) { return row.name; }).kind;
 }
 
-std::vector<Mutant> mutants_of(const check::KernelListing& listing) {
+std::vector<Mutant> mutants_of(const KernelListing& listing) {
   std::vector<Mutant> mutants;
-  for (const check::ListedInstruction& original : listing.instructions) {
+  for (const ListedInstruction& original : listing.instructions) {
     const Assembly instruction(original.text);
-    for (const Operator& change : operators) {
+    for (const Operator& change : kOperators) {
       for (std::string& text : change.apply(instruction)) {
         mutants.push_back({change.kind, listing.kernel, original, std::move(text)});
       }

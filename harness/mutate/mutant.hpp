@@ -5,13 +5,13 @@
 #include <string_view>
 #include <vector>
 
-#include "check/finding.hpp"
+#include "findings/activity.hpp"
 
 namespace mxv::mutate {
 
 enum class Kind { wait, barrier, nop, constant, comparison, byte_select };
 
-inline constexpr Kind all_kinds[] = {Kind::wait,     Kind::barrier,    Kind::nop,
+inline constexpr Kind kAllKinds[] = {Kind::wait,     Kind::barrier,    Kind::nop,
                                      Kind::constant, Kind::comparison, Kind::byte_select};
 
 std::string_view name_of(Kind kind);
@@ -25,12 +25,12 @@ constexpr bool is_synchronization(Kind kind) { return kind == Kind::wait || kind
 struct Mutant {
   Kind kind;
   std::string kernel;
-  check::ListedInstruction original;
+  ListedInstruction original;
   /// The instruction in its place; empty if it is deleted.
   std::string text;
 };
 
 /// Every mutant of one kernel, in the order of its code, reached or not.
-std::vector<Mutant> mutants_of(const check::KernelListing& listing);
+std::vector<Mutant> mutants_of(const KernelListing& listing);
 
 }  // namespace mxv::mutate

@@ -11,7 +11,7 @@ namespace {
 using Flow = std::vector<Node>;
 
 /// No wait can name a larger count, so older operations need not be told apart.
-constexpr int oldest = 63;
+constexpr int kOldest = 63;
 
 /// Whether `wait` proves an operation complete after which `younger` more have entered its queue.
 bool completes(const Assembly& wait, Queue queue, int younger) {
@@ -43,9 +43,9 @@ enum class Exposure { never_late, harmless, noticed };
 
 /// Follows one operation down every path. It is late from where the original wait would have completed it and the
 /// weakened one does not, until some wait does.
-Exposure follow(const Flow& flow, size_t issued_at, size_t weakened_at, const Assembly& weakened) {
+Exposure follow(const Flow& flow, std::size_t issued_at, std::size_t weakened_at, const Assembly& weakened) {
   struct State {
-    size_t index;
+    std::size_t index;
     int younger;
     bool late;
     auto operator<=>(const State&) const = default;
@@ -54,7 +54,7 @@ Exposure follow(const Flow& flow, size_t issued_at, size_t weakened_at, const As
   std::set<State> seen;
   std::vector<State> open;
   const auto go_on = [&](const State& from) {
-    for (const size_t successor : flow[from.index].successors) {
+    for (const std::size_t successor : flow[from.index].successors) {
       const State next = {successor, from.younger, from.late};
       if (seen.insert(next).second) open.push_back(next);
     }
@@ -72,15 +72,15 @@ Exposure follow(const Flow& flow, size_t issued_at, size_t weakened_at, const As
       exposure = Exposure::harmless;
     }
     if (state.late && could_notice(node, operation)) return Exposure::noticed;
-    if (node.queue == operation.queue) state.younger = std::min(state.younger + 1, oldest);
+    if (node.queue == operation.queue) state.younger = std::min(state.younger + 1, kOldest);
     go_on(state);
   }
   return exposure;
 }
 
-std::optional<std::string> prove_wait(const Flow& flow, size_t index, const Assembly& weakened) {
+std::optional<std::string> prove_wait(const Flow& flow, std::size_t index, const Assembly& weakened) {
   Exposure worst = Exposure::never_late;
-  for (size_t issued_at = 0; issued_at < flow.size(); ++issued_at) {
+  for (std::size_t issued_at = 0; issued_at < flow.size(); ++issued_at) {
     if (flow[issued_at].queue != Queue::none) worst = std::max(worst, follow(flow, issued_at, index, weakened));
   }
   if (worst == Exposure::noticed) return std::nullopt;
@@ -89,11 +89,11 @@ std::optional<std::string> prove_wait(const Flow& flow, size_t index, const Asse
 }
 
 /// Whether some path from `start` along `edges` meets a node that has `property`.
-bool reaches(const Flow& flow, size_t start, std::vector<size_t> Node::* edges, bool Node::* property) {
+bool reaches(const Flow& flow, std::size_t start, std::vector<std::size_t> Node::* edges, bool Node::* property) {
   std::vector<bool> seen(flow.size());
-  std::vector<size_t> open = flow[start].*edges;
+  std::vector<std::size_t> open = flow[start].*edges;
   while (!open.empty()) {
-    const size_t index = open.back();
+    const std::size_t index = open.back();
     open.pop_back();
     if (seen[index]) continue;
     seen[index] = true;
@@ -105,7 +105,7 @@ bool reaches(const Flow& flow, size_t start, std::vector<size_t> Node::* edges, 
 
 /// Waves may meet at different barriers, so the search does not stop at the next one: only a barrier that lies
 /// outside all use of LDS is proven idle.
-std::optional<std::string> prove_barrier(const Flow& flow, size_t index) {
+std::optional<std::string> prove_barrier(const Flow& flow, std::size_t index) {
   if (reaches(flow, index, &Node::predecessors, &Node::writes_global)) return std::nullopt;
   if (reaches(flow, index, &Node::successors, &Node::touches_lds)) return std::nullopt;
   return "no path writes global memory before it, and none touches LDS after it";
@@ -113,13 +113,13 @@ std::optional<std::string> prove_barrier(const Flow& flow, size_t index) {
 
 }  // namespace
 
-std::optional<std::string> prove_redundant(const check::KernelListing& listing, const Mutant& mutant) {
+std::optional<std::string> prove_redundant(const KernelListing& listing, const Mutant& mutant) {
   if (!is_synchronization(mutant.kind)) return std::nullopt;
   const auto flow = flow_of(listing);
   if (!flow) return std::nullopt;
   const auto& instructions = listing.instructions;
-  const size_t index =
-      std::ranges::find(instructions, mutant.original.offset, &check::ListedInstruction::offset) - instructions.begin();
+  const std::size_t index =
+      std::ranges::find(instructions, mutant.original.offset, &ListedInstruction::offset) - instructions.begin();
   return mutant.kind == Kind::wait ? prove_wait(*flow, index, Assembly(mutant.text)) : prove_barrier(*flow, index);
 }
 

@@ -10,6 +10,6 @@
 namespace mxv::mutate {
 
 /// The argument, if one holds. Unset means no proof, which is not to say that the mutant is wrong.
-std::optional<std::string> prove_redundant(const check::KernelListing& listing, const Mutant& mutant);
+std::optional<std::string> prove_redundant(const KernelListing& listing, const Mutant& mutant);
 
 }  // namespace mxv::mutate

@@ -12,7 +12,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr Fate all_fates[] = {Fate::killed, Fate::redundant, Fate::survived, Fate::unchecked, Fate::unreached};
+constexpr Fate kAllFates[] = {Fate::killed, Fate::redundant, Fate::survived, Fate::unchecked, Fate::unreached};
 
 /// Of one kind, or of all.
 std::size_t count(const Campaign& campaign, std::optional<Kind> kind,
@@ -33,16 +33,16 @@ std::size_t count_run(const Campaign& campaign, std::optional<Kind> kind) {
 std::string table_row(const Campaign& campaign, std::optional<Kind> kind) {
   if (count_run(campaign, kind) + count(campaign, kind, Fate::unreached) == 0) return "";
   std::string row = fmt::format("  {:<12}{:>6}", kind ? name_of(*kind) : "all", count_run(campaign, kind));
-  for (const Fate fate : all_fates) row += fmt::format("{:>11}", count(campaign, kind, fate));
+  for (const Fate fate : kAllFates) row += fmt::format("{:>11}", count(campaign, kind, fate));
   if (campaign.compared_leaderboard) row += fmt::format("{:>13}", count(campaign, kind, &Result::leaderboard_catches));
   return row + "\n";
 }
 
 std::string table(const Campaign& campaign) {
   std::string text = fmt::format("  {:<12}{:>6}", "kind", "run");
-  for (const Fate fate : all_fates) text += fmt::format("{:>11}", name_of(fate));
+  for (const Fate fate : kAllFates) text += fmt::format("{:>11}", name_of(fate));
   text += campaign.compared_leaderboard ? "  leaderboard\n" : "\n";
-  for (const Kind kind : all_kinds) text += table_row(campaign, kind);
+  for (const Kind kind : kAllKinds) text += table_row(campaign, kind);
   return text + table_row(campaign, std::nullopt);
 }
 
@@ -69,7 +69,7 @@ Json json_of(const Campaign& campaign) {
                  {"run", count_run(campaign, std::nullopt)},
                  {"fell_back", campaign.fell_back},
                  {"left_out", campaign.left_out}};
-  for (const Fate fate : all_fates) target[name_of(fate)] = count(campaign, std::nullopt, fate);
+  for (const Fate fate : kAllFates) target[name_of(fate)] = count(campaign, std::nullopt, fate);
   Json& mutants = target["mutants"] = Json::array();
   for (const Result& result : campaign.results) {
     const Mutant& mutant = result.mutant;

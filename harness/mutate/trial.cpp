@@ -12,9 +12,9 @@ namespace mxv::mutate {
 
 Trial trial_of(const check::TargetReport& report) {
   const auto error = std::ranges::find_if(report.faults, [](const auto& fault) { return fault.finding.is_error(); });
-  if (error != report.faults.end()) return {report.verdict, error->finding.kind};
+  if (error != report.faults.end()) return {report.verdict, std::string(name_of(error->finding.kind))};
   if (report.verdict == check::Verdict::pass) {
-    return {report.verdict, report.faults.empty() ? "" : report.faults.front().finding.kind};
+    return {report.verdict, report.faults.empty() ? "" : std::string(name_of(report.faults.front().finding.kind))};
   }
   std::string reason = report.gaps.empty() ? "no case ran" : report.gaps.front();
   if (!report.faults.empty()) reason += ": " + report.faults.front().finding.message;
@@ -28,12 +28,12 @@ Trial run_trial(const check::Target& target, check::CheckOptions options) {
 }
 
 bool leaderboard_catches(const check::Target& target, check::RunOptions options) {
-  constexpr std::size_t test_shapes = 4;  // The other six are only timed.
+  constexpr std::size_t kTestShapes = 4;  // The other six are only timed.
   options.sanitize = false;
   options.threads = 1;
   options.step_limit.reset();
   check::Session session(target, options);
-  return std::ranges::any_of(std::span(fixtures::kLeaderboardShapes).first(test_shapes), [&](check::Shape shape) {
+  return std::ranges::any_of(std::span(fixtures::kLeaderboardShapes).first(kTestShapes), [&](check::Shape shape) {
     const check::Outcome outcome = session.check({check::Entry::gemm, shape});
     return outcome.status == check::Outcome::Status::failed && !outcome.leaderboard_accepts;
   });

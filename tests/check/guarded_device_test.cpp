@@ -11,11 +11,11 @@ namespace {
 class HostDriver : public Driver {
  public:
   std::string device_name() override { return "host"; }
-  void* allocate(size_t size) override { return std::malloc(size); }
+  void* allocate(std::size_t size) override { return std::malloc(size); }
   void release(void* pointer) override { std::free(pointer); }
-  void upload(void* to, const void* from, size_t size) override { std::memcpy(to, from, size); }
-  void download(void* to, const void* from, size_t size) override { upload(to, from, size); }
-  void fill(void* to, uint8_t byte, size_t size) override { std::memset(to, byte, size); }
+  void upload(void* to, const void* from, std::size_t size) override { std::memcpy(to, from, size); }
+  void download(void* to, const void* from, std::size_t size) override { upload(to, from, size); }
+  void fill(void* to, uint8_t byte, std::size_t size) override { std::memset(to, byte, size); }
   void synchronize() override {}
 };
 
@@ -28,7 +28,7 @@ TEST(GuardedDevice, ReportsAStoreOneByteOutsideOnce) {
     c[offset] = 0;
     const std::vector<Finding> findings = device->take_activity().findings;
     ASSERT_EQ(findings.size(), 1U);
-    EXPECT_EQ(findings[0].kind, "out-of-bounds");
+    EXPECT_EQ(findings[0].kind, FindingKind::out_of_bounds);
     EXPECT_THAT(findings[0].message, ::testing::EndsWith("offset " + std::to_string(offset)));
   }
   device->release(c);

@@ -53,7 +53,7 @@ TEST(Reports, ASubmissionsTwoVerdictsNeedTheirOwnEvidence) {
   EXPECT_EQ(report.is_right_on_task(), std::nullopt);
   report.shapes_were_generated = true;
   EXPECT_EQ(report.is_right_on_task(), true);
-  report.faults.push_back({.finding = {kind::mismatch}, .seen_on = {{64, 64, 320}}});
+  report.faults.push_back({.finding = {FindingKind::mismatch}, .seen_on = {{64, 64, 320}}});
   EXPECT_EQ(report.is_right_on_task(), false);
   report.needs_new_addresses = true;
   EXPECT_EQ(report.passes_leaderboard(), std::nullopt);

@@ -10,7 +10,7 @@ inline TargetReport failing_report(const std::string& name) {
   report.shapes = {{Entry::gemm, {1, 16, 64}, Outcome::Status::passed, 1},
                    {Entry::gemm, {2, 16, 64}, Outcome::Status::failed, 1},
                    {Entry::gemm, {3, 16, 64}, Outcome::Status::failed, 1}};
-  report.faults = {{{kind::mismatch, Severity::error, "in " + name},
+  report.faults = {{{FindingKind::mismatch, Severity::error, "in " + name},
                     Reproduction{{Entry::gemm, {2, 16, 64}}},
                     {{2, 16, 64}, {3, 16, 64}}}};
   report.settle();

@@ -51,10 +51,10 @@ TEST_F(Conformance, EveryProbeIsRecordedAndSeesItsInputs) {
 TEST_F(Conformance, TheBufferProbeTellsTheTwoSoffsetRulesApart) {
   // With soffset 256 and num_records 256, the ISA guide's rule would load the lane's word and silicon's gives 0.
   const ProbeRun& run = run_of("buffer-load");
-  const size_t lane = 11 * lanes;
+  const std::size_t lane = 11 * kLanes;
   ASSERT_THAT(Words(&run.inputs[4 * lane], &run.inputs[4 * lane + 3]), ElementsAre(0, 256, 256));
   EXPECT_EQ(run.outputs[4 * lane + 3], 0U);
-  EXPECT_EQ(run.outputs[4 * (lane + lanes) + 3], 0xab10U);
+  EXPECT_EQ(run.outputs[4 * (lane + kLanes) + 3], 0xab10U);
 }
 
 TEST_F(Conformance, EveryDifferentWordIsListed) {

@@ -21,7 +21,7 @@ void require(cudaError_t error) {
 
 class Buffer {
  public:
-  explicit Buffer(size_t size, int byte = 0xFF) : size_(size) {
+  explicit Buffer(std::size_t size, int byte = 0xFF) : size_(size) {
     void* data = nullptr;
     require(cudaMalloc(&data, size));
     data_.reset(static_cast<char*>(data));
@@ -30,16 +30,16 @@ class Buffer {
 
   /// Zeros, and then the matrix at the very end.
   template <class T>
-  explicit Buffer(const Matrix<T>& matrix, size_t bytes_before = 0)
+  explicit Buffer(const Matrix<T>& matrix, std::size_t bytes_before = 0)
       : Buffer(bytes_before + matrix.flat().size_bytes(), 0) {
     require(cudaMemcpy(data() + bytes_before, matrix.data(), matrix.flat().size_bytes(), cudaMemcpyDefault));
   }
 
   char* data() const { return data_.get(); }
-  size_t size() const { return size_; }
+  std::size_t size() const { return size_; }
 
   /// The last rows and columns of a matrix that is `width` wide.
-  Matrix<Bf16> corner(size_t rows, size_t columns, size_t width) const {
+  Matrix<Bf16> corner(std::size_t rows, std::size_t columns, std::size_t width) const {
     Matrix<Bf16> corner(rows, columns);
     const char* first = data() + size_ - ((rows - 1) * width + columns) * sizeof(Bf16);
     require(cudaDeviceSynchronize());
@@ -50,13 +50,13 @@ class Buffer {
 
  private:
   std::unique_ptr<char, cudaError_t (*)(void*)> data_{nullptr, cudaFree};
-  size_t size_;
+  std::size_t size_;
 };
 
 class Hopper : public ::testing::TestWithParam<Variant> {
  protected:
   /// Runs `problem` as the last rows and columns of a larger one. `more_n` is a multiple of 256.
-  static void expect_right(const fixtures::Problem& problem, size_t more_m = 0, size_t more_n = 0) {
+  static void expect_right(const fixtures::Problem& problem, std::size_t more_m = 0, std::size_t more_n = 0) {
     const auto [m, n, k] = problem.recipe.shape;
     const Shape shape{static_cast<int>(m + more_m), static_cast<int>(n + more_n), static_cast<int>(k)};
     const Buffer a(problem.a, more_m * k * sizeof(Bf16));
@@ -96,7 +96,7 @@ TEST_P(Hopper, RefusesNullAndMisalignedPointers) {
 
 TEST(HopperWorkspace, HoldsAInBf16AndIsRequired) {
   constexpr Shape kShape{65, 16, 128};
-  constexpr size_t kBytes = sizeof(Bf16) * 128 * 128;
+  constexpr std::size_t kBytes = sizeof(Bf16) * 128 * 128;
   EXPECT_EQ(workspace_bytes(Variant::blocked, kShape), kBytes);
   EXPECT_EQ(gemm(Variant::blocked, kShape, kAligned, {nullptr, never_touched, kBytes - 1}), cudaErrorInvalidValue);
 }
@@ -111,16 +111,16 @@ TEST(HopperWorkspace, AutomaticNeedsOneOnlyForManyRows) {
 TEST_P(Hopper, TakesEveryScaleOfAAgainstEveryScaleOfB) {
   MXV_SKIP_WITHOUT_HOPPER();
   fixtures::Problem problem = fixtures::generate({.shape = {264, 256, 128}});
-  for (size_t row = 0; row < problem.a.rows(); ++row) {
+  for (std::size_t row = 0; row < problem.a.rows(); ++row) {
     // From subnormal to the largest binade.
     const int exponent = static_cast<int>(row) - 136;
     for (Bf16& x : problem.a.row(row)) {
       x = reference::to_bf16(std::ldexp(std::clamp(double{to_float(x)}, -1.875, 1.875), exponent));
     }
   }
-  for (size_t row = 0; row < problem.b_q.scale.rows(); ++row) {
+  for (std::size_t row = 0; row < problem.b_q.scale.rows(); ++row) {
     // With bytes 253 and 254, B itself overflows.
-    std::ranges::fill(problem.b_q.scale.row(row), row == reference::kE8m0Nan ? row : std::min<size_t>(row, 252));
+    std::ranges::fill(problem.b_q.scale.row(row), row == reference::kE8m0Nan ? row : std::min<std::size_t>(row, 252));
   }
   expect_right(fixtures::make_problem(problem.recipe, problem.a, problem.b_q));
 }
@@ -129,8 +129,8 @@ TEST_P(Hopper, TakesEveryScaleOfAAgainstEveryScaleOfB) {
 TEST_P(Hopper, ZerosTimesHugeValuesLeaveTinySumsExact) {
   MXV_SKIP_WITHOUT_HOPPER();
   fixtures::Problem problem = fixtures::generate({.shape = {16, 32, 64}});
-  for (size_t row = 0; row < problem.a.rows(); ++row) std::ranges::fill(problem.a.row(row).first(32), Bf16{0});
-  for (size_t row = 0; row < problem.b_q.scale.rows(); ++row) {
+  for (std::size_t row = 0; row < problem.a.rows(); ++row) std::ranges::fill(problem.a.row(row).first(32), Bf16{0});
+  for (std::size_t row = 0; row < problem.b_q.scale.rows(); ++row) {
     problem.b_q.scale(row, 0) = 252;
     problem.b_q.scale(row, 1) = 20;
   }

@@ -22,7 +22,7 @@ TEST(Launch, SetsIdsHiddenArgumentsAndPreloadedOnes) {
 
 TEST(Launch, CountsWhatRan) {
   const Ran ran = run_kernel(assemble("global_load_dwordx2 v[2:3], v1, s[4:5]"), {.workgroups = 3, .threads = 128});
-  EXPECT_EQ(ran.counts.workgroups, 3);
+  EXPECT_EQ(ran.counts.workgroups_run, 3);
   EXPECT_EQ(ran.counts.instructions, 3 * 2 * 7);
   EXPECT_EQ(ran.counts.bytes_loaded, 3 * (128 * 8 + 2 * 24));
 }

@@ -18,7 +18,7 @@ TEST(Loader, NamesTheProcessorOfForeignCode) {
 
 TEST(Loader, RefusesEveryTruncation) {
   const std::vector<std::byte> whole = assemble("");
-  for (size_t size = 0; size < whole.size(); size += 37) {
+  for (std::size_t size = 0; size < whole.size(); size += 37) {
     EXPECT_THROW(emulator::survey(std::span(whole).first(size)), emulator::LoadError) << size;
   }
 }

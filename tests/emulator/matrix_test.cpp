@@ -12,11 +12,11 @@ namespace {
 using emulator::Row;
 
 // A is in v10 and up, B in v18, the scales in v26 and v27, and C in v28.
-constexpr unsigned a_row = 0;
-constexpr unsigned b_row = 8;
-constexpr unsigned scale_row = 16;
-constexpr unsigned c_row = 18;
-constexpr unsigned input_rows = 34;
+constexpr unsigned kARow = 0;
+constexpr unsigned kBRow = 8;
+constexpr unsigned kScaleRow = 16;
+constexpr unsigned kCRow = 18;
+constexpr unsigned kInputRows = 34;
 
 struct Mfma {
   unsigned size;
@@ -36,7 +36,7 @@ struct Mfma {
     };
     return {fmt::format("{} v[100:{}], v[10:{}], v[18:{}], v[28:{}]{}", mnemonic, 99 + results(), last(10, a),
                         last(18, b), 27 + results(), tail),
-            input_rows, results()};
+            kInputRows, results()};
   }
 
   /// The tables of the ISA guide's section 7.1.
@@ -51,12 +51,12 @@ struct Mfma {
 
 /// A's scale is byte 1 and B's byte 2.
 Mfma scaled_mfma(unsigned size, unsigned a, unsigned b) {
-  constexpr std::array formats{fp8, bf8, fp6, bf6, fp4};
+  constexpr std::array kFormats{kFp8, kBf8, kFp6, kBf6, kFp4};
   const unsigned depth = 2048 / size;
   return {size,
           depth,
-          formats[a],
-          formats[b],
+          kFormats[a],
+          kFormats[b],
           fmt::format("v_mfma_scale_f32_{0}x{0}x{1}_f8f6f4", size, depth),
           fmt::format(", v26, v27 op_sel:[1,0,0] op_sel_hi:[0,1,0] cbsz:{} blgp:{}", a, b)};
 }
@@ -66,7 +66,7 @@ using Plain = std::vector<std::vector<long double>>;
 /// Fills one operand's registers with random codes, and gives its values by row and k.
 Plain fill_operand(const Mfma& mfma, bool is_b, unsigned spread, std::mt19937& random, std::vector<Row>& rows) {
   const PlainFormat& format = is_b ? mfma.b : mfma.a;
-  Row& scales = rows[scale_row + (is_b ? 1 : 0)];
+  Row& scales = rows[kScaleRow + (is_b ? 1 : 0)];
   const unsigned shift = is_b ? 16 : 8;
   scales = row_of([&](unsigned) { return (random() & ~(0xFFU << shift)) | (120 + random() % (spread + 1)) << shift; });
   // Few binades, so that the twin's sums are exact.
@@ -78,7 +78,7 @@ Plain fill_operand(const Mfma& mfma, bool is_b, unsigned spread, std::mt19937& r
       const uint32_t code = (lowest + random() % binades) | (random() % 2 == 0 ? format.sign() : 0);
       for (int bit = 0; bit < format.width(); ++bit) {
         const unsigned at = t * format.width() + bit;
-        rows[(is_b ? b_row : a_row) + at / 32][lane] |= (code >> bit & 1) << at % 32;
+        rows[(is_b ? kBRow : kARow) + at / 32][lane] |= (code >> bit & 1) << at % 32;
       }
       const unsigned k = mfma.k_of(format, lane, t);
       const int scale =
@@ -91,14 +91,14 @@ Plain fill_operand(const Mfma& mfma, bool is_b, unsigned spread, std::mt19937& r
 
 void expect_plain_product(const Mfma& mfma, unsigned spread) {
   std::mt19937 random(mfma.depth + spread);
-  std::vector<Row> rows(input_rows);
+  std::vector<Row> rows(kInputRows);
   const Plain a = fill_operand(mfma, false, spread, random, rows);
   const Plain b = fill_operand(mfma, true, spread, random, rows);
   std::vector<Row> expected(mfma.results());
   for (unsigned reg = 0; reg < mfma.results(); ++reg) {
-    rows[c_row + reg] = row_of([&](unsigned) { return bits(static_cast<float>(random() % 4096) / 64); });
+    rows[kCRow + reg] = row_of([&](unsigned) { return bits(static_cast<float>(random() % 4096) / 64); });
     expected[reg] = row_of([&](unsigned lane) {
-      long double sum = as_float(rows[c_row + reg][lane]);
+      long double sum = as_float(rows[kCRow + reg][lane]);
       for (unsigned k = 0; k < mfma.depth; ++k) sum += a[mfma.row_held(reg, lane)][k] * b[lane % mfma.size][k];
       return bits(static_cast<float>(sum));
     });
@@ -122,13 +122,13 @@ TEST(Mfma, FormatsMayDiffer) {
 }
 
 TEST(Mfma, UnscaledFormsFollowTheGeneralLayout) {
-  for (const PlainFormat& format : {f16, bf16}) {
+  for (const PlainFormat& format : {kF16, kBf16}) {
     for (const auto& [size, depth] : {std::pair(16U, 32U), {32U, 16U}, {16U, 16U}, {32U, 8U}}) {
       expect_plain_product(
           {size, depth, format, format, fmt::format("v_mfma_f32_{0}x{0}x{1}_{2}", size, depth, format.name)}, 0);
     }
   }
-  expect_plain_product({16, 32, fp8, bf8, "v_mfma_f32_16x16x32_fp8_bf8"}, 0);
+  expect_plain_product({16, 32, kFp8, kBf8, "v_mfma_f32_16x16x32_fp8_bf8"}, 0);
 }
 
 TEST(Mfma, BytesAreSignedAndTheSumIsAnInteger) {
@@ -140,12 +140,12 @@ TEST(Mfma, BytesAreSignedAndTheSumIsAnInteger) {
 /// Output (0, 0) where every block of A and B is `codes` and block b has the given scale in both.
 float one_output(uint32_t a_codes, std::array<uint32_t, 4> a_scales, uint32_t b_scale, float c) {
   static const Snippet snippet = scaled_mfma(16, 4, 4).snippet();
-  std::vector<Row> rows(input_rows);
-  rows[a_row] = uniform(a_codes);
-  rows[b_row] = uniform(0x22222222);
-  rows[scale_row] = row_of([&](unsigned lane) { return a_scales[lane / 16] << 8; });
-  rows[scale_row + 1] = uniform(b_scale << 16);
-  rows[c_row] = uniform(bits(c));
+  std::vector<Row> rows(kInputRows);
+  rows[kARow] = uniform(a_codes);
+  rows[kBRow] = uniform(0x22222222);
+  rows[kScaleRow] = row_of([&](unsigned lane) { return a_scales[lane / 16] << 8; });
+  rows[kScaleRow + 1] = uniform(b_scale << 16);
+  rows[kCRow] = uniform(bits(c));
   return as_float(snippet(rows)[0][0]);
 }
 

@@ -11,8 +11,8 @@ namespace {
 
 using emulator::Row;
 
-constexpr float infinity = std::numeric_limits<float>::infinity();
-constexpr float quiet_nan = std::numeric_limits<float>::quiet_NaN();
+constexpr float kInfinity = std::numeric_limits<float>::infinity();
+constexpr float kQuietNan = std::numeric_limits<float>::quiet_NaN();
 
 uint32_t to_fp4(float low, float high, float scale) {
   static const Snippet narrow("v_mov_b32 v100, 0\n v_cvt_scalef32_pk_fp4_f32 v100, v10, v11, v12", 3, 1);
@@ -30,10 +30,10 @@ TEST(Fp4Witness, NarrowingDividesByTheScale) {
 }
 
 TEST(Fp4Witness, NanInfinityAndOverflowGiveSix) {
-  EXPECT_EQ(to_fp4(quiet_nan, 0, 4), 0x07);
-  EXPECT_EQ(to_fp4(infinity, 0, 2), 0x07);
+  EXPECT_EQ(to_fp4(kQuietNan, 0, 4), 0x07);
+  EXPECT_EQ(to_fp4(kInfinity, 0, 2), 0x07);
   EXPECT_EQ(to_fp4(256, -256, 0.5), 0xF7);
-  EXPECT_EQ(to_fp4(quiet_nan, infinity, 1), 0x77);
+  EXPECT_EQ(to_fp4(kQuietNan, kInfinity, 1), 0x77);
 }
 
 TEST(Fp4Witness, TiesGoToTheEvenCode) {
@@ -46,9 +46,9 @@ TEST(Fp4Witness, TiesGoToTheEvenCode) {
 }
 
 TEST(Fp4Witness, TheFirstValueGoesToTheLowNibble) {
-  constexpr std::array<float, 8> values{0, 0.5, 1, 1.5, 2, 3, 4, 6};
+  constexpr std::array<float, 8> kValues{0, 0.5, 1, 1.5, 2, 3, 4, 6};
   for (uint32_t both = 0; both < 64; ++both)
-    EXPECT_EQ(to_fp4(values[both % 8], values[both / 8], 1), both % 8 + both / 8 * 16);
+    EXPECT_EQ(to_fp4(kValues[both % 8], kValues[both / 8], 1), both % 8 + both / 8 * 16);
 }
 
 TEST(Fp4Witness, WideningMultipliesEveryCodeByEveryScale) {
@@ -60,7 +60,7 @@ TEST(Fp4Witness, WideningMultipliesEveryCodeByEveryScale) {
     for (unsigned lane = 0; lane < 64; ++lane) {
       const int field = static_cast<int>(first + lane / 16);
       for (const unsigned half : {0, 1}) {
-        const auto expected = static_cast<float>(std::ldexp(fp4.value(codes[lane] >> 4 * half & 15), field - 127));
+        const auto expected = static_cast<float>(std::ldexp(kFp4.value(codes[lane] >> 4 * half & 15), field - 127));
         EXPECT_TRUE(field == 255 ? std::isnan(as_float(result[half][lane])) : result[half][lane] == bits(expected))
             << field;
       }
@@ -91,14 +91,14 @@ TEST(Fp4, NarrowsEveryFiniteBf16AsThePlainTwinDoes) {
     v_cvt_scalef32_pk_fp4_bf16 v4, v3, s10
     v_lshlrev_b32 v2, 2, v2
     global_store_dword v2, v4, s[6:7])");
-  constexpr uint32_t finite = 0x7F80;
+  constexpr uint32_t kFinite = 0x7F80;
   for (const int field : {0, 2, 3, 127, 251, 254}) {
-    Words expected(finite);
-    for (uint32_t code = 0; code < finite; ++code)
-      expected[code] = fp4.nearest(std::ldexp(bf16.value(code), 127 - field)) * 17 + 0x80;
+    Words expected(kFinite);
+    for (uint32_t code = 0; code < kFinite; ++code)
+      expected[code] = kFp4.nearest(std::ldexp(kBf16.value(code), 127 - field)) * 17 + 0x80;
     on_each_cpu_path([&](std::string_view path) {
       const Scene scene{
-          .input = {static_cast<uint32_t>(field) << 23}, .output_words = finite, .workgroups = finite / 64};
+          .input = {static_cast<uint32_t>(field) << 23}, .output_words = kFinite, .workgroups = kFinite / 64};
       EXPECT_TRUE(run_kernel(kernel, scene).output == expected) << "scale field " << field << " on " << path;
     });
   }
@@ -135,14 +135,14 @@ std::vector<float> rounding_probes(const PlainFormat& format) {
   for (uint32_t code = 0; code < format.largest; ++code) {
     const auto middle = static_cast<float>((format.value(code) + format.value(code + 1)) / 2);
     probes.insert(probes.end(), {static_cast<float>(format.value(code)), middle, -std::nextafter(middle, 0.0F),
-                                 std::nextafter(middle, infinity)});
+                                 std::nextafter(middle, kInfinity)});
   }
   probes.resize((probes.size() / 64 + 1) * 64, static_cast<float>(format.value(format.largest)));
   return probes;
 }
 
 TEST(Fp8, RoundsToNearestEvenAndWidensBack) {
-  for (const PlainFormat& format : {fp8, bf8}) {
+  for (const PlainFormat& format : {kFp8, kBf8}) {
     const Snippet both(fmt::format(R"(
       v_mov_b32 v100, 0
       v_cvt_pk_{0}_f32 v100, v10, v10
@@ -153,7 +153,7 @@ TEST(Fp8, RoundsToNearestEvenAndWidensBack) {
                                    format.name),
                        1, 3);
     const std::vector<float> probes = rounding_probes(format);
-    for (size_t first = 0; first < probes.size(); first += 64) {
+    for (std::size_t first = 0; first < probes.size(); first += 64) {
       const auto result = both({row_of([&](unsigned lane) { return bits(probes[first + lane]); })});
       for (unsigned lane = 0; lane < 64; ++lane) {
         const uint32_t code = format.nearest(probes[first + lane]);
@@ -167,20 +167,20 @@ TEST(Fp8, RoundsToNearestEvenAndWidensBack) {
 
 TEST(Fp8, OverflowSaturatesOnlyUnderFp16Ovfl) {
   const std::string narrow = "v_cvt_pk_fp8_f32 v100, v10, v11\n v_cvt_pk_bf8_f32 v100, v10, v11 op_sel:[0,0,1]";
-  EXPECT_EQ(compute(narrow, {bits(1e6), bits(-infinity)}), 0xFC7CFF7F);
-  EXPECT_EQ(compute("s_setreg_imm32_b32 hwreg(HW_REG_MODE, 23, 1), 1\n" + narrow, {bits(1e6), bits(-infinity)}),
+  EXPECT_EQ(compute(narrow, {bits(1e6), bits(-kInfinity)}), 0xFC7CFF7F);
+  EXPECT_EQ(compute("s_setreg_imm32_b32 hwreg(HW_REG_MODE, 23, 1), 1\n" + narrow, {bits(1e6), bits(-kInfinity)}),
             0xFB7BFE7E);
 }
 
 TEST(Fp6, InterleavesTwoTuplesAndWidensBack) {
-  for (const PlainFormat& format : {fp6, bf6}) {
+  for (const PlainFormat& format : {kFp6, kBf6}) {
     const Snippet both(fmt::format("v_cvt_scalef32_2xpk16_{0}_f32 v[50:55], v[10:25], v[26:41], 1.0\n"
                                    "v_cvt_scalef32_pk32_f32_{0} v[100:131], v[50:55], 0.5",
                                    format.name),
                        32, 32);
     const std::vector<float> probes = rounding_probes(format);
     std::vector<Row> inputs(32);
-    for (size_t row = 0; row < 32; ++row)
+    for (std::size_t row = 0; row < 32; ++row)
       inputs[row] = row_of([&](unsigned lane) { return bits(probes[(lane * 2 + row * 5) % probes.size()]); });
     const auto result = both(inputs);
     for (unsigned index = 0; index < 32 * 64; ++index) {

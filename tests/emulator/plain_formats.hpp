@@ -39,13 +39,13 @@ struct PlainFormat {
   }
 };
 
-inline constexpr PlainFormat fp8{"fp8", 4, 3, 0x7E};
-inline constexpr PlainFormat bf8{"bf8", 5, 2, 0x7B};
-inline constexpr PlainFormat fp6{"fp6", 2, 3, 31};
-inline constexpr PlainFormat bf6{"bf6", 3, 2, 31};
-inline constexpr PlainFormat fp4{"fp4", 2, 1, 7};
-inline constexpr PlainFormat f16{"f16", 5, 10, 0x7BFF};
-inline constexpr PlainFormat bf16{"bf16", 8, 7, 0x7F7F};
+inline constexpr PlainFormat kFp8{"fp8", 4, 3, 0x7E};
+inline constexpr PlainFormat kBf8{"bf8", 5, 2, 0x7B};
+inline constexpr PlainFormat kFp6{"fp6", 2, 3, 31};
+inline constexpr PlainFormat kBf6{"bf6", 3, 2, 31};
+inline constexpr PlainFormat kFp4{"fp4", 2, 1, 7};
+inline constexpr PlainFormat kF16{"f16", 5, 10, 0x7BFF};
+inline constexpr PlainFormat kBf16{"bf16", 8, 7, 0x7F7F};
 
 inline uint32_t bits(float value) { return std::bit_cast<uint32_t>(value); }
 inline float as_float(uint32_t bits) { return std::bit_cast<float>(bits); }

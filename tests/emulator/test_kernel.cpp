@@ -14,7 +14,7 @@ namespace {
 
 using emulator::Row;
 
-constexpr const char* kernel_frame = R"(
+constexpr const char* kKernelFrame = R"(
   .text
   .globl test
   .p2align 8
@@ -73,7 +73,7 @@ std::string with_rows(const std::string& body, unsigned inputs, unsigned results
 }  // namespace
 
 std::vector<std::byte> assemble(const std::string& body) {
-  return build("test.s", fmt::format(fmt::runtime(kernel_frame), body),
+  return build("test.s", fmt::format(fmt::runtime(kKernelFrame), body),
                {"--target=amdgcn-amd-amdhsa", "-mcpu=gfx950", "-nogpulib"});
 }
 
@@ -91,25 +91,25 @@ std::vector<std::byte> compile_hip(const std::string& source, const std::vector<
 std::vector<std::string> Ran::kinds() const {
   std::set<std::string> names;
   for (const auto& finding : findings)
-    names.insert(finding.kind + (finding.severity == sanitizer::Severity::error ? "" : "?"));
+    names.insert(std::string(name_of(finding.kind)) + (finding.severity == Severity::error ? "" : "?"));
   return {names.begin(), names.end()};
 }
 
 std::string Ran::messages() const {
   std::string text;
-  for (const auto& finding : findings) text += finding.kind + ": " + finding.message + "\n";
+  for (const auto& finding : findings) text += std::string(name_of(finding.kind)) + ": " + finding.message + "\n";
   return text;
 }
 
 Ran run_kernel(const std::vector<std::byte>& code_object, const Scene& scene) {
-  constexpr size_t workspace_bytes = 4096;
+  constexpr std::size_t kWorkspaceBytes = 4096;
   sanitizer::WatchedDevice device;
   device.settings() = scene.settings;
-  const size_t output_bytes = 4 * scene.output_words;
+  const std::size_t output_bytes = 4 * scene.output_words;
   const std::array buffers{device.allocate(4 * scene.input.size()), device.allocate(output_bytes),
-                           device.allocate(workspace_bytes)};
+                           device.allocate(kWorkspaceBytes)};
   device.copy(buffers[0], scene.input.data(), 4 * scene.input.size());
-  if (scene.zero_workspace) device.fill(buffers[2], std::array{std::byte{0}}, workspace_bytes);
+  if (scene.zero_workspace) device.fill(buffers[2], std::array{std::byte{0}}, kWorkspaceBytes);
   device.describe(buffers[0], "in", true);
   device.describe(buffers[1], "out", false);
   device.describe(buffers[2], "work", false);
@@ -121,9 +121,9 @@ Ran run_kernel(const std::vector<std::byte>& code_object, const Scene& scene) {
   ran.output.resize(scene.output_words);
   device.copy(ran.output.data(), buffers[1], output_bytes);
   device.inspect_output(buffers[1], output_bytes, nullptr, nullptr);
-  sanitizer::Report report = device.take_report();
+  Activity report = device.take_report();
   ran.findings = std::move(report.findings);
-  ran.counts = report.launches.front().counts;
+  ran.counts = report.launches.front();
   return ran;
 }
 
@@ -131,7 +131,8 @@ Snippet::Snippet(const std::string& body, unsigned inputs, unsigned results)
     : code_object_(assemble(with_rows(body, inputs, results))), results_(results) {}
 
 std::vector<Row> Snippet::operator()(const std::vector<Row>& inputs) const {
-  Scene scene{.input = {}, .output_words = size_t{results_} * emulator::wave_size, .settings = {.sanitize = false}};
+  Scene scene{
+      .input = {}, .output_words = std::size_t{results_} * emulator::kWaveSize, .settings = {.sanitize = false}};
   for (const Row& row : inputs) scene.input.insert(scene.input.end(), row.begin(), row.end());
   const Ran ran = run_kernel(code_object_, scene);
   if (!ran.completed || !ran.findings.empty()) throw std::runtime_error(ran.messages());

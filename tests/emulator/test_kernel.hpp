@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "emulator/registers.hpp"
-#include "sanitizer/watched_device.hpp"
+#include "tools/sanitizer/watched_device.hpp"
 
 namespace mxv::testing {
 
@@ -23,19 +23,19 @@ struct Scene {
   /// The read-only buffer "in".
   Words input = Words(1024, 1);
   /// The buffer "out" starts undefined, and is inspected afterwards.
-  size_t output_words = 64;
+  std::size_t output_words = 64;
   /// The buffer "work" has 1024 words, which are zero or undefined.
   bool zero_workspace = true;
   uint32_t workgroups = 1;
   uint32_t threads = 64;
-  sanitizer::Settings settings;
+  Settings settings;
 };
 
 struct Ran {
   bool completed = false;
   Words output;
-  std::vector<sanitizer::Finding> findings;
-  emulator::Counts counts;
+  std::vector<Finding> findings;
+  LaunchRecord counts;
 
   /// Each finding as "kind" or, for a warning, "kind?"; sorted and without repeats.
   std::vector<std::string> kinds() const;
@@ -59,7 +59,7 @@ class Snippet {
 template <class ValueOf>
 emulator::Row row_of(ValueOf value_of) {
   emulator::Row row;
-  for (unsigned lane = 0; lane < emulator::wave_size; ++lane) row[lane] = value_of(lane);
+  for (unsigned lane = 0; lane < emulator::kWaveSize; ++lane) row[lane] = value_of(lane);
   return row;
 }
 

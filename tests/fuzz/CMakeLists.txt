@@ -40,7 +40,7 @@ mxv_fuzzer(options mxv_fuzz_readers)
 
 if(MXV_HAS_EMULATOR)
   file(GLOB_RECURSE emulator CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/harness/emulator/*.cpp
-                                               ${PROJECT_SOURCE_DIR}/harness/sanitizer/*.cpp)
+                                               ${PROJECT_SOURCE_DIR}/harness/tools/sanitizer/*.cpp)
   add_library(mxv_fuzz_emulator OBJECT EXCLUDE_FROM_ALL ${emulator})
   set_target_properties(mxv_fuzz_emulator PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   target_include_directories(mxv_fuzz_emulator SYSTEM PRIVATE ${MXV_LLVM_INCLUDE_DIR})

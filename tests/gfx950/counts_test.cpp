@@ -8,25 +8,25 @@
 namespace mxv::check {
 namespace {
 
-constexpr auto ranked_shapes = std::span(fixtures::kLeaderboardShapes).last<6>();
+constexpr auto kRankedShapes = std::span(fixtures::kLeaderboardShapes).last<6>();
 
-std::vector<Launch> launches_of(Session& session, Shape shape) {
+std::vector<LaunchRecord> launches_of(Session& session, Shape shape) {
   const Outcome outcome = session.check({Entry::gemm, shape});
   EXPECT_EQ(outcome.status, Outcome::Status::passed) << session.target().name << " at " << describe(shape);
   EXPECT_FALSE(outcome.activity.launches.empty());
   return outcome.activity.launches;
 }
 
-uint64_t instructions_of(const std::vector<Launch>& launches) {
+uint64_t instructions_of(const std::vector<LaunchRecord>& launches) {
   uint64_t total = 0;
-  for (const Launch& launch : launches) total += launch.instructions;
+  for (const LaunchRecord& launch : launches) total += launch.instructions;
   return total;
 }
 
 TEST(Counts, NoVariantSpills) {
   for (const std::string& variant : built_in_variants(DeviceKind::emulator)) {
     Session session(prepare_target(variant, {.device = DeviceKind::emulator}));
-    for (const Launch& launch : launches_of(session, {1, 16, 64})) {
+    for (const LaunchRecord& launch : launches_of(session, {1, 16, 64})) {
       EXPECT_EQ(launch.spills + launch.scratch_bytes, 0U) << launch.kernel;
     }
   }
@@ -34,8 +34,8 @@ TEST(Counts, NoVariantSpills) {
 
 TEST(Counts, AutoHasAWorkgroupForEach32x128Tile) {
   Session session(prepare_target("auto", {.device = DeviceKind::emulator}), {.sanitize = false});
-  for (const Shape shape : ranked_shapes) {
-    const size_t tiles = (shape.m + 31) / 32 * ((shape.n + 127) / 128);
+  for (const Shape shape : kRankedShapes) {
+    const std::size_t tiles = (shape.m + 31) / 32 * ((shape.n + 127) / 128);
     EXPECT_GE(launches_of(session, shape).at(0).workgroups, tiles) << describe(shape);
   }
 }
@@ -47,7 +47,7 @@ TEST(Counts, AutoExecutesNoMoreThanALeaderboardEntry) {
                                    "-mllvm=--amdgpu-kernarg-preload-count=16"};
   Session entry(prepare_target(testing::shared_dir() / "submissions" / "741515.hip", its_flags), {.sanitize = false});
   Session ours(prepare_target("auto", {.device = DeviceKind::emulator}), {.sanitize = false});
-  for (const Shape shape : ranked_shapes) {
+  for (const Shape shape : kRankedShapes) {
     EXPECT_LE(instructions_of(launches_of(ours, shape)), instructions_of(launches_of(entry, shape))) << describe(shape);
   }
 }

@@ -14,7 +14,7 @@ namespace {
 
 using DeviceMemory = std::unique_ptr<void, decltype(&hipFree)>;
 
-DeviceMemory allocate(size_t bytes) {
+DeviceMemory allocate(std::size_t bytes) {
   void* memory = nullptr;
   EXPECT_EQ(hipMalloc(&memory, bytes), hipSuccess);
   return {memory, hipFree};
@@ -39,7 +39,7 @@ TEST(Library, RunsOnTheCallersStreamAndWorkspaceAndAllocatesNothing) {
     reference::Matrix<reference::Bf16> result(19, 48, reference::kBf16Nan);
     const DeviceMemory c = upload(result);
     const Problem problem = {a.get(), b.get(), scales.get(), c.get(), 19, 48, 832};
-    const size_t bytes = variant.workspace_bytes(problem);
+    const std::size_t bytes = variant.workspace_bytes(problem);
     const DeviceMemory workspace = allocate(bytes);
 
     ASSERT_EQ(mxv_emu_configure(R"({"memory_limit": 1})"), 0);
@@ -70,8 +70,8 @@ TEST(Library, RefusesWhatItCannotDo) {
 }
 
 TEST(Library, SizesItsWorkspaceIn64Bits) {
-  EXPECT_EQ(splitk_variant().workspace_bytes(shape_only(1 << 16, 1 << 16, 1024, 4)), size_t{1} << 36);
-  EXPECT_EQ(external_quant_variant().workspace_bytes(shape_only(1 << 20, 16, 1 << 14)), size_t{17} << 29);
+  EXPECT_EQ(splitk_variant().workspace_bytes(shape_only(1 << 16, 1 << 16, 1024, 4)), std::size_t{1} << 36);
+  EXPECT_EQ(external_quant_variant().workspace_bytes(shape_only(1 << 20, 16, 1 << 14)), std::size_t{17} << 29);
 }
 
 TEST(Library, CutsKIntoNoEmptySlice) {

@@ -30,7 +30,7 @@ class DeviceInts {
   }
 
  private:
-  size_t count_;
+  std::size_t count_;
   int* data_ = nullptr;
 };
 

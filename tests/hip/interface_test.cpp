@@ -28,7 +28,7 @@ std::vector<std::string> matches(const std::string& text, const char* pattern) {
 
 std::string c_declarations(const std::string& name) {
   const std::string text = header(name);
-  const size_t start = text.find("extern \"C\" {");
+  const std::size_t start = text.find("extern \"C\" {");
   return text.substr(start, text.find("\n}", start) + 2 - start);
 }
 
@@ -49,7 +49,7 @@ std::string constants_and_layouts_program() {
     program += fmt::format("SHOW(sizeof({0})) SHOW(alignof({0}))\n", name);
   }
   for (const auto& name : matches(text, R"(\nstruct (\w+))")) {
-    const size_t start = text.find("struct " + name + " {");
+    const std::size_t start = text.find("struct " + name + " {");
     const std::string body =
         text.substr(start, std::min(text.find("};", start), text.find("constexpr", start)) - start);
     for (const auto& field : matches(body, R"(\b([A-Za-z]\w*)(?:\[\d+\])?[,;])")) {

@@ -5,7 +5,7 @@
 namespace mxv::testing {
 
 /// to[i] = from[i] + addend, for each thread i.
-void launch_add(int* to, const int* from, int addend, dim3 grid, dim3 block, size_t lds_bytes = 0,
+void launch_add(int* to, const int* from, int addend, dim3 grid, dim3 block, std::size_t lds_bytes = 0,
                 hipStream_t stream = nullptr);
 /// Stores `constant_table[1] + device_counter++`.
 void launch_read_variables(int* to);

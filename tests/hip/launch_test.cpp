@@ -40,7 +40,7 @@ TEST_F(HipLaunch, TheMacroLaunchesATemplateWithDynamicLds) {
 
 TEST_F(HipLaunch, ModulesTakeArgumentsAsPointersOrAsOneBlock) {
   hipFunction_t add = add_from_module();
-  size_t size = sizeof block;
+  std::size_t size = sizeof block;
   void* extra[] = {HIP_LAUNCH_PARAM_BUFFER_POINTER, &block, HIP_LAUNCH_PARAM_BUFFER_SIZE, &size, HIP_LAUNCH_PARAM_END};
   EXPECT_HIP(hipModuleLaunchKernel(add, 2, 1, 1, 2, 1, 1, 0, nullptr, arguments, nullptr));
   EXPECT_HIP(hipModuleLaunchKernel(add, 1, 1, 1, 3, 1, 1, 0, nullptr, nullptr, extra));
@@ -54,7 +54,7 @@ TEST_F(HipLaunch, ModulesTakeArgumentsAsPointersOrAsOneBlock) {
 }
 
 TEST_F(HipLaunch, WhatHipRefusesIsAnErrorAndAFinding) {
-  const std::pair<dim3, size_t> refused[] = {{257, 0}, {0, 0}, {1, 160 * 1024 + 1}, {1, SIZE_MAX}};
+  const std::pair<dim3, std::size_t> refused[] = {{257, 0}, {0, 0}, {1, 160 * 1024 + 1}, {1, SIZE_MAX}};
   for (const auto& [threads, lds_bytes] : refused) {
     launch_add(numbers.data(), numbers.data(), 1, 1, threads, lds_bytes);
     EXPECT_HIP(hipDeviceSynchronize());

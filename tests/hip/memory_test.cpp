@@ -54,7 +54,7 @@ TEST_F(HipMemory, FreeingTwiceIsAFinding) {
 
 TEST_F(HipMemory, OnlyWhatTheCardLacksIsTheProgramsFault) {
   void* pointer = nullptr;
-  EXPECT_EQ(hipMalloc(&pointer, size_t{100} << 30), hipErrorOutOfMemory);
+  EXPECT_EQ(hipMalloc(&pointer, std::size_t{100} << 30), hipErrorOutOfMemory);
   EXPECT_THAT(take_findings(), ElementsAre(StartsWith("error unsupported")));
   EXPECT_EQ(hipMalloc(&pointer, SIZE_MAX), hipErrorOutOfMemory);
   EXPECT_THAT(take_findings(), ElementsAre(StartsWith("error crash")));

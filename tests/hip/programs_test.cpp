@@ -23,7 +23,7 @@ TEST_F(HipPrograms, HiprtcCompilesTemplatesHeadersAndOwnIntegerTypes) {
   ASSERT_EQ(hiprtcCreateProgram(&program, source, "scale.hip", 1, &header, &header_name), HIPRTC_SUCCESS);
   ASSERT_EQ(hiprtcAddNameExpression(program, "scale<2>"), HIPRTC_SUCCESS);
   ASSERT_EQ(hiprtcCompileProgram(program, 2, options), HIPRTC_SUCCESS) << PrintToString(take_findings());
-  size_t size = 0;
+  std::size_t size = 0;
   const char* symbol = nullptr;
   ASSERT_EQ(hiprtcGetCodeSize(program, &size), HIPRTC_SUCCESS);
   std::string code(size, '\0');

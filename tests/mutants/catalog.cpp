@@ -78,8 +78,8 @@ class Reader {
 bool is_space(char character) { return std::isspace(static_cast<unsigned char>(character)) != 0; }
 
 /// Where a match of `pattern` that starts at `position` ends.
-std::optional<size_t> match_end(std::string_view source, size_t position, std::string_view pattern) {
-  for (size_t index = 0; index < pattern.size();) {
+std::optional<std::size_t> match_end(std::string_view source, std::size_t position, std::string_view pattern) {
+  for (std::size_t index = 0; index < pattern.size();) {
     if (position == source.size()) return std::nullopt;
     if (is_space(pattern[index]) && is_space(source[position])) {
       while (index < pattern.size() && is_space(pattern[index])) ++index;
@@ -123,8 +123,8 @@ std::vector<SourceMutant> read_source_mutants() {
 }
 
 std::string edited(std::string source, const Edit& edit) {
-  std::vector<std::pair<size_t, size_t>> matches;
-  for (size_t start = 0; start < source.size(); ++start) {
+  std::vector<std::pair<std::size_t, std::size_t>> matches;
+  for (std::size_t start = 0; start < source.size(); ++start) {
     if (const auto end = match_end(source, start, edit.old_text)) matches.emplace_back(start, *end - start);
   }
   if (matches.size() != 1) {

@@ -38,17 +38,20 @@ rc::Gen<Integer> between(Integer low, Integer high) {
 }
 
 /// A multiple of `unit`: small, or at a tile's edge, or one unit to either side of it.
-rc::Gen<size_t> dimension(size_t unit, size_t tile, size_t most_tiles) {
-  const auto near_edge = rc::gen::apply([=](size_t tiles, size_t side) { return tiles * tile + side * unit - unit; },
-                                        between<size_t>(1, most_tiles), between<size_t>(0, 2));
-  const auto small = rc::gen::map(between<size_t>(1, 2 * tile / unit), [=](size_t count) { return count * unit; });
-  return rc::gen::shrink(rc::gen::oneOf(small, near_edge), [=](size_t size) {
-    return rc::seq::map(rc::shrink::towards<size_t>(size / unit, 1), [=](size_t count) { return count * unit; });
+rc::Gen<std::size_t> dimension(std::size_t unit, std::size_t tile, std::size_t most_tiles) {
+  const auto near_edge =
+      rc::gen::apply([=](std::size_t tiles, std::size_t side) { return tiles * tile + side * unit - unit; },
+                     between<std::size_t>(1, most_tiles), between<std::size_t>(0, 2));
+  const auto small =
+      rc::gen::map(between<std::size_t>(1, 2 * tile / unit), [=](std::size_t count) { return count * unit; });
+  return rc::gen::shrink(rc::gen::oneOf(small, near_edge), [=](std::size_t size) {
+    return rc::seq::map(rc::shrink::towards<std::size_t>(size / unit, 1),
+                        [=](std::size_t count) { return count * unit; });
   });
 }
 
-rc::Gen<Shape> shapes(size_t most_k_tiles = 5) {
-  return rc::gen::apply([](size_t m, size_t n, size_t k) { return Shape{m, n, k}; }, dimension(1, 16, 4),
+rc::Gen<Shape> shapes(std::size_t most_k_tiles = 5) {
+  return rc::gen::apply([](std::size_t m, std::size_t n, std::size_t k) { return Shape{m, n, k}; }, dimension(1, 16, 4),
                         dimension(16, 64, 4), dimension(64, 256, most_k_tiles));
 }
 
@@ -70,9 +73,10 @@ Problem any_problem(const rc::Gen<Shape>& shape, const rc::Gen<ValueClass>& valu
 }
 
 /// Warnings count too: the variants are meant to give none.
-void require_no_findings(const mxv::check::Activity& activity) {
+void require_no_findings(const Activity& activity) {
   std::string text;
-  for (const auto& finding : activity.findings) text += finding.kind + ": " + finding.message + "\n";
+  for (const auto& finding : activity.findings)
+    text += std::string(name_of(finding.kind)) + ": " + finding.message + "\n";
   if (!text.empty()) RC_FAIL(text);
 }
 
@@ -87,7 +91,7 @@ Matrix<float> product(Session& session, const Problem& problem, std::optional<in
   return values;
 }
 
-void require_equal(float actual, float expected, size_t row, size_t column) {
+void require_equal(float actual, float expected, std::size_t row, std::size_t column) {
   if (actual == expected) return;
   RC_FAIL(
       (::testing::Message() << "C[" << row << ", " << column << "] is " << actual << ", not " << expected).GetString());
@@ -144,8 +148,8 @@ class VariantFixture : public ::testing::Test {
       for (Bf16& value : a.flat()) value = mxv::reference::to_bf16(std::ldexp(to_float(value), power));
       const Matrix<float> plain = product(*session, problem);
       const Matrix<float> scaled = product(*session, make_problem(problem.recipe, std::move(a), problem.b_q));
-      for (size_t row = 0; row < plain.rows(); ++row) {
-        for (size_t column = 0; column < plain.cols(); ++column) {
+      for (std::size_t row = 0; row < plain.rows(); ++row) {
+        for (std::size_t column = 0; column < plain.cols(); ++column) {
           require_equal(scaled(row, column), std::ldexp(plain(row, column), power), row, column);
         }
       }
@@ -155,15 +159,16 @@ class VariantFixture : public ::testing::Test {
   void permuting_a_permutes_c() {
     for_all([&] {
       const Problem problem = any_problem(shapes(), default_values());
-      std::vector<size_t> source(problem.a.rows());
+      std::vector<std::size_t> source(problem.a.rows());
       std::iota(source.begin(), source.end(), 0);
       std::ranges::shuffle(source, std::mt19937_64(problem.recipe.seed));
       Matrix<Bf16> a = problem.a;
-      for (size_t row = 0; row < a.rows(); ++row) std::ranges::copy(problem.a.row(source[row]), a.row(row).begin());
+      for (std::size_t row = 0; row < a.rows(); ++row)
+        std::ranges::copy(problem.a.row(source[row]), a.row(row).begin());
       const Matrix<float> plain = product(*session, problem);
       const Matrix<float> permuted = product(*session, make_problem(problem.recipe, std::move(a), problem.b_q));
-      for (size_t row = 0; row < plain.rows(); ++row) {
-        for (size_t column = 0; column < plain.cols(); ++column) {
+      for (std::size_t row = 0; row < plain.rows(); ++row) {
+        for (std::size_t column = 0; column < plain.cols(); ++column) {
           require_equal(permuted(row, column), plain(source[row], column), row, column);
         }
       }
@@ -180,8 +185,8 @@ class VariantFixture : public ::testing::Test {
       RC_PRE(std::ranges::count(demand.flat(), mxv::reference::Demand::exact) > 0);
       const Matrix<float> ours = product(*session, problem, splits);
       const Matrix<float> theirs = product(other, problem);
-      for (size_t row = 0; row < ours.rows(); ++row) {
-        for (size_t column = 0; column < ours.cols(); ++column) {
+      for (std::size_t row = 0; row < ours.rows(); ++row) {
+        for (std::size_t column = 0; column < ours.cols(); ++column) {
           if (demand(row, column) != mxv::reference::Demand::exact) continue;
           require_equal(ours(row, column), theirs(row, column), row, column);
         }

@@ -7,9 +7,9 @@ namespace {
 
 Ran run_twin(const Twins& twins, bool faulty) {
   std::string code = twins.code;
-  for (size_t open = 0; (open = code.find("{{")) != std::string::npos;) {
-    const size_t bar = code.find('|', open);
-    const size_t close = code.find("}}", bar);
+  for (std::size_t open = 0; (open = code.find("{{")) != std::string::npos;) {
+    const std::size_t bar = code.find('|', open);
+    const std::size_t close = code.find("}}", bar);
     code.replace(open, close + 2 - open,
                  faulty ? code.substr(open + 2, bar - open - 2) : code.substr(bar + 1, close - bar - 1));
   }

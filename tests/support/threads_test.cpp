@@ -11,14 +11,14 @@ namespace mxv {
 namespace {
 
 TEST(Threads, AllRunAtOnceAndMayUseEveryCore) {
-  constexpr unsigned count = 5;
-  std::latch all_started(count);
-  std::vector<unsigned> cores(count);
-  run_on_threads(count, [&](unsigned index) {
+  constexpr unsigned kCount = 5;
+  std::latch all_started(kCount);
+  std::vector<unsigned> cores(kCount);
+  run_on_threads(kCount, [&](unsigned index) {
     all_started.arrive_and_wait();
     cores[index] = usable_cores();
   });
-  EXPECT_EQ(cores, std::vector<unsigned>(count, usable_cores()));
+  EXPECT_EQ(cores, std::vector<unsigned>(kCount, usable_cores()));
 }
 
 TEST(Threads, AnExceptionWaitsForTheOthers) {

@@ -5,9 +5,9 @@
 
 namespace mxv::witness {
 
-inline constexpr int input_count = 512;
-inline constexpr int workgroup_size = 128;
-inline constexpr int most_slots = 256;
+inline constexpr int kInputCount = 512;
+inline constexpr int kWorkgroupSize = 128;
+inline constexpr int kMostSlots = 256;
 
 /// Three operands of each type. Narrower integers are the low bits of the wide ones.
 struct Input {

@@ -47,13 +47,13 @@ uint64_t random_float(Dice& dice, int exponent_bits, int mantissa_bits) {
   return (dice.below(2) << exponent_bits | exponent) << mantissa_bits | mantissa;
 }
 
-constexpr std::string_view integer_types[] = {"i8", "u8", "i16", "u16", "i32", "i32", "u32", "u32", "i64", "u64"};
-constexpr std::string_view float_types[] = {"f16", "bf16", "f32", "f32", "f64"};
+constexpr std::string_view kIntegerTypes[] = {"i8", "u8", "i16", "u16", "i32", "i32", "u32", "u32", "i64", "u64"};
+constexpr std::string_view kFloatTypes[] = {"f16", "bf16", "f32", "f32", "f64"};
 
 // In a form, @ is the type, # an expression of that type, $ one of some integer type, and ` one of some float type.
-constexpr std::string_view shared_forms[] = {"# + #",     "# - #",           "# * #",           "-#",
+constexpr std::string_view kSharedForms[] = {"# + #",     "# - #",           "# * #",           "-#",
                                              "$ ? # : #", "(` < `) ? # : #", "(# >= #) ? # : #"};
-constexpr std::string_view integer_forms[] = {"# & #",
+constexpr std::string_view kIntegerForms[] = {"# & #",
                                               "# | #",
                                               "# ^ #",
                                               "~#",
@@ -73,7 +73,7 @@ constexpr std::string_view integer_forms[] = {"# & #",
                                               "as<u32>(settled(f32(`)))",
                                               "# * # + #",
                                               "__builtin_bswap32(#)"};
-constexpr std::string_view float_forms[] = {"# / #",
+constexpr std::string_view kFloatForms[] = {"# / #",
                                             "__builtin_elementwise_abs(#)",
                                             "plus_zero(__builtin_elementwise_min(#, #))",
                                             "plus_zero(__builtin_elementwise_max(#, #))",
@@ -85,15 +85,15 @@ constexpr std::string_view float_forms[] = {"# / #",
                                             "sqrtf(#)",
                                             "fma(f64(#), f64(#), f64(#))",
                                             "ldexpf(#, i8($))"};
-constexpr std::string_view integer_constants[] = {"0", "1", "3", "8", "-1", "64", "255", "-17", "0xffff", "0x12345678"};
-constexpr std::string_view float_constants[] = {"0.5", "1", "-2", "4", "0.15915494", "6", "1e-3", "-1000.5"};
+constexpr std::string_view kIntegerConstants[] = {"0", "1", "3", "8", "-1", "64", "255", "-17", "0xffff", "0x12345678"};
+constexpr std::string_view kFloatConstants[] = {"0.5", "1", "-2", "4", "0.15915494", "6", "1e-3", "-1000.5"};
 
 class ExpressionWriter {
  public:
   explicit ExpressionWriter(uint64_t seed) : dice_(seed) {}
 
   std::string expression(bool is_float, int depth) {
-    return of_type(is_float ? pick(float_types) : pick(integer_types), is_float, depth);
+    return of_type(is_float ? pick(kFloatTypes) : pick(kIntegerTypes), is_float, depth);
   }
 
  private:
@@ -118,13 +118,13 @@ class ExpressionWriter {
   }
 
   std::string_view form(bool is_float, int depth) {
-    constexpr std::string_view operands[] = {"t.get<@>(0)", "t.get<@>(1)", "t.get<@>(2)"};
+    constexpr std::string_view kOperands[] = {"t.get<@>(0)", "t.get<@>(1)", "t.get<@>(2)"};
     if (depth == 0 || dice_.below(10) == 0) {
-      if (dice_.below(5) != 0) return pick(operands);
-      return is_float ? pick(float_constants) : pick(integer_constants);
+      if (dice_.below(5) != 0) return pick(kOperands);
+      return is_float ? pick(kFloatConstants) : pick(kIntegerConstants);
     }
-    if (dice_.below(3) == 0) return pick(shared_forms);
-    return is_float ? pick(float_forms) : pick(integer_forms);
+    if (dice_.below(3) == 0) return pick(kSharedForms);
+    return is_float ? pick(kFloatForms) : pick(kIntegerForms);
   }
 
   Dice dice_;
@@ -134,7 +134,7 @@ class ExpressionWriter {
 
 std::vector<Input> random_inputs(uint64_t seed) {
   Dice dice(seed);
-  std::vector<Input> inputs(input_count);
+  std::vector<Input> inputs(kInputCount);
   for (Input& input : inputs) {
     for (int i = 0; i < 3; ++i) {
       input.integer[i] = random_integer(dice);

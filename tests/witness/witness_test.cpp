@@ -36,9 +36,9 @@ std::string describe(const Input& input) {
 }
 
 std::vector<uint64_t> run_on_device(const Function& function, const std::vector<Input>& inputs, int slots) {
-  std::vector<uint64_t> results(slots * input_count);
-  const size_t input_bytes = inputs.size() * sizeof(Input);
-  const size_t result_bytes = results.size() * sizeof(uint64_t);
+  std::vector<uint64_t> results(slots * kInputCount);
+  const std::size_t input_bytes = inputs.size() * sizeof(Input);
+  const std::size_t result_bytes = results.size() * sizeof(uint64_t);
   Input* device_inputs = nullptr;
   uint64_t* device_results = nullptr;
   hipMalloc(&device_inputs, input_bytes);
@@ -55,16 +55,16 @@ std::vector<uint64_t> run_on_device(const Function& function, const std::vector<
 
 /// The sanitizers' findings, or else the first disagreement of each expression.
 std::vector<std::string> disagreements(const Function& function, const std::vector<Input>& inputs) {
-  std::vector<uint64_t> host((most_slots + 1) * input_count);
-  std::vector<Slot> slots(most_slots);
+  std::vector<uint64_t> host((kMostSlots + 1) * kInputCount);
+  std::vector<Slot> slots(kMostSlots);
   slots.resize(function.run_on_host(inputs.data(), host.data(), slots.data()));
   const std::vector<uint64_t> device = run_on_device(function, inputs, static_cast<int>(slots.size()));
   std::vector<std::string> faults = testing::take_findings();
-  for (size_t slot = 0; slot < slots.size() && (slot > 0 || faults.empty()); ++slot) {
-    for (size_t at = slot * input_count; at < (slot + 1) * input_count; ++at) {
+  for (std::size_t slot = 0; slot < slots.size() && (slot > 0 || faults.empty()); ++slot) {
+    for (std::size_t at = slot * kInputCount; at < (slot + 1) * kInputCount; ++at) {
       if (agree(slots[slot], host[at], device[at])) continue;
       faults.push_back(fmt::format("{} is {:#x} on the host and {:#x} emulated, for input {}{}", slots[slot].text,
-                                   host[at], device[at], at % input_count, describe(inputs[at % input_count])));
+                                   host[at], device[at], at % kInputCount, describe(inputs[at % kInputCount])));
       break;
     }
   }

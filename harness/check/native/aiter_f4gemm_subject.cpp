@@ -32,10 +32,10 @@ std::optional<Kernel> kernel_named(const std::string& symbol) {
 /// HIP cannot list a module's kernels, but each has a descriptor, SYMBOL.kd, in the file's string table.
 Kernel find_kernel(const std::string& file) {
   std::ifstream stream(file, std::ios::binary);
-  constexpr std::string_view suffix = ".kd";
+  constexpr std::string_view kSuffix = ".kd";
   for (std::string text; std::getline(stream, text, '\0');) {
-    if (!text.ends_with(suffix)) continue;
-    if (const auto kernel = kernel_named(text.substr(0, text.size() - suffix.size()))) return *kernel;
+    if (!text.ends_with(kSuffix)) continue;
+    if (const auto kernel = kernel_named(text.substr(0, text.size() - kSuffix.size()))) return *kernel;
   }
   throw CannotCheck("no entry point: no kernel's name ends in its tile, such as _32x128, as aiter's f4gemm names do");
 }
@@ -44,7 +44,7 @@ Kernel find_kernel(const std::string& file) {
 class Arguments {
  public:
   template <class T>
-  void set(size_t offset, T value) {
+  void set(std::size_t offset, T value) {
     std::memcpy(bytes_.data() + offset, static_cast<const void*>(&value), sizeof value);
   }
 
@@ -55,7 +55,7 @@ class Arguments {
 
  private:
   std::array<std::byte, 384> bytes_{};
-  size_t size_ = bytes_.size();
+  std::size_t size_ = bytes_.size();
 };
 
 class AiterF4gemmSubject : public Subject {
@@ -101,7 +101,8 @@ class AiterF4gemmSubject : public Subject {
     const int status = hip("hipModuleLaunchKernel", function_, (n - 1) / kernel_.tile_n + 1,
                            (m - 1) / kernel_.tile_m + 1, 1U, 256U, 1U, 1U, 0U, null, null, extra.data());
     if (status == 0) return {};
-    const Finding refused{kind::crash, Severity::error, fmt::format("the launch failed with HIP error {}", status)};
+    const Finding refused{FindingKind::crash, Severity::error,
+                          fmt::format("the launch failed with HIP error {}", status)};
     return {.status = Returned::Status::failed, .activity = {.findings = {refused}}};
   }
 

@@ -10,8 +10,9 @@ namespace {
 Finding load_failure(const std::string& message) {
   const bool lacks_hip_call = message.find("undefined symbol: hip") != std::string::npos ||
                               message.find("undefined symbol: __hip") != std::string::npos;
-  if (lacks_hip_call) return {kind::unsupported, Severity::warning, "the HIP runtime lacks a function: " + message};
-  return {kind::build_failed, Severity::warning, "the library did not load: " + message};
+  if (lacks_hip_call)
+    return {FindingKind::unsupported, Severity::warning, "the HIP runtime lacks a function: " + message};
+  return {FindingKind::build_failed, Severity::warning, "the library did not load: " + message};
 }
 
 class LibrarySubject : public Subject {
@@ -25,7 +26,7 @@ class LibrarySubject : public Subject {
       loaded.activity.findings.push_back(load_failure(dlerror()));
       return loaded;
     }
-    for (const Entry entry : all_entries) {
+    for (const Entry entry : kAllEntries) {
       if (dlsym(library_, std::string(symbol_of(entry)).c_str()) != nullptr) loaded.entries.push_back(entry);
     }
     if (loaded.entries.empty()) {
@@ -38,11 +39,11 @@ class LibrarySubject : public Subject {
     const std::string symbol(invocation.splits ? "mxv_gemm_splits" : symbol_of(invocation.entry));
     void* function = dlsym(library_, symbol.c_str());
     if (function == nullptr)
-      return failure({kind::unsupported, Severity::warning, symbol + " is not exported", symbol});
+      return failure({FindingKind::unsupported, Severity::warning, symbol + " is not exported", symbol});
     const int status = call(function, invocation);
     if (status == 0) return {};
     if (status == 1) return {.status = Returned::Status::declined};
-    return failure({kind::crash, Severity::error, fmt::format("{} returned the error {}", symbol, status),
+    return failure({FindingKind::crash, Severity::error, fmt::format("{} returned the error {}", symbol, status),
                     fmt::format("{} returned {}", symbol, status)});
   }
 
@@ -55,7 +56,7 @@ class LibrarySubject : public Subject {
     const auto pass = [function]<class... Args>(Args... arguments) {
       return reinterpret_cast<int (*)(Args...)>(function)(arguments...);
     };
-    const auto at = [&](size_t index) { return with.arguments.at(index).pointer; };
+    const auto at = [&](std::size_t index) { return with.arguments.at(index).pointer; };
     if (with.entry == Entry::quant) return pass(at(0), at(1), at(2), with.m, with.k);
     if (with.entry == Entry::gemm_a4) return pass(at(0), at(1), at(2), at(3), at(4), at(5), with.m, with.n, with.k);
     if (with.splits) return pass(at(0), at(1), at(2), at(3), at(4), with.m, with.n, with.k, *with.splits);

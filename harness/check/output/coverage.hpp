@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "check/finding.hpp"
+#include "findings/activity.hpp"
 
 namespace mxv::check {
 

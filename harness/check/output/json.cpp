@@ -5,11 +5,11 @@
 namespace mxv::check {
 namespace {
 
-constexpr int format_version = 1;
+constexpr int kFormatVersion = 1;
 
 Json json_of(const Fault& fault) {
   Json json{
-      {"kind", fault.finding.kind},
+      {"kind", std::string(name_of(fault.finding.kind))},
       {"severity", name_of(fault.finding.severity)},
       {"shape", nullptr},
       {"message", fault.finding.message},
@@ -32,7 +32,7 @@ Json json_of(const Fault& fault) {
   return json;
 }
 
-Json json_of(const Launch& launch) {
+Json json_of(const LaunchRecord& launch) {
   return {{"kernel", launch.kernel},
           {"workgroups", launch.workgroups},
           {"workgroups_run", launch.workgroups_run},
@@ -50,7 +50,7 @@ Json json_of(const Launch& launch) {
 
 Json json_of(const ShapeResult& result, const TargetReport& report) {
   Json launches = Json::array();
-  for (const Launch& launch : result.launches) launches.push_back(json_of(launch));
+  for (const LaunchRecord& launch : result.launches) launches.push_back(json_of(launch));
   return {{"entry", symbol_of(result.entry)},
           {"shape", sizes_of(result.shape)},
           {"result", name_of(result.status)},
@@ -99,7 +99,7 @@ Json json_of(const TargetReport& report) {
 }  // namespace
 
 std::string render_json(const std::vector<TargetReport>& reports) {
-  Json json{{"version", format_version}, {"verdict", name_of(verdict_of(reports))}, {"targets", Json::array()}};
+  Json json{{"version", kFormatVersion}, {"verdict", name_of(verdict_of(reports))}, {"targets", Json::array()}};
   for (const TargetReport& report : reports) json["targets"].push_back(json_of(report));
   return text_of(json, 2) + '\n';
 }

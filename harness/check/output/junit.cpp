@@ -46,7 +46,7 @@ TestCase test_of(const ShapeResult& result, const TargetReport& report) {
   if (result.status == Outcome::Status::failed) test = {test.name, "skipped", "known failure"};
   for (const Fault& fault : report.faults) {
     if (fault.finding.is_error() && std::ranges::count(fault.seen_on, result.shape) > 0) {
-      add_failure(test, fault.finding.kind, details_of(fault));
+      add_failure(test, std::string(name_of(fault.finding.kind)), details_of(fault));
     }
   }
   return test;
@@ -57,7 +57,8 @@ TestCase overall_test_of(const TargetReport& report) {
   TestCase test{"target"};
   if (!report.gaps.empty()) test = {test.name, "error", "could not check: " + diagnose::joined(report.gaps, "; ")};
   for (const Fault& fault : report.faults) {
-    if (fault.finding.is_error() && fault.seen_on.empty()) add_failure(test, fault.finding.kind, details_of(fault));
+    if (fault.finding.is_error() && fault.seen_on.empty())
+      add_failure(test, std::string(name_of(fault.finding.kind)), details_of(fault));
   }
   for (const std::string& entry : report.fixed) add_failure(test, "a known failure now passes", entry + '\n');
   return test;

@@ -37,8 +37,8 @@ const char* answer(std::optional<bool> verdict, const char* unknown) {
 }  // namespace
 
 std::string heading_of(const Fault& fault) {
-  std::string heading =
-      fmt::format("{}: {}", fault.is_known ? "known failure" : name_of(fault.finding.severity), fault.finding.kind);
+  std::string heading = fmt::format("{}: {}", fault.is_known ? "known failure" : name_of(fault.finding.severity),
+                                    std::string(name_of(fault.finding.kind)));
   if (!fault.reproduction) return heading;
   const Case& test = fault.reproduction->test;
   return fmt::format("{} in {} at {}, {} values", heading, symbol_of(test.entry), describe(test.called_shape()),
@@ -46,13 +46,13 @@ std::string heading_of(const Fault& fault) {
 }
 
 std::string where_seen(const Fault& fault) {
-  constexpr std::size_t most_listed = 6;
+  constexpr std::size_t kMostListed = 6;
   if (fault.seen_on.empty() || fault.seen_on == std::vector{fault.reproduction->test.called_shape()}) return {};
   std::vector<std::string> shapes;
   for (const Shape shape : fault.seen_on) {
-    if (shapes.size() < most_listed) shapes.push_back(describe(shape));
+    if (shapes.size() < kMostListed) shapes.push_back(describe(shape));
   }
-  if (fault.seen_on.size() > most_listed) shapes.push_back(counted(fault.seen_on.size() - most_listed, "other shape"));
+  if (fault.seen_on.size() > kMostListed) shapes.push_back(counted(fault.seen_on.size() - kMostListed, "other shape"));
   return "Seen at " + diagnose::listed(shapes) + ".";
 }
 

@@ -18,7 +18,7 @@ namespace {
 using diagnose::counted;
 using Row = std::vector<std::string>;
 
-constexpr std::size_t most_shown_of_a_kind = 6;
+constexpr std::size_t kMostShownOfAKind = 6;
 
 std::string indented(const std::string& text, const std::string& indent) {
   std::istringstream lines(printable(text));
@@ -66,13 +66,14 @@ std::string render_faults(const TargetReport& report, const Palette& palette) {
   std::string text;
   std::map<std::string, std::size_t> counts;
   for (const Fault& fault : report.faults) {
-    const std::string group = fmt::format("{} {}", fault.finding.kind, name_of(fault.finding.severity));
-    if (++counts[group] <= most_shown_of_a_kind) text += render_fault(fault, palette);
+    const std::string group =
+        fmt::format("{} {}", std::string(name_of(fault.finding.kind)), name_of(fault.finding.severity));
+    if (++counts[group] <= kMostShownOfAKind) text += render_fault(fault, palette);
   }
   for (const auto& [group, count] : counts) {
-    if (count <= most_shown_of_a_kind) continue;
+    if (count <= kMostShownOfAKind) continue;
     text +=
-        indented(fmt::format("... and {}, which --json lists.", counted(count - most_shown_of_a_kind, "more " + group)),
+        indented(fmt::format("... and {}, which --json lists.", counted(count - kMostShownOfAKind, "more " + group)),
                  "  ") +
         '\n';
   }
@@ -94,8 +95,8 @@ std::string render_shapes(const TargetReport& report) {
 /// What holds of all of `shapes`: "M from 4 to 256 in multiples of 4, N ...".
 std::string span_of(const std::vector<Shape>& shapes) {
   Row spans;
-  for (std::size_t i = 0; i < all_axes.size(); ++i) {
-    const auto& [size, step] = all_axes[i];
+  for (std::size_t i = 0; i < kAllAxes.size(); ++i) {
+    const auto& [size, step] = kAllAxes[i];
     const auto [least, most] = std::ranges::minmax(shapes, {}, size);
     std::size_t divisor = 0;
     for (const Shape& shape : shapes) divisor = std::gcd(divisor, shape.*size);
@@ -122,7 +123,7 @@ std::string render_stats(const TargetReport& report) {
   std::vector<Row> rows{{"shape", "workgroups", "wave instructions", "MFMAs", "bytes loaded", "bytes stored", "VGPRs",
                          "AGPRs", "SGPRs", "LDS bytes", "scratch bytes", "spills", "kernel"}};
   for (const ShapeResult& result : report.shapes) {
-    for (const Launch& launch : result.launches) {
+    for (const LaunchRecord& launch : result.launches) {
       Row& row = rows.emplace_back(Row{describe(result.shape)});
       for (const std::uint64_t count : std::initializer_list<std::uint64_t>{
                launch.workgroups, launch.instructions, launch.mfmas, launch.bytes_loaded, launch.bytes_stored,
@@ -137,19 +138,19 @@ std::string render_stats(const TargetReport& report) {
 }
 
 std::string render_coverage(const KernelListing& listing) {
-  constexpr std::size_t most_listed = 4;
+  constexpr std::size_t kMostListed = 4;
   Coverage coverage = coverage_of(listing);
   std::string text = fmt::format("{}: {} of {} reached", coverage.kernel, with_commas(coverage.reached),
                                  counted(coverage.instructions, "instruction"));
   std::ranges::stable_sort(coverage.unreached, std::greater<>(), &UnreachedRun::count);
   Row places;
   for (const auto& [first, count] : coverage.unreached) {
-    if (places.size() == most_listed) break;
+    if (places.size() == kMostListed) break;
     const std::string source = std::filesystem::path(first.source).filename();
     places.push_back(fmt::format("{} from +{:#x}{}", count, first.offset, source.empty() ? "" : " (" + source + ")"));
   }
-  if (coverage.unreached.size() > most_listed)
-    places.push_back(counted(coverage.unreached.size() - most_listed, "shorter run"));
+  if (coverage.unreached.size() > kMostListed)
+    places.push_back(counted(coverage.unreached.size() - kMostListed, "shorter run"));
   if (!places.empty()) text += "; never reached: " + diagnose::listed(places);
   return indented(text, "  ");
 }
@@ -165,7 +166,7 @@ std::string render_text(const TargetReport& report, const TextOptions& options) 
   const std::string name = printable(report.name);
   std::string text = options.palette.paint(Style::bold, name) + '\n' + render_faults(report, options.palette);
   if (report.shapes_were_generated && !report.is_submission) {
-    for (const Entry entry : all_entries) {
+    for (const Entry entry : kAllEntries) {
       text += render_span(report, entry, Outcome::Status::passed) + render_span(report, entry, Outcome::Status::failed);
     }
   } else if (!report.shapes.empty()) {

@@ -7,7 +7,7 @@
 namespace mxv::check {
 namespace {
 
-constexpr size_t longest_line = 256 << 20;
+constexpr std::size_t kLongestLine = 256 << 20;
 
 }  // namespace
 
@@ -28,11 +28,11 @@ void Channel::read_some() {
   } else if (count == 0 || errno != EINTR) {
     socket_ = Descriptor();
   }
-  if (received_.size() > longest_line) throw ProtocolError("a message has no end");
+  if (received_.size() > kLongestLine) throw ProtocolError("a message has no end");
 }
 
 std::optional<std::string> Channel::take_line() {
-  const size_t end = received_.find('\n', searched_);
+  const std::size_t end = received_.find('\n', searched_);
   if (end == std::string::npos) {
     searched_ = received_.size();
     return std::nullopt;

@@ -35,7 +35,7 @@ class Channel {
  private:
   Descriptor socket_;
   std::string received_;
-  size_t searched_ = 0;
+  std::size_t searched_ = 0;
 };
 
 }  // namespace mxv::check

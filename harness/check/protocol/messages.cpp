@@ -1,44 +1,29 @@
 #include "check/protocol/messages.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "check/protocol/channel.hpp"
-
-// A field that the text lacks keeps its default.
-#define MXV_MESSAGE NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT
+#include "findings/json.hpp"
 
 namespace mxv::check {
-
-NLOHMANN_JSON_SERIALIZE_ENUM(Severity, {{Severity::error, "error"}, {Severity::warning, "warning"}})
-MXV_MESSAGE(Finding, kind, severity, message, site)
-MXV_MESSAGE(Launch, kernel, workgroups, workgroups_run, completed, instructions, mfmas, bytes_loaded, bytes_stored,
-            vgprs, agprs, sgprs, lds_bytes, scratch_bytes, spills)
-MXV_MESSAGE(Activity, findings, launches, modelled, notes)
-MXV_MESSAGE(ListedInstruction, offset, text, source, reached)
-MXV_MESSAGE(KernelListing, kernel, instructions)
-MXV_MESSAGE(Patch, kernel, offset, text)
-
 namespace protocol {
 
-MXV_MESSAGE(Start, device)
-MXV_MESSAGE(Opened, device_name, failure)
-MXV_MESSAGE(Loaded, entries, activity, failure)
-MXV_MESSAGE(Window, offset, size)
-MXV_MESSAGE(Buffer, name, size, is_output, sparse, reuse, windows, data_at, padding_at, states_at)
-MXV_MESSAGE(Settings, sanitize, threads, step_limit, memory_limit, sample_workgroups, patches)
-MXV_MESSAGE(Request, wants_listing, entry, m, n, k, splits, settings, buffers, inputs_size, outputs_size)
-MXV_MESSAGE(Reply, status, has_states, healthy, activity, listing)
+MXV_JSON_FIELDS(Start, device)
+MXV_JSON_FIELDS(Opened, device_name, failure)
+MXV_JSON_FIELDS(Loaded, entries, activity, failure)
+MXV_JSON_FIELDS(Window, offset, size)
+MXV_JSON_FIELDS(Buffer, name, size, is_output, sparse, reuse, windows, data_at, padding_at, states_at)
+MXV_JSON_FIELDS(Request, wants_listing, entry, m, n, k, splits, settings, buffers, inputs_size, outputs_size)
+MXV_JSON_FIELDS(Reply, status, has_states, healthy, activity, listing)
 
 template <class Message>
 std::string encode(const Message& message) {
-  return nlohmann::json(message).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  return dumped(message);
 }
 
 template <class Message>
 Message decode(std::string_view text) {
   try {
     return nlohmann::json::parse(text).get<Message>();
-  } catch (const nlohmann::json::exception& error) {
+  } catch (const std::exception& error) {
     throw ProtocolError(error.what());
   }
 }

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "check/entry.hpp"
-#include "check/finding.hpp"
 #include "check/options.hpp"
+#include "findings/activity.hpp"
 
 // What the checker and its worker say to each other: one line of JSON each, with bulk data in shared memory.
 //
@@ -20,9 +20,9 @@
 namespace mxv::check::protocol {
 
 /// The descriptors that a worker inherits. It maps the inputs read-only.
-inline constexpr int socket_descriptor = 3;
-inline constexpr int inputs_descriptor = 4;
-inline constexpr int outputs_descriptor = 5;
+inline constexpr int kSocketDescriptor = 3;
+inline constexpr int kInputsDescriptor = 4;
+inline constexpr int kOutputsDescriptor = 5;
 
 struct Start {
   DeviceKind device = DeviceKind::emulator;
@@ -68,16 +68,6 @@ struct Buffer {
   uint64_t padding_at = 0;
   /// Among the outputs: where an output's MxvByteState bits go.
   uint64_t states_at = 0;
-};
-
-/// The emulator's settings, which hip/extension.h describes.
-struct Settings {
-  bool sanitize = true;
-  unsigned threads = 0;
-  uint64_t step_limit = 0;
-  uint64_t memory_limit = 0;
-  uint64_t sample_workgroups = 0;
-  std::vector<Patch> patches;
 };
 
 struct Request {

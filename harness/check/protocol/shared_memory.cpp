@@ -15,14 +15,14 @@ SharedMemory::~SharedMemory() {
   if (mapping_ != nullptr) munmap(mapping_, size_);
 }
 
-uint8_t* SharedMemory::map(size_t size) {
+uint8_t* SharedMemory::map(std::size_t size) {
   if (size > size_) {
     // Untouched pages cost nothing, and generous steps keep the touched ones mapped.
-    constexpr size_t step = 32 << 20;
-    size = (size + step - 1) / step * step;
+    constexpr std::size_t kStep = 32 << 20;
+    size = (size + kStep - 1) / kStep * kStep;
     struct stat status{};
     if (fstat(descriptor(), &status) != 0 ||
-        (static_cast<size_t>(status.st_size) < size && ftruncate(descriptor(), static_cast<off_t>(size)) != 0)) {
+        (static_cast<std::size_t>(status.st_size) < size && ftruncate(descriptor(), static_cast<off_t>(size)) != 0)) {
       throw_errno("cannot grow shared memory");
     }
     void* larger = mmap(nullptr, size, writable_ ? PROT_READ | PROT_WRITE : PROT_READ, MAP_SHARED, descriptor(), 0);

@@ -21,13 +21,13 @@ class SharedMemory {
   int descriptor() const { return file_.number(); }
 
   /// At least `size` bytes. Growing moves them.
-  uint8_t* map(size_t size);
+  uint8_t* map(std::size_t size);
 
  private:
   Descriptor file_;
   bool writable_ = true;
   void* mapping_ = nullptr;
-  size_t size_ = 0;
+  std::size_t size_ = 0;
 };
 
 }  // namespace mxv::check

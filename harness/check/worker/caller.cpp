@@ -18,12 +18,14 @@ using protocol::Window;
 uint8_t* bytes_of(const Argument& argument) { return static_cast<uint8_t*>(argument.pointer); }
 
 /// Whether the device has already said why a call went wrong.
-bool explains_failure(const Activity& activity) { return activity.has_error() || activity.find(kind::unsupported); }
+bool explains_failure(const Activity& activity) {
+  return activity.has_error() || activity.find(FindingKind::unsupported);
+}
 
 Finding device_fault(const std::string& message) {
   const bool is_bad_address = message.find("illegal memory access") != std::string::npos;
-  return {is_bad_address ? kind::out_of_bounds : kind::crash, Severity::error, "the device faulted: " + message,
-          "device fault"};
+  return {is_bad_address ? FindingKind::out_of_bounds : FindingKind::crash, Severity::error,
+          "the device faulted: " + message, "device fault"};
 }
 
 }  // namespace
@@ -33,7 +35,7 @@ protocol::Reply Caller::call(const protocol::Request& request, const uint8_t* in
   try {
     device_.configure(protocol::encode(request.settings));
     place_buffers(request.buffers);
-    for (size_t i = 0; i < arguments_.size(); ++i) {
+    for (std::size_t i = 0; i < arguments_.size(); ++i) {
       const Buffer& buffer = request.buffers[i];
       if (!arguments_[i].rewritten) continue;
       fill(buffer, bytes_of(arguments_[i]), (buffer.is_output ? outputs : inputs) + buffer.data_at, inputs);
@@ -41,7 +43,7 @@ protocol::Reply Caller::call(const protocol::Request& request, const uint8_t* in
     device_.driver().synchronize();
   } catch (const DriverError& error) {
     reply.healthy = false;
-    reply.activity.findings.push_back({kind::unsupported, Severity::warning,
+    reply.activity.findings.push_back({FindingKind::unsupported, Severity::warning,
                                        fmt::format("the call could not be set up: {}", error.what()), "set-up"});
     return reply;
   }
@@ -59,7 +61,7 @@ protocol::Reply Caller::call(const protocol::Request& request, const uint8_t* in
 void Caller::place_buffers(const std::vector<Buffer>& buffers) {
   std::vector<Argument> previous = std::exchange(arguments_, std::vector<Argument>(buffers.size()));
   bool any_stays = false;
-  for (size_t i = 0; i < std::min(buffers.size(), previous.size()); ++i) {
+  for (std::size_t i = 0; i < std::min(buffers.size(), previous.size()); ++i) {
     const Buffer& buffer = buffers[i];
     if (buffer.reuse == Reuse::fresh || buffer.name != names_[i] || buffer.size != previous[i].size) continue;
     arguments_[i] = {std::exchange(previous[i].pointer, nullptr), buffer.size, false, buffer.reuse == Reuse::rewrite};
@@ -73,7 +75,7 @@ void Caller::place_buffers(const std::vector<Buffer>& buffers) {
   // A buffer that is replaced while others stay must get another address, so its predecessor goes last.
   if (!any_stays) release_previous();
   names_.clear();
-  for (size_t i = 0; i < buffers.size(); ++i) {
+  for (std::size_t i = 0; i < buffers.size(); ++i) {
     const Buffer& buffer = buffers[i];
     names_.push_back(buffer.name);
     if (arguments_[i].pointer != nullptr) continue;
@@ -83,7 +85,7 @@ void Caller::place_buffers(const std::vector<Buffer>& buffers) {
 }
 
 void Caller::fill(const Buffer& buffer, uint8_t* pointer, const uint8_t* data, const uint8_t* inputs) {
-  size_t done = 0;
+  std::size_t done = 0;
   for (const Window& window : buffer.windows) {
     uint8_t* place = pointer + window.offset;
     device_.driver().upload(place, data + done, window.size);
@@ -108,13 +110,13 @@ void Caller::invoke_and_read(const protocol::Request& request, const uint8_t* in
     fault = error;
   }
   activity = device_.take_activity();
-  if (fault || !std::ranges::all_of(activity.launches, &Launch::completed)) {
+  if (fault || !std::ranges::all_of(activity.launches, &LaunchRecord::completed)) {
     // Whatever the subject made of a launch that stopped, the launch is the cause.
     if (explains_failure(activity)) std::erase_if(returned.activity.findings, std::mem_fn(&Finding::is_error));
     activity.add(std::move(returned.activity));
     throw fault.value_or(DriverError("a kernel did not run to its end"));
   }
-  if (activity.find(kind::unsupported) != nullptr) {
+  if (activity.find(FindingKind::unsupported) != nullptr) {
     std::erase_if(returned.activity.findings, std::mem_fn(&Finding::is_error));
     returned.status = Returned::Status::failed;
   }
@@ -125,12 +127,12 @@ void Caller::invoke_and_read(const protocol::Request& request, const uint8_t* in
   }
 
   reply.status = Status::finished;
-  for (size_t i = 0; i < arguments_.size(); ++i) {
+  for (std::size_t i = 0; i < arguments_.size(); ++i) {
     const Buffer& buffer = request.buffers[i];
     if (buffer.is_output) {
       const void* result = returned.result != nullptr ? returned.result : arguments_[i].pointer;
       reply.has_states = read_output(buffer, static_cast<const uint8_t*>(result), inputs, outputs);
-    } else if (activity.find(kind::input_modified) == nullptr) {
+    } else if (activity.find(FindingKind::input_modified) == nullptr) {
       if (auto changed = compare_input(buffer, bytes_of(arguments_[i]), inputs)) activity.findings.push_back(*changed);
     }
   }
@@ -140,7 +142,7 @@ void Caller::invoke_and_read(const protocol::Request& request, const uint8_t* in
 
 bool Caller::read_output(const Buffer& buffer, const uint8_t* pointer, const uint8_t* inputs, uint8_t* outputs) {
   bool has_states = true;
-  size_t done = 0;
+  std::size_t done = 0;
   for (const Window& window : buffer.windows) {
     std::vector<uint8_t> is_result;
     if (buffer.padding_at != 0) {
@@ -160,12 +162,12 @@ bool Caller::read_output(const Buffer& buffer, const uint8_t* pointer, const uin
 std::optional<Finding> Caller::compare_input(const Buffer& buffer, const uint8_t* pointer, const uint8_t* inputs) {
   const uint8_t* given = inputs + buffer.data_at;
   for (const Window& window : buffer.windows) {
-    for (size_t done = 0; done < window.size; done += chunk_.size()) {
-      const size_t size = std::min<size_t>(chunk_.size(), window.size - done);
+    for (std::size_t done = 0; done < window.size; done += chunk_.size()) {
+      const std::size_t size = std::min<std::size_t>(chunk_.size(), window.size - done);
       device_.driver().download(chunk_.data(), pointer + window.offset + done, size);
       if (std::memcmp(chunk_.data(), given + done, size) == 0) continue;
       const auto [was, is] = std::mismatch(given + done, given + done + size, chunk_.data());
-      return Finding{kind::input_modified, Severity::error,
+      return Finding{FindingKind::input_modified, Severity::error,
                      fmt::format("the call changed its input {}: byte {} was {:#04x} and is now {:#04x}", buffer.name,
                                  window.offset + (was - given), *was, *is),
                      "input " + buffer.name};

@@ -30,22 +30,22 @@ class CudaDriver : public Driver {
     return name.data();
   }
 
-  void* allocate(size_t size) override {
+  void* allocate(std::size_t size) override {
     void* pointer = nullptr;
     require("cuMemAlloc_v2", &pointer, size);
     return pointer;
   }
 
   void release(void* pointer) override { require("cuMemFree_v2", pointer); }
-  void download(void* to, const void* from, size_t size) override { require("cuMemcpyDtoH_v2", to, from, size); }
+  void download(void* to, const void* from, std::size_t size) override { require("cuMemcpyDtoH_v2", to, from, size); }
 
   // These two may return early, and a kernel on a non-blocking stream would not wait for them.
-  void upload(void* to, const void* from, size_t size) override {
+  void upload(void* to, const void* from, std::size_t size) override {
     require("cuMemcpyHtoD_v2", to, from, size);
     synchronize();
   }
 
-  void fill(void* to, uint8_t byte, size_t size) override {
+  void fill(void* to, uint8_t byte, std::size_t size) override {
     require("cuMemsetD8_v2", to, byte, size);
     synchronize();
   }

@@ -12,7 +12,7 @@ class EmulatedDevice : public Device {
  public:
   Driver& driver() override { return *driver_; }
 
-  void* allocate(size_t size, const std::string& name, bool read_only, bool sparse) override {
+  void* allocate(std::size_t size, const std::string& name, bool read_only, bool sparse) override {
     void* pointer = nullptr;
     if (sparse) {
       require(MXV_FUNCTION_OF(runtime_, mxv_emu_allocate_sparse)(&pointer, size), "allocate a sparse buffer");
@@ -33,11 +33,11 @@ class EmulatedDevice : public Device {
     require(MXV_FUNCTION_OF(runtime_, mxv_emu_configure)(json.c_str()), "take its settings");
   }
 
-  void mark_undefined(const void* pointer, size_t size, const uint8_t* mask, const char* what) override {
+  void mark_undefined(const void* pointer, std::size_t size, const uint8_t* mask, const char* what) override {
     require(MXV_FUNCTION_OF(runtime_, mxv_emu_mark_undefined)(pointer, size, mask, what), "mark bytes undefined");
   }
 
-  bool inspect_output(const void* pointer, size_t size, const uint8_t* mask, uint8_t* states) override {
+  bool inspect_output(const void* pointer, std::size_t size, const uint8_t* mask, uint8_t* states) override {
     return MXV_FUNCTION_OF(runtime_, mxv_emu_inspect_output)(pointer, size, mask, states) == 0;
   }
 

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "check/entry.hpp"
-#include "check/finding.hpp"
 #include "check/worker/driver.hpp"
+#include "findings/activity.hpp"
 
 namespace mxv::check {
 
@@ -20,7 +20,7 @@ class Device {
   virtual Driver& driver() = 0;
 
   /// Memory of exactly `size` bytes, known to findings by `name`. A sparse buffer starts as zeros.
-  virtual void* allocate(size_t size, const std::string& name, bool read_only, bool sparse) = 0;
+  virtual void* allocate(std::size_t size, const std::string& name, bool read_only, bool sparse) = 0;
   virtual void release(void* pointer) = 0;
 
   /// What happened since the last call.
@@ -28,10 +28,11 @@ class Device {
 
   /// These are described in hip/extension.h. Only the emulator acts on them.
   virtual void configure(const std::string& /*json*/) {}
-  virtual void mark_undefined(const void* /*pointer*/, size_t /*size*/, const uint8_t* /*mask*/, const char* /*what*/) {
-  }
+  virtual void mark_undefined(const void* /*pointer*/, std::size_t /*size*/, const uint8_t* /*mask*/,
+                              const char* /*what*/) {}
   /// False if it left `states` alone.
-  virtual bool inspect_output(const void* /*pointer*/, size_t /*size*/, const uint8_t* /*mask*/, uint8_t* /*states*/) {
+  virtual bool inspect_output(const void* /*pointer*/, std::size_t /*size*/, const uint8_t* /*mask*/,
+                              uint8_t* /*states*/) {
     return false;
   }
   virtual std::vector<KernelListing> listing() { return {}; }

@@ -22,11 +22,11 @@ class Driver {
   /// Such as "NVIDIA H100 80GB HBM3".
   virtual std::string device_name() = 0;
   /// Aligned to 256 bytes.
-  virtual void* allocate(size_t size) = 0;
+  virtual void* allocate(std::size_t size) = 0;
   virtual void release(void* pointer) = 0;
-  virtual void upload(void* to, const void* from, size_t size) = 0;
-  virtual void download(void* to, const void* from, size_t size) = 0;
-  virtual void fill(void* to, uint8_t byte, size_t size) = 0;
+  virtual void upload(void* to, const void* from, std::size_t size) = 0;
+  virtual void download(void* to, const void* from, std::size_t size) = 0;
+  virtual void fill(void* to, uint8_t byte, std::size_t size) = 0;
   /// Waits for the work of every stream.
   virtual void synchronize() = 0;
 };

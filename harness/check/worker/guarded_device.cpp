@@ -8,9 +8,9 @@
 namespace mxv::check {
 namespace {
 
-constexpr size_t guard_size = 256 << 10;
+constexpr std::size_t kGuardSize = 256 << 10;
 /// NaN both as a scale and as bf16, so that a stray load spoils whatever it reaches.
-constexpr uint8_t guard_byte = 0xFF;
+constexpr uint8_t kGuardByte = 0xFF;
 
 class GuardedDevice : public Device {
  public:
@@ -18,10 +18,10 @@ class GuardedDevice : public Device {
 
   Driver& driver() override { return *driver_; }
 
-  void* allocate(size_t size, const std::string& name, bool /*read_only*/, bool sparse) override {
-    uint8_t* start = static_cast<uint8_t*>(driver_->allocate(size + 2 * guard_size)) + guard_size;
-    driver_->fill(start - guard_size, guard_byte, guard_size);
-    driver_->fill(start + size, guard_byte, guard_size);
+  void* allocate(std::size_t size, const std::string& name, bool /*read_only*/, bool sparse) override {
+    uint8_t* start = static_cast<uint8_t*>(driver_->allocate(size + 2 * kGuardSize)) + kGuardSize;
+    driver_->fill(start - kGuardSize, kGuardByte, kGuardSize);
+    driver_->fill(start + size, kGuardByte, kGuardSize);
     if (sparse) driver_->fill(start, 0, size);
     buffers_.push_back({name, start, size});
     return start;
@@ -29,13 +29,13 @@ class GuardedDevice : public Device {
 
   void release(void* pointer) override {
     buffers_.remove_if([&](const Buffer& buffer) { return buffer.start == pointer; });
-    driver_->release(static_cast<uint8_t*>(pointer) - guard_size);
+    driver_->release(static_cast<uint8_t*>(pointer) - kGuardSize);
   }
 
   Activity take_activity() override {
     Activity activity;
     for (const Buffer& buffer : buffers_) {
-      inspect_guard(buffer, -static_cast<ptrdiff_t>(guard_size), "before the start", activity);
+      inspect_guard(buffer, -static_cast<ptrdiff_t>(kGuardSize), "before the start", activity);
       inspect_guard(buffer, static_cast<ptrdiff_t>(buffer.size), "past the end", activity);
     }
     return activity;
@@ -45,25 +45,25 @@ class GuardedDevice : public Device {
   struct Buffer {
     std::string name;
     uint8_t* start;
-    size_t size;
+    std::size_t size;
   };
 
   void inspect_guard(const Buffer& buffer, ptrdiff_t offset, const char* side, Activity& activity) {
-    driver_->download(seen_.data(), buffer.start + offset, guard_size);
-    const auto changed = [](uint8_t byte) { return byte != guard_byte; };
+    driver_->download(seen_.data(), buffer.start + offset, kGuardSize);
+    const auto changed = [](uint8_t byte) { return byte != kGuardByte; };
     const auto count = std::ranges::count_if(seen_, changed);
     if (count == 0) return;
     const ptrdiff_t first = offset + (std::ranges::find_if(seen_, changed) - seen_.begin());
-    activity.findings.push_back({kind::out_of_bounds, Severity::error,
+    activity.findings.push_back({FindingKind::out_of_bounds, Severity::error,
                                  fmt::format("{} bytes were stored {} of {} ({} bytes), the first at offset {}", count,
                                              side, buffer.name, buffer.size, first),
                                  fmt::format("guard {} of {}", side, buffer.name)});
-    driver_->fill(buffer.start + offset, guard_byte, guard_size);
+    driver_->fill(buffer.start + offset, kGuardByte, kGuardSize);
   }
 
   std::unique_ptr<Driver> driver_;
   std::list<Buffer> buffers_;
-  std::vector<uint8_t> seen_ = std::vector<uint8_t>(guard_size);
+  std::vector<uint8_t> seen_ = std::vector<uint8_t>(kGuardSize);
 };
 
 }  // namespace

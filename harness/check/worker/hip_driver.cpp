@@ -29,17 +29,17 @@ class HipDriver : public Driver {
     return name.data();
   }
 
-  void* allocate(size_t size) override {
+  void* allocate(std::size_t size) override {
     void* pointer = nullptr;
     require("hipMalloc", &pointer, size);
     return pointer;
   }
 
   void release(void* pointer) override { require("hipFree", pointer); }
-  void upload(void* to, const void* from, size_t size) override { copy(to, from, size, host_to_device); }
-  void download(void* to, const void* from, size_t size) override { copy(to, from, size, device_to_host); }
+  void upload(void* to, const void* from, std::size_t size) override { copy(to, from, size, host_to_device); }
+  void download(void* to, const void* from, std::size_t size) override { copy(to, from, size, device_to_host); }
 
-  void fill(void* to, uint8_t byte, size_t size) override {
+  void fill(void* to, uint8_t byte, std::size_t size) override {
     require("hipMemset", to, int{byte}, size);
     synchronize();
   }
@@ -53,7 +53,7 @@ class HipDriver : public Driver {
  private:
   enum Direction { host_to_device = 1, device_to_host = 2 };
 
-  void copy(void* to, const void* from, size_t size, Direction direction) {
+  void copy(void* to, const void* from, std::size_t size, Direction direction) {
     require("hipMemcpy", to, from, size, int{direction});
   }
 

@@ -53,9 +53,9 @@ protocol::Loaded load(Subject& subject, Device& device) {
 }  // namespace
 
 void serve(Subject& subject) {
-  Channel channel(adopt(protocol::socket_descriptor));
-  SharedMemory inputs(adopt(protocol::inputs_descriptor), false);
-  SharedMemory outputs(adopt(protocol::outputs_descriptor), true);
+  Channel channel(adopt(protocol::kSocketDescriptor));
+  SharedMemory inputs(adopt(protocol::kInputsDescriptor), false);
+  SharedMemory outputs(adopt(protocol::kOutputsDescriptor), true);
 
   std::unique_ptr<Device> device;
   try {

@@ -5,14 +5,14 @@
 #include <vector>
 
 #include "check/entry.hpp"
-#include "check/finding.hpp"
 #include "check/worker/device.hpp"
+#include "findings/activity.hpp"
 
 namespace mxv::check {
 
 struct Argument {
   void* pointer = nullptr;
-  size_t size = 0;
+  std::size_t size = 0;
   /// False if this is the previous call's buffer again.
   bool fresh = true;
   /// False if it also holds the same bytes.

@@ -7,8 +7,8 @@ namespace {
 enum Outcome : u32 { less = 1, equal = 2, greater = 4, unordered = 8 };
 
 // A name's position is its mask of outcomes.
-constexpr std::array integer_tests{"f", "lt", "eq", "le", "gt", "ne", "ge", "t"};
-constexpr std::array float_tests{"f", "lt",  "eq",  "le",  "gt",  "lg",  "ge",  "o",
+constexpr std::array kIntegerTests{"f", "lt", "eq", "le", "gt", "ne", "ge", "t"};
+constexpr std::array kFloatTests{"f", "lt",  "eq",  "le",  "gt",  "lg",  "ge",  "o",
                                  "u", "nge", "nlg", "ngt", "nle", "neq", "nlt", "tru"};
 
 template <class T>
@@ -25,7 +25,7 @@ u32 class_of(typename Layout<T>::Bits bits) {
   const T value = L::from(bits);
   const auto size = L::magnitude(value);
   if (L::is_nan(value)) return L::is_signalling(value) ? 0 : 1;
-  const u32 kind = size == 0 ? 0 : (size < L::least_normal ? 1 : (size < L::infinity ? 2 : 3));
+  const u32 kind = size == 0 ? 0 : (size < L::kLeastNormal ? 1 : (size < L::kInfinity ? 2 : 3));
   return L::negative(value) ? 5 - kind : 6 + kind;
 }
 
@@ -52,15 +52,15 @@ void define_tests(Table& table, const std::string& type, std::span<const char* c
 
 void define_compare(Table& table) {
   table.group("Vector comparisons", "The ISA guide, and agreement with the host on compiled C++.");
-  define_tests<u16>(table, "u16", integer_tests);
-  define_tests<i16>(table, "i16", integer_tests);
-  define_tests<u32>(table, "u32", integer_tests);
-  define_tests<i32>(table, "i32", integer_tests);
-  define_tests<u64>(table, "u64", integer_tests);
-  define_tests<i64>(table, "i64", integer_tests);
-  define_tests<Half>(table, "f16", float_tests);
-  define_tests<float>(table, "f32", float_tests);
-  define_tests<double>(table, "f64", float_tests);
+  define_tests<u16>(table, "u16", kIntegerTests);
+  define_tests<i16>(table, "i16", kIntegerTests);
+  define_tests<u32>(table, "u32", kIntegerTests);
+  define_tests<i32>(table, "i32", kIntegerTests);
+  define_tests<u64>(table, "u64", kIntegerTests);
+  define_tests<i64>(table, "i64", kIntegerTests);
+  define_tests<Half>(table, "f16", kFloatTests);
+  define_tests<float>(table, "f32", kFloatTests);
+  define_tests<double>(table, "f64", kFloatTests);
 }
 
 }  // namespace mxv::emulator::isa

@@ -16,7 +16,7 @@ constexpr Operand scalar_register(Register first, uint8_t count) {
 void nothing(Wave& /*wave*/, const Op& /*op*/) {}
 
 void jump(Wave& wave, const Op* target) {
-  if (target == nullptr) throw Fault("crash", "the wave jumps to an address that holds no instruction");
+  if (target == nullptr) throw Fault(FindingKind::crash, "the wave jumps to an address that holds no instruction");
   wave.next = target;
 }
 
@@ -113,11 +113,11 @@ void get_field(Wave& wave, const Op& op) {
 }
 
 void set_mode(Wave& wave, const Op& op) {
-  constexpr u32 modelled = 0x3FF | mode::fp16_overflow | mode::gpr_indexing;
+  constexpr u32 kModelled = 0x3FF | mode::kFp16Overflow | mode::kGprIndexing;
   const auto mask = static_cast<u32>(op.immediate[1]);
   const u32 bits = static_cast<u32>(wave.uniform(op.src[0])) << op.immediate[0] & mask;
-  if ((bits & ~modelled) != 0)
-    throw Fault("unsupported", fmt::format("MODE bits {:#x} are not modelled", bits & ~modelled));
+  if ((bits & ~kModelled) != 0)
+    throw Fault(FindingKind::unsupported, fmt::format("MODE bits {:#x} are not modelled", bits & ~kModelled));
   wave.mode = (wave.mode & ~mask) | bits;
 }
 
@@ -147,23 +147,23 @@ void define_mode(Table& table) {
   }
   table.add("s_set_gpr_idx_on", [](Text& text, Op& op) {
     op.traits = ends_run;
-    op.dst = scalar_register(reg::m0, 1);
+    op.dst = scalar_register(reg::kM0, 1);
     op.src[0] = text.scalar(Type::b32);
     op.immediate[1] = indexed_operands(text);
     op.execute = [](Wave& wave, const Op& self) {
-      u32& m0 = wave.scalar(reg::m0);
+      u32& m0 = wave.scalar(reg::kM0);
       m0 = (m0 & ~0xF0FFU) | (wave.uniform(self.src[0]) & 0xFF) | self.immediate[1] << 12;
-      wave.mode |= mode::gpr_indexing;
+      wave.mode |= mode::kGprIndexing;
     };
   });
   table.add("s_set_gpr_idx_idx", [](Text& text, Op& op) {
-    op.dst = scalar_register(reg::m0, 1);
+    op.dst = scalar_register(reg::kM0, 1);
     op.src[0] = text.scalar(Type::b32);
     op.execute = [](Wave& wave, const Op& self) {
-      wave.scalar(reg::m0) = (wave.scalar(reg::m0) & ~0xFFU) | (wave.uniform(self.src[0]) & 0xFF);
+      wave.scalar(reg::kM0) = (wave.scalar(reg::kM0) & ~0xFFU) | (wave.uniform(self.src[0]) & 0xFF);
     };
   });
-  add_plain(table, "s_set_gpr_idx_off", ends_run, [](Wave& wave, const Op&) { wave.mode &= ~mode::gpr_indexing; });
+  add_plain(table, "s_set_gpr_idx_off", ends_run, [](Wave& wave, const Op&) { wave.mode &= ~mode::kGprIndexing; });
 }
 
 }  // namespace
@@ -171,17 +171,17 @@ void define_mode(Table& table) {
 void define_control(Table& table) {
   table.group("Control", "The ISA guide. Compiled kernels and aiter's assembly give exact results through it.");
   add_branch<false>(table, "s_branch", {});
-  add_branch<false>(table, "s_cbranch_scc0", scalar_register(reg::scc, 1));
-  add_branch<true>(table, "s_cbranch_scc1", scalar_register(reg::scc, 1));
-  add_branch<false>(table, "s_cbranch_vccz", scalar_register(reg::vcc, 2));
-  add_branch<true>(table, "s_cbranch_vccnz", scalar_register(reg::vcc, 2));
-  add_branch<false>(table, "s_cbranch_execz", scalar_register(reg::exec, 2));
-  add_branch<true>(table, "s_cbranch_execnz", scalar_register(reg::exec, 2));
+  add_branch<false>(table, "s_cbranch_scc0", scalar_register(reg::kScc, 1));
+  add_branch<true>(table, "s_cbranch_scc1", scalar_register(reg::kScc, 1));
+  add_branch<false>(table, "s_cbranch_vccz", scalar_register(reg::kVcc, 2));
+  add_branch<true>(table, "s_cbranch_vccnz", scalar_register(reg::kVcc, 2));
+  add_branch<false>(table, "s_cbranch_execz", scalar_register(reg::kExec, 2));
+  add_branch<true>(table, "s_cbranch_execnz", scalar_register(reg::kExec, 2));
   add_plain(table, "s_endpgm", ends_run, [](Wave& wave, const Op&) { wave.state = Wave::State::ended; });
   add_plain(table, "s_barrier", ends_run, [](Wave& wave, const Op&) { wave.state = Wave::State::at_barrier; });
   add_plain(table, "s_sleep", ends_run, [](Wave& wave, const Op&) { wave.state = Wave::State::sleeping; });
   add_plain(table, "s_trap", ends_run, [](Wave&, const Op&) {
-    throw Fault("crash", "the kernel traps, as it does on a failed assertion or an abort");
+    throw Fault(FindingKind::crash, "the kernel traps, as it does on a failed assertion or an abort");
   });
   for (const char* hint :
        {"s_nop", "s_setprio", "s_wakeup", "s_icache_inv", "s_dcache_inv", "s_dcache_inv_vol", "s_dcache_wb",

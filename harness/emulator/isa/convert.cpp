@@ -27,7 +27,7 @@ Int normalized(double value) {
 
 void define_convert(Table& table) {
   table.group("Conversions", "The ISA guide, and agreement with the host on compiled C++.");
-  constexpr Options exact{.traits = fixed_rounding};
+  constexpr Options kExact{.traits = fixed_rounding};
   vector_op(table, "v_cvt_f32_i32", [](i32 a) { return static_cast<float>(a); });
   vector_op(table, "v_cvt_f32_u32", [](u32 a) { return static_cast<float>(a); });
   vector_op(table, "v_cvt_i32_f32", [](float a) { return to_integer<i32>(a); });
@@ -56,7 +56,7 @@ void define_convert(Table& table) {
   rare_op(table, "v_cvt_pk_f16_f32", [](float a, float b) { return Pair<Half>{a, b}; });
   rare_op(
       table, "v_cvt_pkrtz_f16_f32",
-      [](float a, float b) { return Pair<Half>{half_toward_zero(a), half_toward_zero(b)}; }, exact);
+      [](float a, float b) { return Pair<Half>{half_toward_zero(a), half_toward_zero(b)}; }, kExact);
 
   vector_op(table, "v_cvt_f32_bf16", [](BFloat a) { return a.widened(); });
   vector_op(table, "v_cvt_pk_bf16_f32", [](float a, float b) { return Pair<BFloat>{a, b}; });

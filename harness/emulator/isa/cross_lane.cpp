@@ -8,13 +8,13 @@ namespace {
 
 template <class SourceOf>
 void map_lanes(Op& op, SourceOf source_of) {
-  for (int lane = 0; lane < int{wave_size}; ++lane) {
+  for (int lane = 0; lane < int{kWaveSize}; ++lane) {
     const int source = source_of(lane);
-    op.lane_map[lane] = static_cast<int8_t>(source >= 0 && source < int{wave_size} ? source : -1);
+    op.lane_map[lane] = static_cast<int8_t>(source >= 0 && source < int{kWaveSize} ? source : -1);
   }
 }
 
-int item(const std::vector<std::string_view>& items, size_t index) {
+int item(const std::vector<std::string_view>& items, std::size_t index) {
   if (index >= items.size()) throw Refusal("a lane pattern is incomplete");
   return static_cast<int>(parse_integer(items[index]) & 63);
 }
@@ -24,7 +24,7 @@ bool decode_dpp_pattern(Text& text, Op& op) {
     const char* name;
     int (*source_of)(int lane, int n);
   };
-  static constexpr std::array<Pattern, 11> patterns{{
+  static constexpr std::array<Pattern, 11> kPatterns{{
       {"row_shl", [](int lane, int n) { return lane % 16 + n < 16 ? lane + n : -1; }},
       {"row_shr", [](int lane, int n) { return lane % 16 >= n ? lane - n : -1; }},
       {"row_ror", [](int lane, int n) { return lane / 16 * 16 + ((lane - n) & 15); }},
@@ -41,7 +41,7 @@ bool decode_dpp_pattern(Text& text, Op& op) {
     map_lanes(op, [&](int lane) { return lane / 4 * 4 + item(*quad, lane % 4); });
     return true;
   }
-  for (const Pattern& pattern : patterns) {
+  for (const Pattern& pattern : kPatterns) {
     const i64 amount = text.flag(pattern.name) ? 0 : text.number(pattern.name, -1);
     if (amount < 0) continue;
     map_lanes(op, [&](int lane) { return pattern.source_of(lane, static_cast<int>(amount & 63)); });
@@ -83,15 +83,15 @@ template <class SourceOf>
 void gather(Wave& wave, const Op& op, const Row& values, SourceOf source_of) {
   const LaneMask exec = wave.exec();
   Row result;
-  for (unsigned lane = 0; lane < wave_size; ++lane) {
-    const unsigned source = source_of(lane) % wave_size;
+  for (unsigned lane = 0; lane < kWaveSize; ++lane) {
+    const unsigned source = source_of(lane) % kWaveSize;
     result[lane] = has_lane(exec, source) ? values[source] : 0;
   }
   merge(wave.rows[op.dst.first], result, exec);
 }
 
 unsigned addressed_lane(const Wave& wave, const Op& op, unsigned lane) {
-  return (wave.rows[op.src[0].first][lane] + op.immediate[0]) / 4 % wave_size;
+  return (wave.rows[op.src[0].first][lane] + op.immediate[0]) / 4 % kWaveSize;
 }
 
 void add_permute(Table& table, const std::string& mnemonic, Op::Handler execute) {
@@ -141,7 +141,7 @@ void swap_groups(Wave& wave, const Op& op) {
   };
   Row first = old_first;
   Row second = old_second;
-  for (unsigned lane = 0; lane < wave_size; ++lane) {
+  for (unsigned lane = 0; lane < kWaveSize; ++lane) {
     if ((lane & Group) != 0) continue;
     first[lane + Group] = offered(old_second, lane);
     second[lane] = offered(old_first, lane + Group);
@@ -163,7 +163,7 @@ void add_swap(Table& table, const std::string& mnemonic, uint32_t traits, Op::Ha
     text.number("bound_ctrl");
     text.number("fi");
     op.unspecified = [](const Wave& wave, const Op&) {
-      return wave.exec() != all_lanes ? "a lane swap with an inactive partner" : nullptr;
+      return wave.exec() != kAllLanes ? "a lane swap with an inactive partner" : nullptr;
     };
   });
 }
@@ -175,7 +175,7 @@ void define_single_lanes(Table& table) {
     op.dst = text.scalar_destination();
     op.src[op.sources++] = text.operand();
     op.execute = [](Wave& wave, const Op& self) {
-      wave.set_uniform(self.dst, wave.read(self.src[0], std::countr_zero(wave.exec()) % wave_size));
+      wave.set_uniform(self.dst, wave.read(self.src[0], std::countr_zero(wave.exec()) % kWaveSize));
     };
   });
   table.add("v_readlane_b32", [](Text& text, Op& op) {
@@ -185,7 +185,7 @@ void define_single_lanes(Table& table) {
     op.src = {text.vector(1), text.scalar(Type::b32)};
     op.sources = 2;
     op.execute = [](Wave& wave, const Op& self) {
-      wave.set_uniform(self.dst, wave.read(self.src[0], wave.uniform(self.src[1]) % wave_size));
+      wave.set_uniform(self.dst, wave.read(self.src[0], wave.uniform(self.src[1]) % kWaveSize));
     };
   });
   table.add("v_writelane_b32", [](Text& text, Op& op) {
@@ -196,7 +196,7 @@ void define_single_lanes(Table& table) {
     op.sources = 2;
     op.use.add(op.dst.first, 1, false);
     op.execute = [](Wave& wave, const Op& self) {
-      wave.rows[self.dst.first][wave.uniform(self.src[1]) % wave_size] = wave.read(self.src[0], 0);
+      wave.rows[self.dst.first][wave.uniform(self.src[1]) % kWaveSize] = wave.read(self.src[0], 0);
     };
   });
 }
@@ -220,7 +220,7 @@ void decode_packed_move(Text& text, Op& op) {
   op.execute = [](Wave& wave, const Op& self) {
     std::array<Row, 2> result;
     for (unsigned part = 0; part < 2; ++part) {
-      for (unsigned lane = 0; lane < wave_size; ++lane) result[part][lane] = wave.read(self.src[part], lane);
+      for (unsigned lane = 0; lane < kWaveSize; ++lane) result[part][lane] = wave.read(self.src[part], lane);
     }
     for (unsigned part = 0; part < 2; ++part) merge(wave.rows[self.dst.first + part], result[part], wave.exec());
   };
@@ -235,7 +235,7 @@ void decode_dpp(Text& text, Op& op) {
   const i64 banks = text.number("bank_mask", 15);
   op.dpp_reads_zero = text.number("bound_ctrl", -1) >= 0;
   op.dpp_lanes = 0;
-  for (unsigned lane = 0; lane < wave_size; ++lane) {
+  for (unsigned lane = 0; lane < kWaveSize; ++lane) {
     op.dpp_lanes |= static_cast<LaneMask>(rows >> lane / 16 & banks >> lane / 4 % 4 & 1) << lane;
   }
   // Some lanes may keep their old value.

@@ -12,12 +12,12 @@ enum class Pick : u8 { least, most };
 template <Pick Which, class T>
 T pick_number(T a, T b, u32 mode) {
   using L = Layout<T>;
-  const bool ieee = (mode & mode::ieee) != 0;
+  const bool ieee = (mode & mode::kIeee) != 0;
   auto result = (L::rank(a) < L::rank(b)) == (Which == Pick::least) ? L::bits(a) : L::bits(b);
   result = L::is_nan(b) ? L::bits(a) : result;
   result = L::is_nan(a) ? L::bits(b) : result;
-  result = ieee && L::is_signalling(b) ? L::bits(b) | L::quiet : result;
-  return L::from(ieee && L::is_signalling(a) ? L::bits(a) | L::quiet : result);
+  result = ieee && L::is_signalling(b) ? L::bits(b) | L::kQuiet : result;
+  return L::from(ieee && L::is_signalling(a) ? L::bits(a) | L::kQuiet : result);
 }
 
 /// The first NaN wins.
@@ -26,34 +26,34 @@ T pick_or_nan(T a, T b, T c) {
   using L = Layout<T>;
   const auto pick = [](auto x, auto y) { return Which == Pick::least ? std::min(x, y) : std::max(x, y); };
   auto result = L::from_rank(pick(pick(L::rank(a), L::rank(b)), L::rank(c)));
-  result = L::is_nan(c) ? L::bits(c) | L::quiet : result;
-  result = L::is_nan(b) ? L::bits(b) | L::quiet : result;
-  return L::from(L::is_nan(a) ? L::bits(a) | L::quiet : result);
+  result = L::is_nan(c) ? L::bits(c) | L::kQuiet : result;
+  result = L::is_nan(b) ? L::bits(b) | L::kQuiet : result;
+  return L::from(L::is_nan(a) ? L::bits(a) | L::kQuiet : result);
 }
 
 /// From +0 to infinity, floats are ordered as their bits are, and those are the values that go into an absolute
 /// maximum. `T` fills the register, alone or in pairs.
-template <class T, size_t Sources>
+template <class T, std::size_t Sources>
 bool largest_by_bits(const LaneIo& io) {
   using Values = std::array<typename Layout<T>::Bits, sizeof(Row) / sizeof(T)>;
   Values largest;
   typename Layout<T>::Bits others = 0;
-  for (size_t each = 0; each < largest.size(); ++each) {
+  for (std::size_t each = 0; each < largest.size(); ++each) {
     typename Layout<T>::Bits most = 0;
 #pragma GCC unroll 3
-    for (size_t source = 0; source < Sources; ++source) {
+    for (std::size_t source = 0; source < Sources; ++source) {
       auto bits = most;
       std::memcpy(&bits, reinterpret_cast<const std::byte*>(io.sources[source]) + each * sizeof bits, sizeof bits);
       most = std::max(most, bits);
     }
     largest[each] = most;
-    others |= most > Layout<T>::infinity ? ~0U : 0;
+    others |= most > Layout<T>::kInfinity ? ~0U : 0;
   }
   if (others == 0) *io.result = std::bit_cast<Row>(largest);
   return others == 0;
 }
 
-template <Pick Which, class T, size_t Sources>
+template <Pick Which, class T, std::size_t Sources>
 constexpr auto pick_shortcut() {
   if constexpr (Which == Pick::most) {
     return &largest_by_bits<T, Sources>;
@@ -77,21 +77,21 @@ void define_pick(Table& table, const std::string& name, const std::string& type)
     return pick_number<Which>(pick_number<Which>(a, b, in.mode), c, in.mode);
   };
   const auto three_or_nan = [](T a, T b, T c) { return pick_or_nan<Which>(a, b, c); };
-  constexpr Options exact{.traits = fixed_rounding};
-  constexpr Options exact_packed{.traits = fixed_rounding, .syntax = Syntax::packed};
-  constexpr auto of_two = pick_shortcut<Which, T, 2>();
-  constexpr auto of_three = pick_shortcut<Which, T, 3>();
+  constexpr Options kExact{.traits = fixed_rounding};
+  constexpr Options kExactPacked{.traits = fixed_rounding, .syntax = Syntax::packed};
+  constexpr auto kOfTwo = pick_shortcut<Which, T, 2>();
+  constexpr auto kOfThree = pick_shortcut<Which, T, 3>();
   if constexpr (std::is_same_v<T, float>) {
-    vector_op<of_two>(table, "v_" + name + "_" + type, two, exact);
-    vector_op<of_three>(table, "v_" + name + "3_f32", three);
-    vector_op<of_three>(table, "v_" + name + "imum3_f32", three_or_nan);
+    vector_op<kOfTwo>(table, "v_" + name + "_" + type, two, kExact);
+    vector_op<kOfThree>(table, "v_" + name + "3_f32", three);
+    vector_op<kOfThree>(table, "v_" + name + "imum3_f32", three_or_nan);
   } else {
-    vector_op(table, "v_" + name + "_" + type, two, exact);
+    vector_op(table, "v_" + name + "_" + type, two, kExact);
   }
   if constexpr (std::is_same_v<T, Half>) {
     vector_op(table, "v_" + name + "3_f16", three, {.traits = fixed_rounding | keeps_rest});
-    vector_op<of_two>(table, "v_pk_" + name + "_f16", on_both_halves(two), exact_packed);
-    vector_op<of_three>(table, "v_pk_" + name + "imum3_f16", on_both_halves(three_or_nan), exact_packed);
+    vector_op<kOfTwo>(table, "v_pk_" + name + "_f16", on_both_halves(two), kExactPacked);
+    vector_op<kOfThree>(table, "v_pk_" + name + "imum3_f16", on_both_halves(three_or_nan), kExactPacked);
   }
 }
 
@@ -112,14 +112,14 @@ int exponent_of(double a) {
 template <class T>
 void define_parts(Table& table, const std::string& type) {
   using Int = std::conditional_t<sizeof(T) == 2, i16, i32>;
-  constexpr Options exact{.traits = fixed_rounding};
-  rare_op(table, "v_trunc_" + type, [](T a) -> T { return std::trunc(+a); }, exact);
-  rare_op(table, "v_floor_" + type, [](T a) -> T { return std::floor(+a); }, exact);
-  rare_op(table, "v_ceil_" + type, [](T a) -> T { return std::ceil(+a); }, exact);
-  rare_op(table, "v_rndne_" + type, [](T a) -> T { return std::nearbyint(+a); }, exact);
+  constexpr Options kExact{.traits = fixed_rounding};
+  rare_op(table, "v_trunc_" + type, [](T a) -> T { return std::trunc(+a); }, kExact);
+  rare_op(table, "v_floor_" + type, [](T a) -> T { return std::floor(+a); }, kExact);
+  rare_op(table, "v_ceil_" + type, [](T a) -> T { return std::ceil(+a); }, kExact);
+  rare_op(table, "v_rndne_" + type, [](T a) -> T { return std::nearbyint(+a); }, kExact);
   rare_op(table, "v_fract_" + type, [](T a) { return fraction(a); });
   rare_op(table, "v_ldexp_" + type, [](T a, Int n) -> T { return std::ldexp(+a, n); });
-  rare_op(table, "v_frexp_mant_" + type, [](T a) -> T { return std::ldexp(+a, -exponent_of(a)); }, exact);
+  rare_op(table, "v_frexp_mant_" + type, [](T a) -> T { return std::ldexp(+a, -exponent_of(a)); }, kExact);
   rare_op(table, (sizeof(T) == 2 ? "v_frexp_exp_i16_" : "v_frexp_exp_i32_") + type,
           [](T a) { return static_cast<Int>(exponent_of(a)); });
   define_pick<Pick::least, T>(table, "min", type);
@@ -138,9 +138,9 @@ void define_single(Table& table) {
   for (const char* mnemonic : {"v_fma_f32", "v_fmamk_f32", "v_fmaak_f32"}) vector_op(table, mnemonic, fused);
   vector_op(table, "v_fmac_f32", fused, {.traits = accumulates});
   vector_op(table, "v_med3_f32", [](float a, float b, float c, Context in) { return median(a, b, c, in.mode); });
-  vector_op(table, "v_pk_add_f32", on_both_halves(add), packed_syntax);
-  vector_op(table, "v_pk_mul_f32", on_both_halves(multiply), packed_syntax);
-  vector_op(table, "v_pk_fma_f32", on_both_halves(fused), packed_syntax);
+  vector_op(table, "v_pk_add_f32", on_both_halves(add), kPackedSyntax);
+  vector_op(table, "v_pk_mul_f32", on_both_halves(multiply), kPackedSyntax);
+  vector_op(table, "v_pk_fma_f32", on_both_halves(fused), kPackedSyntax);
 
   const auto fused_to_half = [](float a, float b, float c) { return Half(std::fma(a, b, c)); };
   vector_op(table, "v_fma_mix_f32", fused, {.syntax = Syntax::mixed_precision});
@@ -162,21 +162,21 @@ void define_half(Table& table) {
   rare_op(table, "v_sub_f16", [](Half a, Half b) -> Half { return a - b; });
   rare_op(table, "v_subrev_f16", [](Half a, Half b) -> Half { return b - a; });
   rare_op(table, "v_mul_f16", multiply);
-  rare_op(table, "v_fma_f16", fused, keeps_half);
+  rare_op(table, "v_fma_f16", fused, kKeepsHalf);
   rare_op(table, "v_fma_legacy_f16", fused);
-  rare_op(table, "v_mad_f16", unfused, keeps_half);
+  rare_op(table, "v_mad_f16", unfused, kKeepsHalf);
   for (const char* mnemonic : {"v_mad_legacy_f16", "v_madmk_f16", "v_madak_f16"}) rare_op(table, mnemonic, unfused);
   rare_op(table, "v_mac_f16", unfused, {.traits = accumulates});
-  rare_op(table, "v_med3_f16", [](Half a, Half b, Half c, Context in) { return median(a, b, c, in.mode); }, keeps_half);
-  rare_op(table, "v_pk_add_f16", on_both_halves(add), packed_syntax);
-  rare_op(table, "v_pk_mul_f16", on_both_halves(multiply), packed_syntax);
-  rare_op(table, "v_pk_fma_f16", on_both_halves(fused), packed_syntax);
+  rare_op(table, "v_med3_f16", [](Half a, Half b, Half c, Context in) { return median(a, b, c, in.mode); }, kKeepsHalf);
+  rare_op(table, "v_pk_add_f16", on_both_halves(add), kPackedSyntax);
+  rare_op(table, "v_pk_mul_f16", on_both_halves(multiply), kPackedSyntax);
+  rare_op(table, "v_pk_fma_f16", on_both_halves(fused), kPackedSyntax);
   rare_op(table, "v_pk_fmac_f16", on_both_halves(fused), {.traits = accumulates});
 }
 
 /// 53 bits of 2/pi, for reducing the angle `a`. The bits that would only add whole turns are skipped.
 double segment_of_two_over_pi(double a, u32 segment) {
-  static constexpr std::array<u64, 19> table{
+  static constexpr std::array<u64, 19> kTable{
       0xA2F9836E4E441529, 0xFC2757D1F534DDC0, 0xDB6295993C439041, 0xFE5163ABDEBBC561, 0xB7246E3A424DD2E0,
       0x06492EEA09D1921C, 0xFE1DEB1CB129A73E, 0xE88235F52EBB4484, 0xE99C7026B45F7E41, 0x3991D639835339F4,
       0x9C845F8BBDF9283B, 0x1FF897FFDE05980F, 0xEF2F118B5A0A6D1F, 0x6D367ECF27CB09B7, 0x4F463F669E5FEA2D,
@@ -184,8 +184,8 @@ double segment_of_two_over_pi(double a, u32 segment) {
   const int exponent = Layout<double>::exponent(a);
   const int first = static_cast<int>(segment & 31) * 53 + std::max(exponent - 1077, 0);
   u64 bits = 0;
-  for (size_t at = first; at < first + size_t{53}; ++at) {
-    bits = bits << 1 | (at / 64 < table.size() ? table[at / 64] >> (63 - at % 64) & 1 : 0);
+  for (std::size_t at = first; at < first + std::size_t{53}; ++at) {
+    bits = bits << 1 | (at / 64 < kTable.size() ? kTable[at / 64] >> (63 - at % 64) & 1 : 0);
   }
   return std::ldexp(static_cast<double>(bits), (exponent >= 1968 ? 128 : 0) - 53 - first);
 }
@@ -220,9 +220,9 @@ double sine(double turns) {
 /// In f32 the hardware flushes denormals here, whatever MODE says.
 template <class F>
 void define_transcendental(Table& table, const std::string& name, F /*exact*/) {
-  constexpr Options options{.traits = transcendental | fixed_rounding};
-  rare_op(table, "v_" + name + "_f32", [](float a) { return flushed(static_cast<float>(F{}(flushed(a)))); }, options);
-  if (name != "rcp_iflag") rare_op(table, "v_" + name + "_f16", [](Half a) -> Half { return F{}(a); }, options);
+  constexpr Options kOptions{.traits = transcendental | fixed_rounding};
+  rare_op(table, "v_" + name + "_f32", [](float a) { return flushed(static_cast<float>(F{}(flushed(a)))); }, kOptions);
+  if (name != "rcp_iflag") rare_op(table, "v_" + name + "_f16", [](Half a) -> Half { return F{}(a); }, kOptions);
 }
 
 void define_transcendentals(Table& table) {
@@ -237,10 +237,10 @@ void define_transcendentals(Table& table) {
   define_transcendental(table, "log", [](double a) { return std::log2(a); });
   define_transcendental(table, "sin", [](double a) { return sine(a); });
   define_transcendental(table, "cos", [](double a) { return sine(std::remainder(a, 1.0) + 0.25); });
-  constexpr Options options{.traits = transcendental | fixed_rounding};
-  rare_op(table, "v_rcp_f64", reciprocal, options);
-  rare_op(table, "v_sqrt_f64", root, options);
-  rare_op(table, "v_rsq_f64", reciprocal_root, options);
+  constexpr Options kOptions{.traits = transcendental | fixed_rounding};
+  rare_op(table, "v_rcp_f64", reciprocal, kOptions);
+  rare_op(table, "v_sqrt_f64", root, kOptions);
+  rare_op(table, "v_rsq_f64", reciprocal_root, kOptions);
 }
 
 }  // namespace

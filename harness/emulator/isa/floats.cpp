@@ -12,7 +12,7 @@ float exact_sum(std::span<const double> terms) {
   thread_local std::vector<double> parts;
   parts.clear();
   for (double carried : terms) {
-    size_t kept = 0;
+    std::size_t kept = 0;
     for (const double part : parts) {
       const double sum = carried + part;
       const double seen = sum - carried;

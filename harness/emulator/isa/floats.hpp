@@ -31,38 +31,38 @@ enum class Specials : u8 { none, one_nan, ieee };
 /// A float narrower than f32. Both directions are free of branches, so loops over them vectorise.
 template <int ExponentBits, int MantissaBits, Specials Kind>
 struct MiniFloat {
-  static constexpr int width = 1 + ExponentBits + MantissaBits;
-  static constexpr int bias = (1 << (ExponentBits - 1)) - 1;
-  static constexpr u32 sign = 1U << (width - 1);
-  static constexpr u32 infinity = ((1U << ExponentBits) - 1) << MantissaBits;
-  static constexpr u32 largest = Kind == Specials::ieee ? infinity - 1 : sign - (Kind == Specials::one_nan ? 2 : 1);
-  static constexpr int dropped = 23 - MantissaBits;
-  static constexpr u32 rebias = (127 - bias) << 23;
-  static constexpr u32 least_normal = rebias + (1U << 23);
+  static constexpr int kWidth = 1 + ExponentBits + MantissaBits;
+  static constexpr int kBias = (1 << (ExponentBits - 1)) - 1;
+  static constexpr u32 kSign = 1U << (kWidth - 1);
+  static constexpr u32 kInfinity = ((1U << ExponentBits) - 1) << MantissaBits;
+  static constexpr u32 kLargest = Kind == Specials::ieee ? kInfinity - 1 : kSign - (Kind == Specials::one_nan ? 2 : 1);
+  static constexpr int kDropped = 23 - MantissaBits;
+  static constexpr u32 kRebias = (127 - kBias) << 23;
+  static constexpr u32 kLeastNormal = kRebias + (1U << 23);
 
   static float decode(u32 code) {
-    const u32 magnitude = code & (sign - 1);
-    const u32 normal = (magnitude << dropped) + rebias;
-    const u32 subnormal = to_bits(to_float(normal + (1U << 23)) - to_float(least_normal));
-    const u32 special = 0x7F800000 | magnitude << dropped;
-    const u32 bits = magnitude > largest ? special : (magnitude < 1U << MantissaBits ? subnormal : normal);
-    return to_float(bits | (code & sign) << (32 - width));
+    const u32 magnitude = code & (kSign - 1);
+    const u32 normal = (magnitude << kDropped) + kRebias;
+    const u32 subnormal = to_bits(to_float(normal + (1U << 23)) - to_float(kLeastNormal));
+    const u32 special = 0x7F800000 | magnitude << kDropped;
+    const u32 bits = magnitude > kLargest ? special : (magnitude < 1U << MantissaBits ? subnormal : normal);
+    return to_float(bits | (code & kSign) << (32 - kWidth));
   }
 
   /// To nearest, ties to even. Overflow gives the largest value if `saturate` is set or nothing lies beyond it.
   static u32 encode(float value, bool saturate = false) {
     const u32 bits = to_bits(value) & 0x7FFFFFFF;
-    const u32 limit = largest + (Kind == Specials::none || saturate ? 0 : 1);
-    const u32 magnitude = std::min(bits, (limit << dropped) + rebias);
-    const u32 binade = std::max(magnitude & 0x7F800000, least_normal);
+    const u32 limit = kLargest + (Kind == Specials::none || saturate ? 0 : 1);
+    const u32 magnitude = std::min(bits, (limit << kDropped) + kRebias);
+    const u32 binade = std::max(magnitude & 0x7F800000, kLeastNormal);
     // Adding this leaves the format's unit in the last place, so the addition does the rounding.
-    const u32 aligner = binade + (dropped << 23);
-    u32 code = to_bits(to_float(magnitude) + to_float(aligner)) - aligner + ((binade - least_normal) >> dropped);
-    if constexpr (Kind == Specials::one_nan) code = bits > 0x7F800000 ? largest + 1 : code;
+    const u32 aligner = binade + (kDropped << 23);
+    u32 code = to_bits(to_float(magnitude) + to_float(aligner)) - aligner + ((binade - kLeastNormal) >> kDropped);
+    if constexpr (Kind == Specials::one_nan) code = bits > 0x7F800000 ? kLargest + 1 : code;
     if constexpr (Kind == Specials::ieee) {
-      code = bits > 0x7F800000 ? infinity | 1U << (MantissaBits - 1) | (bits & 0x7FFFFF) >> dropped : code;
+      code = bits > 0x7F800000 ? kInfinity | 1U << (MantissaBits - 1) | (bits & 0x7FFFFF) >> kDropped : code;
     }
-    return code | (to_bits(value) >> (32 - width) & sign);
+    return code | (to_bits(value) >> (32 - kWidth) & kSign);
   }
 };
 
@@ -108,21 +108,21 @@ template <class T>
 struct Layout {
   using Bits = std::conditional_t<sizeof(T) == 2, u16, std::conditional_t<sizeof(T) == 4, u32, u64>>;
   using Rank = std::make_signed_t<Bits>;
-  static constexpr int mantissa_bits = sizeof(T) == 2 ? 10 : (sizeof(T) == 4 ? 23 : 52);
-  static constexpr Bits sign = Bits{1} << (8 * sizeof(T) - 1);
-  static constexpr Bits least_normal = Bits{1} << mantissa_bits;
-  static constexpr Bits infinity = sign - least_normal;
-  static constexpr Bits quiet = least_normal / 2;
+  static constexpr int kMantissaBits = sizeof(T) == 2 ? 10 : (sizeof(T) == 4 ? 23 : 52);
+  static constexpr Bits kSign = Bits{1} << (8 * sizeof(T) - 1);
+  static constexpr Bits kLeastNormal = Bits{1} << kMantissaBits;
+  static constexpr Bits kInfinity = kSign - kLeastNormal;
+  static constexpr Bits kQuiet = kLeastNormal / 2;
 
   static Bits bits(T value) { return std::bit_cast<Bits>(value); }
   static T from(u64 bits) { return std::bit_cast<T>(static_cast<Bits>(bits)); }
-  static Bits magnitude(T value) { return bits(value) & (sign - 1); }
-  static int exponent(T value) { return static_cast<int>(magnitude(value) >> mantissa_bits); }
-  static bool negative(T value) { return bits(value) >= sign; }
-  static bool is_nan(T value) { return magnitude(value) > infinity; }
-  static bool is_signalling(T value) { return is_nan(value) && (bits(value) & quiet) == 0; }
-  static T quieted(T value) { return from(bits(value) | quiet); }
-  static T flushed(T value) { return magnitude(value) < least_normal ? from(bits(value) & sign) : value; }
+  static Bits magnitude(T value) { return bits(value) & (kSign - 1); }
+  static int exponent(T value) { return static_cast<int>(magnitude(value) >> kMantissaBits); }
+  static bool negative(T value) { return bits(value) >= kSign; }
+  static bool is_nan(T value) { return magnitude(value) > kInfinity; }
+  static bool is_signalling(T value) { return is_nan(value) && (bits(value) & kQuiet) == 0; }
+  static T quieted(T value) { return from(bits(value) | kQuiet); }
+  static T flushed(T value) { return magnitude(value) < kLeastNormal ? from(bits(value) & kSign) : value; }
   /// Orders all numbers, with -0 below +0.
   static Rank rank(T value) { return mirrored(static_cast<Rank>(bits(value))); }
   static Bits from_rank(Rank rank) { return static_cast<Bits>(mirrored(rank)); }

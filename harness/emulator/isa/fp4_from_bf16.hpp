@@ -10,21 +10,21 @@ namespace mxv::emulator::isa {
 inline bool narrow_bf16_by_bits(const LaneIo& io) {
   using Words = u32 __attribute__((vector_size(64)));
   using Halves = i16 __attribute__((vector_size(64)));
-  constexpr u32 exponent_bits = 0x7F800000;
-  constexpr u32 least = 3U << 23;
-  constexpr u32 most = 251U << 23;
+  constexpr u32 kExponentBits = 0x7F800000;
+  constexpr u32 kLeast = 3U << 23;
+  constexpr u32 kMost = 251U << 23;
   const Row& scales = *io.sources[1];
   u32 extreme = 0;
-  for (const u32 scale : scales) extreme |= (scale & exponent_bits) - least > most - least ? ~0U : 0;
+  for (const u32 scale : scales) extreme |= (scale & kExponentBits) - kLeast > kMost - kLeast ? ~0U : 0;
   if (extreme != 0) return false;
 
 #pragma GCC unroll 4
-  for (unsigned lane = 0; lane < wave_size; lane += sizeof(Words) / sizeof(u32)) {
+  for (unsigned lane = 0; lane < kWaveSize; lane += sizeof(Words) / sizeof(u32)) {
     Halves values;
     Words scale;
     std::memcpy(&values, &(*io.sources[0])[lane], sizeof values);
     std::memcpy(&scale, &scales[lane], sizeof scale);
-    scale &= exponent_bits;
+    scale &= kExponentBits;
     // The quotient's bits less those of 1.0. Each code from 1.0 up is 64 further, and ties go to the even one.
     const Halves above = (values & 0x7FFF) - reinterpret_cast<Halves>(scale | scale >> 16);
     const Halves from_one = (above + (2 * 64 + 31) + (above >> 6 & 1)) >> 6;

@@ -13,7 +13,7 @@ enum BufferFlag : i32 { has_offset = 1, has_index = 2 };
 Piece whole(const Wave& wave, const Op& op) { return {op.action, wave.exec(), op.size}; }
 
 void clear_staging(Wave& wave, const Op& op) {
-  std::memset(wave.workgroup->staging.data(), 0, wave_size * lane_stride(op));
+  std::memset(wave.workgroup->staging.data(), 0, kWaveSize * lane_stride(op));
 }
 
 u64 uniform_address(const Wave& wave, const Op& op) {
@@ -23,15 +23,15 @@ u64 uniform_address(const Wave& wave, const Op& op) {
 /// For a vector address of 32 bits, or none.
 Addresses narrow_addresses(const Wave& wave, const Op& op) {
   const Operand& vector = op.src[vector_address];
-  return {uniform_address(wave, op), vector ? &wave.rows[vector.first] : &zero_row};
+  return {uniform_address(wave, op), vector ? &wave.rows[vector.first] : &kZeroRow};
 }
 
 WideAddresses wide_addresses(const Wave& wave, const Op& op) {
   const u64 base = uniform_address(wave, op);
   const Row& low = *narrow_addresses(wave, op).row;
-  const Row& high = op.src[vector_address].count == 2 ? (&low)[1] : zero_row;
+  const Row& high = op.src[vector_address].count == 2 ? (&low)[1] : kZeroRow;
   WideAddresses addresses;
-  for (unsigned lane = 0; lane < wave_size; ++lane) addresses[lane] = base + (low[lane] | u64{high[lane]} << 32);
+  for (unsigned lane = 0; lane < kWaveSize; ++lane) addresses[lane] = base + (low[lane] | u64{high[lane]} << 32);
   return addresses;
 }
 
@@ -48,17 +48,17 @@ void access_segment_flat(Wave& wave, const Op& op) {
   const WideAddresses addresses = wide_addresses(wave, op);
   Piece rest = whole(wave, op);
   Row offsets;
-  for (unsigned lane = 0; lane < wave_size; ++lane) offsets[lane] = static_cast<u32>(addresses[lane]);
+  for (unsigned lane = 0; lane < kWaveSize; ++lane) offsets[lane] = static_cast<u32>(addresses[lane]);
   const auto take_aperture = [&](u64 aperture) {
     Piece piece{op.action, 0, op.size};
-    for (unsigned lane = 0; lane < wave_size; ++lane)
+    for (unsigned lane = 0; lane < kWaveSize; ++lane)
       piece.lanes |= LaneMask{addresses[lane] - aperture <= UINT32_MAX} << lane;
     piece.lanes &= rest.lanes;
     rest.lanes &= ~piece.lanes;
     return piece;
   };
-  access_lds(wave, op, take_aperture(lds_aperture), {0, &offsets});
-  access_scratch(wave, op, take_aperture(scratch_aperture), {0, &offsets});
+  access_lds(wave, op, take_aperture(kLdsAperture), {0, &offsets});
+  access_scratch(wave, op, take_aperture(kScratchAperture), {0, &offsets});
   access_global(wave, op, rest, addresses);
 }
 
@@ -73,8 +73,9 @@ struct Descriptor {
         stride(wave.scalar(first + 1) >> 16 & 0x3FFF),
         records(wave.scalar(first + 2)),
         bound((wave.scalar(first + 3) >> 15 & 0xF) != 0) {
-    if (wave.scalar(first + 1) >> 31 != 0) throw Fault("unsupported", "swizzled buffers are not modelled");
-    if ((wave.scalar(first + 3) >> 23 & 1) != 0) throw Fault("unsupported", "buffers with add-tid are not modelled");
+    if (wave.scalar(first + 1) >> 31 != 0) throw Fault(FindingKind::unsupported, "swizzled buffers are not modelled");
+    if ((wave.scalar(first + 3) >> 23 & 1) != 0)
+      throw Fault(FindingKind::unsupported, "buffers with add-tid are not modelled");
   }
 };
 
@@ -83,7 +84,7 @@ struct Descriptor {
   const Row& indices = wave.rows[op.src[vector_address].first];
   WideAddresses addresses;
   LaneMask inside = 0;
-  for (unsigned lane = 0; lane < wave_size; ++lane) {
+  for (unsigned lane = 0; lane < kWaveSize; ++lane) {
     addresses[lane] = descriptor.base + offsets[lane] + u64{descriptor.stride} * indices[lane];
     inside |= LaneMask{indices[lane] < descriptor.records} << lane;
   }
@@ -96,7 +97,7 @@ struct Descriptor {
 void access_clipped(Wave& wave, const Op& op, const Descriptor& descriptor, Addresses offsets) {
   const auto lanes_holding = [&](unsigned bytes) {
     LaneMask lanes = 0;
-    for (u64 lane = 0; lane < wave_size; ++lane) lanes |= LaneMask{offsets[lane] + bytes <= descriptor.records} << lane;
+    for (u64 lane = 0; lane < kWaveSize; ++lane) lanes |= LaneMask{offsets[lane] + bytes <= descriptor.records} << lane;
     return lanes & (descriptor.bound ? wave.exec() : 0);
   };
   if (op.action != Action::store) clear_staging(wave, op);
@@ -115,11 +116,11 @@ void access_clipped(Wave& wave, const Op& op, const Descriptor& descriptor, Addr
   const Descriptor descriptor(wave, op.src[scalar_address].first);
   const bool indexed = (op.immediate[1] & has_index) != 0;
   const Row* rows = &wave.rows[op.src[vector_address].first];
-  const Row& vector_offsets = (op.immediate[1] & has_offset) != 0 ? rows[indexed ? 1 : 0] : zero_row;
+  const Row& vector_offsets = (op.immediate[1] & has_offset) != 0 ? rows[indexed ? 1 : 0] : kZeroRow;
   const auto immediate = static_cast<u32>(op.immediate[0]);
   Row summed;
   if (immediate != 0) {
-    for (unsigned lane = 0; lane < wave_size; ++lane) summed[lane] = vector_offsets[lane] + immediate;
+    for (unsigned lane = 0; lane < kWaveSize; ++lane) summed[lane] = vector_offsets[lane] + immediate;
   }
   const Addresses offsets{static_cast<u32>(wave.uniform(op.src[scalar_offset])),
                           immediate != 0 ? &summed : &vector_offsets};
@@ -133,26 +134,26 @@ void access_clipped(Wave& wave, const Op& op, const Descriptor& descriptor, Addr
 
 constexpr Row ramp(u32 step) {
   Row row{};
-  for (unsigned lane = 0; lane < wave_size; ++lane) row[lane] = lane * step;
+  for (unsigned lane = 0; lane < kWaveSize; ++lane) row[lane] = lane * step;
   return row;
 }
 
 /// Each lane has a slot of 4 or 16 bytes. Narrow values are extended to a dword.
 [[gnu::always_inline]] inline void store_staged_to_lds(Wave& wave, const Op& op) {
-  static constexpr Row narrow_slots = ramp(4);
-  static constexpr Row wide_slots = ramp(16);
+  static constexpr Row kNarrowSlots = ramp(4);
+  static constexpr Row kWideSlots = ramp(16);
   Staging& staged = wave.workgroup->staging;
-  for (unsigned lane = 0; op.size < 4 && lane < wave_size; ++lane) {
+  for (unsigned lane = 0; op.size < 4 && lane < kWaveSize; ++lane) {
     const bool negative = op.dst.sign_extend && (staged[4 * lane + op.size - 1] & std::byte{0x80}) != std::byte{0};
     std::memset(&staged[4 * lane + op.size], negative ? 0xFF : 0, 4 - op.size);
   }
-  const u32 m0 = wave.scalar(reg::m0) & (op.has(through_descriptor) ? 0x3FFFF : 0x3FFFC);
+  const u32 m0 = wave.scalar(reg::kM0) & (op.has(through_descriptor) ? 0x3FFFF : 0x3FFFC);
   const u32 first = m0 + static_cast<u32>(op.immediate[0]);
   // Spelt out, the usual case has its checks done at compile time.
-  if (op.size == 16 && wave.exec() == all_lanes)
-    return access_lds(wave, op, {Action::store, all_lanes, 16}, {first, &wide_slots});
+  if (op.size == 16 && wave.exec() == kAllLanes)
+    return access_lds(wave, op, {Action::store, kAllLanes, 16}, {first, &kWideSlots});
   access_lds(wave, op, {Action::store, wave.exec(), lane_stride(op)},
-             {first, op.size > 4 ? &wide_slots : &narrow_slots});
+             {first, op.size > 4 ? &kWideSlots : &kNarrowSlots});
 }
 
 template <auto AccessSegment>
@@ -201,7 +202,7 @@ void decode_load(Text& text, Op& op, Segment segment, const Width& width, bool i
     op.size = width.size;
     op.dst.sign_extend = width.sign_extend;
     op.traits |= to_lds;
-    op.use.add(reg::m0, 1, false);
+    op.use.add(reg::kM0, 1, false);
     if (width.size == 8 || !width.field.whole()) throw Refusal("no load into LDS has this width");
   } else {
     decode_destination(text, op, width);

@@ -92,13 +92,13 @@ void clampable(Table& table, const std::string& mnemonic, Exact /*exact*/, const
 
 template <class T, class Exact>
 void packed_clampable(Table& table, const std::string& mnemonic, Exact /*exact*/) {
-  rare_op(table, mnemonic, on_both_halves(typename Narrowed<T, Exact>::Wrapping{}), packed_syntax);
-  rare_op(table, mnemonic + " clamp", on_both_halves(typename Narrowed<T, Exact>::Saturating{}), packed_syntax);
+  rare_op(table, mnemonic, on_both_halves(typename Narrowed<T, Exact>::Wrapping{}), kPackedSyntax);
+  rare_op(table, mnemonic + " clamp", on_both_halves(typename Narrowed<T, Exact>::Saturating{}), kPackedSyntax);
 }
 
 template <class T>
 void define_order(Table& table, const std::string& type) {
-  const Options options = sizeof(T) == 2 ? keeps_half : Options{};
+  const Options options = sizeof(T) == 2 ? kKeepsHalf : Options{};
   const auto least = [](T a, T b) { return std::min(a, b); };
   const auto most = [](T a, T b) { return std::max(a, b); };
   vector_op(table, "v_min_" + type, least);
@@ -107,8 +107,8 @@ void define_order(Table& table, const std::string& type) {
   vector_op(table, "v_max3_" + type, [](T a, T b, T c) { return std::max(std::max(a, b), c); }, options);
   vector_op(table, "v_med3_" + type, [](T a, T b, T c) { return median(a, b, c); }, options);
   if constexpr (sizeof(T) == 2) {
-    vector_op(table, "v_pk_min_" + type, on_both_halves(least), packed_syntax);
-    vector_op(table, "v_pk_max_" + type, on_both_halves(most), packed_syntax);
+    vector_op(table, "v_pk_min_" + type, on_both_halves(least), kPackedSyntax);
+    vector_op(table, "v_pk_max_" + type, on_both_halves(most), kPackedSyntax);
   }
 }
 
@@ -157,9 +157,9 @@ void define_shifts(Table& table) {
   vector_op(table, "v_lshlrev_b16", left16);
   vector_op(table, "v_lshrrev_b16", right16);
   vector_op(table, "v_ashrrev_i16", arithmetic16);
-  rare_op(table, "v_pk_lshlrev_b16", on_both_halves(left16), packed_syntax);
-  rare_op(table, "v_pk_lshrrev_b16", on_both_halves(right16), packed_syntax);
-  rare_op(table, "v_pk_ashrrev_i16", on_both_halves(arithmetic16), packed_syntax);
+  rare_op(table, "v_pk_lshlrev_b16", on_both_halves(left16), kPackedSyntax);
+  rare_op(table, "v_pk_lshrrev_b16", on_both_halves(right16), kPackedSyntax);
+  rare_op(table, "v_pk_ashrrev_i16", on_both_halves(arithmetic16), kPackedSyntax);
   vector_op(table, "v_lshlrev_b32", [](u32 n, u32 a) { return a << (n & 31); });
   vector_op(table, "v_lshrrev_b32", [](u32 n, u32 a) { return a >> (n & 31); });
   vector_op(table, "v_ashrrev_i32", [](u32 n, i32 a) { return a >> (n & 31); });
@@ -179,11 +179,11 @@ void define_shifts(Table& table) {
       [](i32 a, i32 b, u32 n) {
         return Pair<int8_t>{saturate<int8_t>(a >> (n & 31)), saturate<int8_t>(b >> (n & 31))};
       },
-      keeps_half);
+      kKeepsHalf);
   rare_op(
       table, "v_ashr_pk_u8_i32",
       [](i32 a, i32 b, u32 n) { return Pair<u8>{saturate<u8>(a >> (n & 31)), saturate<u8>(b >> (n & 31))}; },
-      keeps_half);
+      kKeepsHalf);
 }
 
 void define_sums(Table& table) {
@@ -194,8 +194,8 @@ void define_sums(Table& table) {
   clampable<u16>(table, "v_add_u16", add_u16);
   clampable<u16>(table, "v_sub_u16", sub_u16);
   clampable<u16>(table, "v_subrev_u16", [](u16 a, u16 b) { return i64{b} - a; });
-  clampable<i16>(table, "v_add_i16", add_i16, keeps_half);
-  clampable<i16>(table, "v_sub_i16", sub_i16, keeps_half);
+  clampable<i16>(table, "v_add_i16", add_i16, kKeepsHalf);
+  clampable<i16>(table, "v_sub_i16", sub_i16, kKeepsHalf);
   packed_clampable<u16>(table, "v_pk_add_u16", add_u16);
   packed_clampable<u16>(table, "v_pk_sub_u16", sub_u16);
   packed_clampable<i16>(table, "v_pk_add_i16", add_i16);
@@ -227,9 +227,9 @@ void define_products(Table& table) {
   const auto mad_u16 = [](u16 a, u16 b, u16 c) { return i64{a} * b + c; };
   const auto mad_i16 = [](i16 a, i16 b, i16 c) { return i64{a} * b + c; };
   vector_op(table, "v_mul_lo_u16", mul16);
-  rare_op(table, "v_pk_mul_lo_u16", on_both_halves(mul16), packed_syntax);
-  clampable<u16>(table, "v_mad_u16", mad_u16, keeps_half);
-  clampable<i16>(table, "v_mad_i16", mad_i16, keeps_half);
+  rare_op(table, "v_pk_mul_lo_u16", on_both_halves(mul16), kPackedSyntax);
+  clampable<u16>(table, "v_mad_u16", mad_u16, kKeepsHalf);
+  clampable<i16>(table, "v_mad_i16", mad_i16, kKeepsHalf);
   clampable<u16>(table, "v_mad_legacy_u16", mad_u16);
   clampable<i16>(table, "v_mad_legacy_i16", mad_i16);
   packed_clampable<u16>(table, "v_pk_mad_u16", mad_u16);
@@ -258,13 +258,13 @@ void define_products(Table& table) {
 
 template <class T, unsigned Width>
 void define_dot(Table& table, const std::string& count, const std::string& types) {
-  constexpr Options options{.traits = dot_product, .syntax = Syntax::packed};
+  constexpr Options kOptions{.traits = dot_product, .syntax = Syntax::packed};
   if constexpr (Width == 16) {
     using Halves = Pair<std::conditional_t<std::is_signed_v<T>, i16, u16>>;
     const auto exact = [](Halves a, Halves b, T c) { return i64{a.low} * b.low + i64{a.high} * b.high + c; };
-    clampable<T>(table, "v_dot" + count + types, exact, options);
+    clampable<T>(table, "v_dot" + count + types, exact, kOptions);
   } else {
-    clampable<T>(table, "v_dot" + count + types, [](T a, T b, T c) { return dot<T, Width>(a, b) + c; }, options);
+    clampable<T>(table, "v_dot" + count + types, [](T a, T b, T c) { return dot<T, Width>(a, b) + c; }, kOptions);
   }
   if constexpr (std::is_signed_v<T>) {
     rare_op(table, "v_dot" + count + "c" + types, [](T a, T b, T c) { return static_cast<T>(dot<T, Width>(a, b) + c); },

@@ -19,8 +19,8 @@ void execute_lds(Wave& wave, const Op& op) {
 }
 
 void execute_transposing(Wave& wave, const Op& op) {
-  if (wave.exec() != all_lanes)
-    throw Fault("unsupported", "a transposing read is modelled only with every lane active");
+  if (wave.exec() != kAllLanes)
+    throw Fault(FindingKind::unsupported, "a transposing read is modelled only with every lane active");
   execute_lds<1>(wave, op);
 }
 

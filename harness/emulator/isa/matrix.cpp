@@ -12,11 +12,11 @@ namespace {
 /// The first five are numbered as in `cbsz` and `blgp`.
 enum class Element : u8 { fp8, bf8, fp6, bf6, fp4, f16, bf16, f32, i8 };
 
-constexpr std::array<unsigned, 9> widths{8, 8, 6, 6, 4, 16, 16, 32, 8};
-constexpr unsigned most_size = 32;
-constexpr unsigned most_depth = 128;
+constexpr std::array<unsigned, 9> kWidths{8, 8, 6, 6, 4, 16, 16, 32, 8};
+constexpr unsigned kMostSize = 32;
+constexpr unsigned kMostDepth = 128;
 
-unsigned width_of(Element element) { return widths[static_cast<unsigned>(element)]; }
+unsigned width_of(Element element) { return kWidths[static_cast<unsigned>(element)]; }
 
 float value_of(Element element, u32 bits) {
   switch (element) {
@@ -57,7 +57,7 @@ enum Source : u8 { a_matrix, b_matrix, c_matrix, a_scales, b_scales };
 Row scale_bytes(const Wave& wave, const Operand& scale) {
   Row bytes;
   if (scale.kind == Operand::Kind::vector) {
-    for (unsigned lane = 0; lane < wave_size; ++lane)
+    for (unsigned lane = 0; lane < kWaveSize; ++lane)
       bytes[lane] = wave.rows[scale.first][lane] >> scale.field.shift & 0xFF;
   } else {
     bytes.fill(scale ? wave.uniform(scale) >> 23 & 0xFF : 127);
@@ -65,7 +65,7 @@ Row scale_bytes(const Wave& wave, const Operand& scale) {
   return bytes;
 }
 
-using Accumulators = std::array<Row, most_size * most_size / wave_size>;
+using Accumulators = std::array<Row, kMostSize * kMostSize / kWaveSize>;
 
 const Row* fetch_c(const Wave& wave, const Op& op, Accumulators& spare) {
   const Operand& c = op.src[c_matrix];
@@ -75,18 +75,18 @@ const Row* fetch_c(const Wave& wave, const Op& op, Accumulators& spare) {
 }
 
 /// values[k][i] is element k of row i of A, or of column i of B, scale included.
-using Values = std::array<std::array<double, most_size>, most_depth>;
+using Values = std::array<std::array<double, kMostSize>, kMostDepth>;
 
 void read_values(const Row* rows, Element element, const Row& scales, Shape shape, Values& values) {
   const unsigned width = width_of(element);
-  const unsigned groups = wave_size / shape.size;
+  const unsigned groups = kWaveSize / shape.size;
   const unsigned each = shape.depth / groups;
   // A lane's 32 FP8 values are two runs of 16, half the depth apart.
   const unsigned run = width == 8 ? std::min(each, 16U) : each;
   for (unsigned index = 0; index < each; ++index) {
     const unsigned at = index * width;
     const Row& next = rows[(at + width - 1) / 32];
-    for (unsigned lane = 0; lane < wave_size; ++lane) {
+    for (unsigned lane = 0; lane < kWaveSize; ++lane) {
       const unsigned k = (index / run * groups + lane / shape.size) * run + index % run;
       const u32 bits = static_cast<u32>((rows[at / 32][lane] | u64{next[lane]} << 32) >> at % 32);
       const u32 scale = scales[k / 32 * shape.size + lane % shape.size];
@@ -111,7 +111,7 @@ void multiply_any(Wave& wave, const Op& op) {
       const u32* old = &c[reg][lane + first];
       u32* sums = &result[reg][lane + first];
       const auto term = [&](unsigned k, unsigned j) { return a[k][row] * b[k][first + j]; };
-      add_terms<16, most_depth>(shape.depth, term, integer ? zero_row.data() : old, sums);
+      add_terms<16, kMostDepth>(shape.depth, term, integer ? kZeroRow.data() : old, sums);
       // 64 products of bytes stay below 2^24, so the float is exact.
       for (unsigned j = 0; integer && j < 16; ++j)
         sums[j] = old[j] + static_cast<u32>(static_cast<i32>(to_float(sums[j])));
@@ -136,12 +136,12 @@ void multiply_fp4(Wave& wave, const Op& op) {
 }
 
 void decode_operands(Text& text, Op& op, Shape shape, unsigned passes) {
-  const auto registers = [&](Element element) { return shape.depth * shape.size / wave_size * width_of(element) / 32; };
+  const auto registers = [&](Element element) { return shape.depth * shape.size / kWaveSize * width_of(element) / 32; };
   op.unit = Unit::matrix;
   op.traits = cross_lane | ignores_exec;
   op.size = static_cast<u8>(passes);
   op.immediate[0] = std::bit_cast<i32>(shape);
-  op.dst = text.vector(shape.size * shape.size / wave_size);
+  op.dst = text.vector(shape.size * shape.size / kWaveSize);
   op.src = {text.vector(registers(shape.a)), text.vector(registers(shape.b)), text.accumulator(op.dst)};
   op.sources = 3;
   const bool fp4 = shape.a == Element::fp4 && shape.b == Element::fp4;

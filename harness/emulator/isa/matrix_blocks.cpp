@@ -15,17 +15,17 @@ struct Blocks {
   u8 blgp;
 
   /// One group of lanes may lend its part of A to all.
-  unsigned lane_of_a(unsigned lane) const { return lane % (wave_size >> cbsz) + (wave_size >> cbsz) * abid; }
+  unsigned lane_of_a(unsigned lane) const { return lane % (kWaveSize >> cbsz) + (kWaveSize >> cbsz) * abid; }
 
   unsigned lane_of_b(unsigned lane) const {
     if (blgp == 0) return lane;
-    if (blgp == 3) return (lane + 16) % wave_size;
+    if (blgp == 3) return (lane + 16) % kWaveSize;
     return blgp < 3 ? lane % 32 + 32 * (blgp - 1) : lane % 16 + 16 * (blgp - 4);
   }
 };
 
 template <class T>
-constexpr unsigned depth = std::is_same_v<T, float> ? 1 : 4;
+constexpr unsigned kDepth = std::is_same_v<T, float> ? 1 : 4;
 
 template <class T>
 double element(const Wave& wave, const Operand& factor, unsigned lane, unsigned k) {
@@ -35,8 +35,8 @@ double element(const Wave& wave, const Operand& factor, unsigned lane, unsigned 
 
 template <class T>
 u32 output(const Wave& wave, const Op& op, unsigned a_lane, unsigned b_lane, u32 c) {
-  std::array<double, depth<T> + 1> terms{std::is_integral_v<T> ? 0 : to_float(c)};
-  for (unsigned k = 0; k < depth<T>; ++k) {
+  std::array<double, kDepth<T> + 1> terms{std::is_integral_v<T> ? 0 : to_float(c)};
+  for (unsigned k = 0; k < kDepth<T>; ++k) {
     terms[k + 1] = element<T>(wave, op.src[0], a_lane, k) * element<T>(wave, op.src[1], b_lane, k);
   }
   const float sum = exact_sum(terms);
@@ -52,8 +52,8 @@ void multiply_blocks(Wave& wave, const Op& op) {
   const Operand& c = op.src[2];
   std::array<Row, 32> result;
   for (unsigned reg = 0; reg < op.dst.count; ++reg) {
-    for (unsigned lane = 0; lane < wave_size; ++lane) {
-      const unsigned row = (reg / 4 * (wave_size / size) + lane / size) * 4 + reg % 4;
+    for (unsigned lane = 0; lane < kWaveSize; ++lane) {
+      const unsigned row = (reg / 4 * (kWaveSize / size) + lane / size) * 4 + reg % 4;
       const unsigned column = row / size * size + lane % size;
       const u32 addend = c.kind == Operand::Kind::vector ? wave.read(c, lane, reg) : static_cast<u32>(c.value);
       result[reg][lane] = output<T>(wave, op, blocks.lane_of_a(row), blocks.lane_of_b(column), addend);
@@ -67,16 +67,16 @@ template <class T>
 void decode_blocks(Text& text, Op& op, u8 size) {
   const auto field = [&](std::string_view name) { return static_cast<u8>(text.number(name) & 15); };
   const Blocks blocks{size, field("cbsz"), field("abid"), static_cast<u8>(field("blgp") & 7)};
-  if (size << blocks.cbsz > int{wave_size} || blocks.abid >> blocks.cbsz != 0) {
+  if (size << blocks.cbsz > int{kWaveSize} || blocks.abid >> blocks.cbsz != 0) {
     throw Refusal("the ISA leaves this broadcast undefined");
   }
-  constexpr unsigned registers = depth<T> * sizeof(T) / 4;
+  constexpr unsigned kRegisters = kDepth<T> * sizeof(T) / 4;
   op.unit = Unit::matrix;
   op.traits = cross_lane | ignores_exec;
   op.size = size / 2;
   op.immediate[0] = std::bit_cast<i32>(blocks);
   op.dst = text.vector(size);
-  op.src = {text.vector(registers), text.vector(registers), text.accumulator(op.dst)};
+  op.src = {text.vector(kRegisters), text.vector(kRegisters), text.accumulator(op.dst)};
   op.sources = 3;
   op.execute = multiply_blocks<T>;
 }
@@ -84,7 +84,7 @@ void decode_blocks(Text& text, Op& op, u8 size) {
 template <class T>
 void define_sizes(Table& table, const char* result, const char* type) {
   for (const u8 size : {4, 16, 32}) {
-    table.add(fmt::format("v_mfma_{}_{}x{}x{}_{}b_{}", result, size, size, depth<T>, wave_size / size, type),
+    table.add(fmt::format("v_mfma_{}_{}x{}x{}_{}b_{}", result, size, size, kDepth<T>, kWaveSize / size, type),
               [=](Text& text, Op& op) { decode_blocks<T>(text, op, size); });
   }
 }

@@ -13,15 +13,15 @@
 namespace mxv::emulator::isa {
 namespace {
 
-alignas(16) constexpr std::array<int8_t, 16> doubled{0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12};
+alignas(16) constexpr std::array<int8_t, 16> kDoubled{0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12};
 
 /// dots[l][j] is four times the dot product of lane l of A with column j of B, in the same block.
 template <unsigned Size>
-struct alignas(64) Dots : std::array<std::array<i32, Size>, wave_size> {};
+struct alignas(64) Dots : std::array<std::array<i32, Size>, kWaveSize> {};
 
 /// One operand's scales, relative to the largest. Those that are NaN, or stand for a block of zeros, do not count.
 struct RelativeScales {
-  alignas(64) std::array<float, wave_size> factors;
+  alignas(64) std::array<float, kWaveSize> factors;
   i32 least = 255;
   i32 most = 0;
 
@@ -29,7 +29,7 @@ struct RelativeScales {
     Row counts;
     i32 lowest = 255;
     i32 highest = 0;
-    for (unsigned lane = 0; lane < wave_size; ++lane) {
+    for (unsigned lane = 0; lane < kWaveSize; ++lane) {
       const u32 magnitudes = (codes[0][lane] | codes[1][lane] | codes[2][lane] | codes[3][lane]) & 0x77777777;
       counts[lane] = (magnitudes != 0 ? ~0U : 0) & (scales[lane] != 255 ? ~0U : 0);
       lowest = std::min(lowest, static_cast<i32>(scales[lane] | (~counts[lane] & 255)));
@@ -37,9 +37,9 @@ struct RelativeScales {
     }
     least = lowest <= highest ? lowest : 127;
     most = lowest <= highest ? highest : 127;
-    for (unsigned lane = 0; lane < wave_size; ++lane) {
+    for (unsigned lane = 0; lane < kWaveSize; ++lane) {
       factors[lane] =
-          to_float(((scales[lane] + 127 - highest) << 23 & counts[lane]) | (scales[lane] == 255 ? quiet_nan : 0));
+          to_float(((scales[lane] + 127 - highest) << 23 & counts[lane]) | (scales[lane] == 255 ? kQuietNan : 0));
     }
   }
 };
@@ -56,7 +56,7 @@ void sums_from_dots(const Fp4Product& product, const RelativeScales& a, const Re
     for (unsigned column = 0; column < Size; ++column) {
       float sum = 0;
 #pragma GCC unroll 4
-      for (unsigned block = 0; block < wave_size; block += Size) {
+      for (unsigned block = 0; block < kWaveSize; block += Size) {
         sum += static_cast<float>(dots[block + row][column]) * a.factors[block + row] * b.factors[block + column];
       }
       sums[row][column] = sum;
@@ -66,15 +66,15 @@ void sums_from_dots(const Fp4Product& product, const RelativeScales& a, const Re
 
 template <unsigned Size>
 void dots_portable(const Row* a, const Row* b, Dots<Size>& dots) {
-  std::array<std::array<i16, 32>, wave_size> left;
-  std::array<std::array<i16, 32>, wave_size> right;
-  for (unsigned lane = 0; lane < wave_size; ++lane) {
+  std::array<std::array<i16, 32>, kWaveSize> left;
+  std::array<std::array<i16, 32>, kWaveSize> right;
+  for (unsigned lane = 0; lane < kWaveSize; ++lane) {
     for (unsigned k = 0; k < 32; ++k) {
-      left[lane][k] = i16{doubled[a[k / 8][lane] >> k % 8 * 4 & 15]};
-      right[lane][k] = i16{doubled[b[k / 8][lane] >> k % 8 * 4 & 15]};
+      left[lane][k] = i16{kDoubled[a[k / 8][lane] >> k % 8 * 4 & 15]};
+      right[lane][k] = i16{kDoubled[b[k / 8][lane] >> k % 8 * 4 & 15]};
     }
   }
-  for (unsigned lane = 0; lane < wave_size; ++lane) {
+  for (unsigned lane = 0; lane < kWaveSize; ++lane) {
     for (unsigned column = 0; column < Size; ++column) {
       i32 sum = 0;
       for (unsigned k = 0; k < 32; ++k) sum += left[lane][k] * right[lane / Size * Size + column][k];
@@ -89,14 +89,14 @@ void dots_portable(const Row* a, const Row* b, Dots<Size>& dots) {
 using Bytes = std::array<Row, 8>;
 
 // x86 multiplies unsigned bytes by signed ones, so A is raised by 12 and 12 times B's sum is taken off again.
-constexpr int8_t raise = 12;
+constexpr int8_t kRaise = 12;
 
 MXV_TARGET_AVX2 void expand_avx2(const Row* codes, int8_t offset, Bytes& bytes) {
   const __m256i values =
-      _mm256_add_epi8(_mm256_broadcastsi128_si256(_mm_load_si128(reinterpret_cast<const __m128i*>(doubled.data()))),
+      _mm256_add_epi8(_mm256_broadcastsi128_si256(_mm_load_si128(reinterpret_cast<const __m128i*>(kDoubled.data()))),
                       _mm256_set1_epi8(offset));
   for (unsigned row = 0; row < 8; ++row) {
-    for (unsigned lane = 0; lane < wave_size; lane += 8) {
+    for (unsigned lane = 0; lane < kWaveSize; lane += 8) {
       const __m256i word = _mm256_load_si256(reinterpret_cast<const __m256i*>(&codes[row / 2][lane]));
       const __m256i nibbles = _mm256_and_si256(row % 2 == 0 ? word : _mm256_srli_epi32(word, 4), _mm256_set1_epi8(15));
       _mm256_store_si256(reinterpret_cast<__m256i*>(&bytes[row][lane]), _mm256_shuffle_epi8(values, nibbles));
@@ -108,14 +108,14 @@ template <unsigned Size>
 MXV_TARGET_AVX2 void dots_avx2(const Row* a, const Row* b, Dots<Size>& dots) {
   Bytes left;
   Bytes right;
-  expand_avx2(a, raise, left);
+  expand_avx2(a, kRaise, left);
   expand_avx2(b, 0, right);
-  for (unsigned first = 0; first < wave_size; first += 8) {
+  for (unsigned first = 0; first < kWaveSize; first += 8) {
     __m256i columns[8];
     __m256i excess = _mm256_setzero_si256();
     for (unsigned row = 0; row < 8; ++row) {
       columns[row] = _mm256_load_si256(reinterpret_cast<const __m256i*>(&right[row][first]));
-      excess = _mm256_sub_epi16(excess, _mm256_maddubs_epi16(_mm256_set1_epi8(raise), columns[row]));
+      excess = _mm256_sub_epi16(excess, _mm256_maddubs_epi16(_mm256_set1_epi8(kRaise), columns[row]));
     }
     for (unsigned lane = first / Size * Size; lane < first / Size * Size + Size; ++lane) {
       __m256i sum = excess;
@@ -132,7 +132,7 @@ MXV_TARGET_AVX2 void dots_avx2(const Row* a, const Row* b, Dots<Size>& dots) {
 
 MXV_TARGET_AVX512 __m512i expand_avx512(const Row* codes, unsigned row, unsigned lane, int8_t offset) {
   const __m512i values =
-      _mm512_add_epi8(_mm512_broadcast_i32x4(_mm_load_si128(reinterpret_cast<const __m128i*>(doubled.data()))),
+      _mm512_add_epi8(_mm512_broadcast_i32x4(_mm_load_si128(reinterpret_cast<const __m128i*>(kDoubled.data()))),
                       _mm512_set1_epi8(offset));
   const __m512i word = _mm512_load_si512(&codes[row / 2][lane]);
   return _mm512_shuffle_epi8(values,
@@ -145,7 +145,7 @@ template <unsigned Size, class Take>
 MXV_TARGET_AVX512 void for_each_dots_avx512(const Row* a, const Row* b, Take take) {
   Bytes left;
   Row excess;
-  for (unsigned lane = 0; lane < wave_size; lane += 16) {
+  for (unsigned lane = 0; lane < kWaveSize; lane += 16) {
     __m512i sum = _mm512_setzero_si512();
 #pragma GCC unroll 8
     for (unsigned row = 0; row < 8; ++row) {
@@ -154,12 +154,12 @@ MXV_TARGET_AVX512 void for_each_dots_avx512(const Row* a, const Row* b, Take tak
       sum = _mm512_add_epi8(sum, bytes);
     }
     const __m512i zero = _mm512_setzero_si512();
-    _mm512_store_si512(&excess[lane], _mm512_sub_epi32(zero, _mm512_dpbusd_epi32(zero, _mm512_set1_epi8(raise), sum)));
+    _mm512_store_si512(&excess[lane], _mm512_sub_epi32(zero, _mm512_dpbusd_epi32(zero, _mm512_set1_epi8(kRaise), sum)));
   }
-  for (unsigned first = 0; first < wave_size; first += 16) {
+  for (unsigned first = 0; first < kWaveSize; first += 16) {
     __m512i columns[8];
 #pragma GCC unroll 8
-    for (unsigned row = 0; row < 8; ++row) columns[row] = expand_avx512(b, row, first, raise);
+    for (unsigned row = 0; row < 8; ++row) columns[row] = expand_avx512(b, row, first, kRaise);
     // Sixteen sums at once hide the latency of each.
     for (unsigned lane = first / Size * Size; lane < first / Size * Size + Size; lane += 16) {
       __m512i sums[16];
@@ -198,7 +198,7 @@ MXV_TARGET_AVX512 void sums_avx512(const Fp4Product& product, const RelativeScal
 #endif
 
 template <unsigned Size>
-using Result = std::array<Row, Size * Size / wave_size>;
+using Result = std::array<Row, Size * Size / kWaveSize>;
 
 /// For scales so close that only this addition rounds.
 template <unsigned Size>
@@ -213,9 +213,9 @@ void add_in_float(const Sums<Size>& sums, float unit, const Row* c, Result<Size>
 
 template <unsigned Size>
 void add_exactly(const Dots<Size>& dots, const Fp4Product& product, Result<Size>& result) {
-  std::array<double, wave_size> a;
-  std::array<double, wave_size> b;
-  for (unsigned lane = 0; lane < wave_size; ++lane) {
+  std::array<double, kWaveSize> a;
+  std::array<double, kWaveSize> b;
+  for (unsigned lane = 0; lane < kWaveSize; ++lane) {
     a[lane] = scale_factor((*product.a_scale)[lane]) / 4;
     b[lane] = scale_factor((*product.b_scale)[lane]);
   }
@@ -224,7 +224,7 @@ void add_exactly(const Dots<Size>& dots, const Fp4Product& product, Result<Size>
     const auto term = [&](unsigned block, unsigned column) {
       return dots[block * Size + row][column] * a[block * Size + row] * b[block * Size + column];
     };
-    add_terms<Size, wave_size / Size>(wave_size / Size, term, &product.c[reg][lane], &result[reg][lane]);
+    add_terms<Size, kWaveSize / Size>(kWaveSize / Size, term, &product.c[reg][lane], &result[reg][lane]);
   }
 }
 

@@ -17,10 +17,10 @@ constexpr ResultRow result_row(unsigned size, unsigned row) {
   return size == 16 ? ResultRow{row % 4, row / 4 * 16} : ResultRow{row / 8 * 4 + row % 4, row / 4 % 2 * 32};
 }
 
-constexpr u32 quiet_nan = 0x7FC00000;
+constexpr u32 kQuietNan = 0x7FC00000;
 
 /// Which NaN comes out of the host's arithmetic depends on the CPU path, so all become one.
-inline u32 canonical(float value) { return std::isnan(value) ? quiet_nan : to_bits(value); }
+inline u32 canonical(float value) { return std::isnan(value) ? kQuietNan : to_bits(value); }
 
 inline double scale_factor(u32 byte) {
   return byte == 255 ? std::numeric_limits<double>::quiet_NaN() : power_of_two(static_cast<int>(byte) - 127);

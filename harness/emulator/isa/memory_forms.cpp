@@ -3,8 +3,8 @@
 namespace mxv::emulator::isa {
 namespace {
 
-constexpr Field low_half{0, 16};
-constexpr Field high_half{16, 16};
+constexpr Field kLowHalf{0, 16};
+constexpr Field kHighHalf{16, 16};
 
 template <class T, class F>
 Atomic atomic(std::string global, std::string lds, F /*update*/, bool has_second_operand = false) {
@@ -48,10 +48,10 @@ void add_integer_atomics(std::vector<Atomic>& all, const std::string& x2, const 
 
 u64 add_f32(u64 old, u64 value, u64 /*second*/, u32 mode) {
   const auto in = [&](u64 bits) {
-    return (mode & mode::f32_denormals_in) != 0 ? unpack<float>(bits) : flushed(unpack<float>(bits));
+    return (mode & mode::kF32DenormalsIn) != 0 ? unpack<float>(bits) : flushed(unpack<float>(bits));
   };
   const float sum = in(old) + in(value);
-  return pack((mode & mode::f32_denormals_out) != 0 ? sum : flushed(sum));
+  return pack((mode & mode::kF32DenormalsOut) != 0 ? sum : flushed(sum));
 }
 
 std::vector<Atomic> all_atomics() {
@@ -76,7 +76,7 @@ std::vector<Atomic> all_atomics() {
 }  // namespace
 
 std::span<const Width> load_widths() {
-  static constexpr std::array<Width, 14> widths{{
+  static constexpr std::array<Width, 14> kWidths{{
       {"ubyte", "u8", 1},
       {"sbyte", "i8", 1, true},
       {"ushort", "u16", 2},
@@ -85,28 +85,28 @@ std::span<const Width> load_widths() {
       {"dwordx2", "b64", 8},
       {"dwordx3", "b96", 12},
       {"dwordx4", "b128", 16},
-      {"ubyte_d16", "u8_d16", 1, false, low_half},
-      {"ubyte_d16_hi", "u8_d16_hi", 1, false, high_half},
-      {"sbyte_d16", "i8_d16", 1, true, low_half},
-      {"sbyte_d16_hi", "i8_d16_hi", 1, true, high_half},
-      {"short_d16", "u16_d16", 2, false, low_half},
-      {"short_d16_hi", "u16_d16_hi", 2, false, high_half},
+      {"ubyte_d16", "u8_d16", 1, false, kLowHalf},
+      {"ubyte_d16_hi", "u8_d16_hi", 1, false, kHighHalf},
+      {"sbyte_d16", "i8_d16", 1, true, kLowHalf},
+      {"sbyte_d16_hi", "i8_d16_hi", 1, true, kHighHalf},
+      {"short_d16", "u16_d16", 2, false, kLowHalf},
+      {"short_d16_hi", "u16_d16_hi", 2, false, kHighHalf},
   }};
-  return widths;
+  return kWidths;
 }
 
 std::span<const Width> store_widths() {
-  static constexpr std::array<Width, 8> widths{{
+  static constexpr std::array<Width, 8> kWidths{{
       {"byte", "b8", 1},
       {"short", "b16", 2},
       {"dword", "b32", 4},
       {"dwordx2", "b64", 8},
       {"dwordx3", "b96", 12},
       {"dwordx4", "b128", 16},
-      {"byte_d16_hi", "b8_d16_hi", 1, false, high_half},
-      {"short_d16_hi", "b16_d16_hi", 2, false, high_half},
+      {"byte_d16_hi", "b8_d16_hi", 1, false, kHighHalf},
+      {"short_d16_hi", "b16_d16_hi", 2, false, kHighHalf},
   }};
-  return widths;
+  return kWidths;
 }
 
 std::span<const Atomic> atomics() {

@@ -32,14 +32,14 @@ float widened(T value) {
 
 template <class Format>
 u32 narrow(float value, const Context& in) {
-  return Format::encode(value, (in.mode & mode::fp16_overflow) != 0);
+  return Format::encode(value, (in.mode & mode::kFp16Overflow) != 0);
 }
 
 template <class Format>
 auto narrow_pair(float low, float high, float scale, const Context& in) {
   const u32 first = narrow<Format>(over_scale(low, scale, in.guess), in);
   const u32 second = narrow<Format>(over_scale(high, scale, in.guess), in);
-  return static_cast<Unsigned<Format::width / 4>>(first | second << Format::width);
+  return static_cast<Unsigned<Format::kWidth / 4>>(first | second << Format::kWidth);
 }
 
 /// No source says which bits of the seed are added, so either neighbour may come out. The first guess is the nearest.
@@ -47,7 +47,7 @@ template <class Format>
 u32 narrow_stochastically(float value, const Context& in) {
   const u32 nearest = narrow<Format>(value, in);
   const float error = std::abs(Format::decode(nearest)) - std::abs(value);
-  if (in.guess == 0 || error == 0 || (error < 0 && (nearest & ~Format::sign) >= Format::largest)) return nearest;
+  if (in.guess == 0 || error == 0 || (error < 0 && (nearest & ~Format::kSign) >= Format::kLargest)) return nearest;
   return error > 0 ? nearest - 1 : (error < 0 ? nearest + 1 : nearest);
 }
 
@@ -62,7 +62,7 @@ T round_stochastically(float value, u32 guess) {
 
 template <class Format, class T>
 Pair<T> widen_pair(u32 codes, float scale) {
-  return {times_scale(Format::decode(codes), scale), times_scale(Format::decode(codes >> Format::width), scale)};
+  return {times_scale(Format::decode(codes), scale), times_scale(Format::decode(codes >> Format::kWidth), scale)};
 }
 
 const char* nan_scale_in(const Wave& wave, const Op& op) {
@@ -83,32 +83,32 @@ const char* rounds_stochastically(const Wave& /*wave*/, const Op& /*op*/) {
   return "stochastic rounding, for which it is not known which bits of the seed are used";
 }
 
-constexpr Options scaled_narrowing{.traits = keeps_rest, .unspecified = scale_is_nan};
-constexpr Options stochastic_narrowing{.traits = keeps_rest | stochastic, .unspecified = rounds_stochastically};
-constexpr Options widening{.traits = fixed_rounding};
+constexpr Options kScaledNarrowing{.traits = keeps_rest, .unspecified = scale_is_nan};
+constexpr Options kStochasticNarrowing{.traits = keeps_rest | stochastic, .unspecified = rounds_stochastically};
+constexpr Options kWidening{.traits = fixed_rounding};
 
 /// The scaled conversions of two values at once, which FP4 and both FP8 formats have.
 template <class Format, class T>
 void define_pairs(Table& table, const std::string& narrow, const std::string& wide) {
-  using Codes = Unsigned<Format::width / 4>;
+  using Codes = Unsigned<Format::kWidth / 4>;
   const std::string to_narrow = "v_cvt_scalef32_pk_" + narrow + "_" + wide;
   if constexpr (std::is_same_v<T, float>) {
     vector_op(
         table, to_narrow, [](T a, T b, float scale, Context in) { return narrow_pair<Format>(a, b, scale, in); },
-        scaled_narrowing);
+        kScaledNarrowing);
   } else {
     const auto both = [](Pair<T> a, float scale, Context in) {
       return narrow_pair<Format>(widened(a.low), widened(a.high), scale, in);
     };
     if constexpr (std::is_same_v<Format, Fp4> && std::is_same_v<T, BFloat>) {
-      vector_op<narrow_bf16_by_bits>(table, to_narrow, both, scaled_narrowing);
+      vector_op<narrow_bf16_by_bits>(table, to_narrow, both, kScaledNarrowing);
     } else {
-      vector_op(table, to_narrow, both, scaled_narrowing);
+      vector_op(table, to_narrow, both, kScaledNarrowing);
     }
   }
   vector_op(
       table, "v_cvt_scalef32_pk_" + wide + "_" + narrow,
-      [](Codes codes, float scale) { return widen_pair<Format, T>(codes, scale); }, widening);
+      [](Codes codes, float scale) { return widen_pair<Format, T>(codes, scale); }, kWidening);
 }
 
 template <class T>
@@ -120,7 +120,7 @@ void define_fp4(Table& table, const std::string& wide) {
     };
     return static_cast<u8>(one(a.low) | one(a.high) << 4);
   };
-  rare_op(table, "v_cvt_scalef32_sr_pk_fp4_" + wide, stochastic_pair, stochastic_narrowing);
+  rare_op(table, "v_cvt_scalef32_sr_pk_fp4_" + wide, stochastic_pair, kStochasticNarrowing);
 }
 
 template <class Format, class T>
@@ -129,7 +129,7 @@ void define_scaled_fp8(Table& table, const std::string& narrow, const std::strin
   const auto stochastic_one = [](T a, u32 /*seed*/, float scale, Context in) {
     return static_cast<u8>(narrow_stochastically<Format>(over_scale(widened(a), scale, in.guess), in));
   };
-  rare_op(table, "v_cvt_scalef32_sr_" + narrow + "_" + wide, stochastic_one, stochastic_narrowing);
+  rare_op(table, "v_cvt_scalef32_sr_" + narrow + "_" + wide, stochastic_one, kStochasticNarrowing);
 }
 
 template <class Format>
@@ -139,19 +139,19 @@ void define_fp8(Table& table, const std::string& name) {
   define_scaled_fp8<Format, BFloat>(table, name, "bf16");
   rare_op(
       table, "v_cvt_scalef32_f32_" + name, [](u8 a, float scale) { return times_scale(Format::decode(a), scale); },
-      widening);
+      kWidening);
   rare_op(table, "v_cvt_scalef32_f16_" + name,
           [](u8 a, float scale) { return Half(times_scale(Format::decode(a), scale)); },
           {.traits = fixed_rounding | keeps_rest});
-  rare_op(table, "v_cvt_f32_" + name, [](u8 a) { return Format::decode(a); }, widening);
-  rare_op(table, "v_cvt_pk_f32_" + name, [](u16 a) { return widen_pair<Format, float>(a, 1); }, widening);
+  rare_op(table, "v_cvt_f32_" + name, [](u8 a) { return Format::decode(a); }, kWidening);
+  rare_op(table, "v_cvt_pk_f32_" + name, [](u16 a) { return widen_pair<Format, float>(a, 1); }, kWidening);
   rare_op(
       table, "v_cvt_pk_" + name + "_f32", [](float a, float b, Context in) { return narrow_pair<Format>(a, b, 1, in); },
-      keeps_half);
+      kKeepsHalf);
   rare_op(
       table, "v_cvt_sr_" + name + "_f32",
       [](float a, u32 /*seed*/, Context in) { return static_cast<u8>(narrow_stochastically<Format>(a, in)); },
-      stochastic_narrowing);
+      kStochasticNarrowing);
 }
 
 // FP6 converts 32 values at once, in tuples of 6 to 32 registers.
@@ -204,7 +204,7 @@ void add_tuple(Table& table, const std::string& mnemonic, unsigned tuples, Conve
 
 template <class Format, class T>
 void define_fp6_with(Table& table, const std::string& name, const std::string& wide) {
-  constexpr unsigned width = 8 * sizeof(T);
+  constexpr unsigned kWidth = 8 * sizeof(T);
   const auto widen = [](u32 code, float scale, Context) { return pack<T>(times_scale(Format::decode(code), scale)); };
   const auto nearest = [](u32 bits, float scale, Context in) {
     return narrow<Format>(over_scale(widened(unpack<T>(bits)), scale, in.guess), in);
@@ -213,10 +213,10 @@ void define_fp6_with(Table& table, const std::string& name, const std::string& w
     return narrow_stochastically<Format>(over_scale(widened(unpack<T>(bits)), scale, in.guess), in);
   };
   const std::string to_narrow = name + "_" + wide;
-  add_tuple<6, width>(table, "v_cvt_scalef32_pk32_" + wide + "_" + name, 1, widen, widening);
-  add_tuple<width, 6>(table, (width == 32 ? "v_cvt_scalef32_2xpk16_" : "v_cvt_scalef32_pk32_") + to_narrow, width / 16,
-                      nearest, scaled_narrowing);
-  add_tuple<width, 6>(table, "v_cvt_scalef32_sr_pk32_" + to_narrow, 1, random, stochastic_narrowing);
+  add_tuple<6, kWidth>(table, "v_cvt_scalef32_pk32_" + wide + "_" + name, 1, widen, kWidening);
+  add_tuple<kWidth, 6>(table, (kWidth == 32 ? "v_cvt_scalef32_2xpk16_" : "v_cvt_scalef32_pk32_") + to_narrow,
+                       kWidth / 16, nearest, kScaledNarrowing);
+  add_tuple<kWidth, 6>(table, "v_cvt_scalef32_sr_pk32_" + to_narrow, 1, random, kStochasticNarrowing);
 }
 
 template <class Format>
@@ -243,11 +243,11 @@ void define_narrow_formats(Table& table) {
   table.group("Stochastic rounding to 16 bits", "The ISA guide alone. An inexact result is reported as unspecified.");
   rare_op(
       table, "v_cvt_sr_f16_f32",
-      [](float a, u32 /*seed*/, Context in) { return round_stochastically<Half>(a, in.guess); }, stochastic_narrowing);
+      [](float a, u32 /*seed*/, Context in) { return round_stochastically<Half>(a, in.guess); }, kStochasticNarrowing);
   rare_op(
       table, "v_cvt_sr_bf16_f32",
       [](float a, u32 /*seed*/, Context in) { return round_stochastically<BFloat>(a, in.guess); },
-      stochastic_narrowing);
+      kStochasticNarrowing);
 }
 
 }  // namespace mxv::emulator::isa

@@ -45,28 +45,28 @@ struct Unflagged<Flagged<T>> {
   using type = T;
 };
 template <class T>
-constexpr bool is_flagged = !std::is_same_v<T, typename Unflagged<T>::type>;
+constexpr bool kIsFlagged = !std::is_same_v<T, typename Unflagged<T>::type>;
 
 template <class T, class... Any>
-constexpr bool is_one_of = (std::is_same_v<T, Any> || ...);
+constexpr bool kIsOneOf = (std::is_same_v<T, Any> || ...);
 
 template <class Operand>
 constexpr Type type_of() {
   using T = typename Unflagged<Operand>::type;
-  if (is_one_of<T, bool, Carry>) return Type::mask;
-  if (is_one_of<T, Half>) return Type::f16;
-  if (is_one_of<T, BFloat>) return Type::bf16;
-  if (is_one_of<T, float>) return Type::f32;
-  if (is_one_of<T, double>) return Type::f64;
-  if (is_one_of<T, i64>) return Type::i64;
-  if (is_one_of<T, Pair<u16>, Pair<i16>>) return Type::pk_b16;
-  if (is_one_of<T, Pair<Half>>) return Type::pk_f16;
-  if (is_one_of<T, Pair<BFloat>>) return Type::pk_bf16;
-  if (is_one_of<T, Pair<float>>) return Type::pk_f32;
+  if (kIsOneOf<T, bool, Carry>) return Type::mask;
+  if (kIsOneOf<T, Half>) return Type::f16;
+  if (kIsOneOf<T, BFloat>) return Type::bf16;
+  if (kIsOneOf<T, float>) return Type::f32;
+  if (kIsOneOf<T, double>) return Type::f64;
+  if (kIsOneOf<T, i64>) return Type::i64;
+  if (kIsOneOf<T, Pair<u16>, Pair<i16>>) return Type::pk_b16;
+  if (kIsOneOf<T, Pair<Half>>) return Type::pk_f16;
+  if (kIsOneOf<T, Pair<BFloat>>) return Type::pk_bf16;
+  if (kIsOneOf<T, Pair<float>>) return Type::pk_f32;
   return sizeof(T) == 1 ? Type::b8 : (sizeof(T) == 2 ? Type::b16 : (sizeof(T) == 4 ? Type::b32 : Type::b64));
 }
 
-template <size_t Bytes>
+template <std::size_t Bytes>
 using Unsigned =
     std::conditional_t<Bytes == 1, u8, std::conditional_t<Bytes == 2, u16, std::conditional_t<Bytes == 4, u32, u64>>>;
 
@@ -100,8 +100,8 @@ struct Signature {
 
 template <class Result, class... Sources>
 constexpr Signature signature_of() {
-  Signature signature{type_of<Result>(), is_flagged<Result>, 0, {}};
-  ((is_one_of<Sources, Context> ? void() : void(signature.sources[signature.count++] = type_of<Sources>())), ...);
+  Signature signature{type_of<Result>(), kIsFlagged<Result>, 0, {}};
+  ((kIsOneOf<Sources, Context> ? void() : void(signature.sources[signature.count++] = type_of<Sources>())), ...);
   return signature;
 }
 
@@ -114,14 +114,14 @@ T saturate(i64 value) {
 
 inline u32 low_bits(u32 count) { return (1U << (count & 31)) - 1; }
 
-/// `width` bits from `offset` on, extended as T is.
+/// `kWidth` bits from `offset` on, extended as T is.
 template <class T>
 T extract_field(T value, u32 offset, u32 width) {
   using Bits = std::make_unsigned_t<T>;
-  constexpr u32 all = 8 * sizeof(T);
+  constexpr u32 kAll = 8 * sizeof(T);
   const T shifted = value >> offset;
   if (width == 0) return 0;
-  return width >= all ? shifted : static_cast<T>(static_cast<Bits>(shifted) << (all - width)) >> (all - width);
+  return width >= kAll ? shifted : static_cast<T>(static_cast<Bits>(shifted) << (kAll - width)) >> (kAll - width);
 }
 
 template <class T>

@@ -9,17 +9,17 @@
 namespace mxv::emulator::isa {
 namespace {
 
-constexpr Operand scc{.first = reg::scc, .count = 1, .kind = Operand::Kind::scalar};
-constexpr Operand exec{.first = reg::exec, .count = 2, .kind = Operand::Kind::scalar};
-constexpr Operand m0{.first = reg::m0, .count = 1, .kind = Operand::Kind::scalar};
-constexpr unsigned sgpr_count = 102;
+constexpr Operand kScc{.first = reg::kScc, .count = 1, .kind = Operand::Kind::scalar};
+constexpr Operand kExec{.first = reg::kExec, .count = 2, .kind = Operand::Kind::scalar};
+constexpr Operand kM0{.first = reg::kM0, .count = 1, .kind = Operand::Kind::scalar};
+constexpr unsigned kSgprCount = 102;
 
 template <class F, class Method = decltype(&F::operator())>
 struct Scalar;
 
 template <class F, class R, class... Sources>
 struct Scalar<F, R (F::*)(Sources...) const> {
-  static constexpr Signature signature = signature_of<R, Sources...>();
+  static constexpr Signature kSignature = signature_of<R, Sources...>();
   static_assert(sizeof...(Sources) <= BriefOperands{}.sources.size());
 
   template <class T>
@@ -28,7 +28,7 @@ struct Scalar<F, R (F::*)(Sources...) const> {
   /// `Brief` needs each register operand to be as wide as its type.
   template <bool Brief>
   static void execute(Wave& wave, const Op& op) {
-    const R result = [&]<size_t... Index>(std::index_sequence<Index...>) {
+    const R result = [&]<std::size_t... Index>(std::index_sequence<Index...>) {
       return F{}(
           unpack<Sources>(Brief ? wave.uniform<Bits<Sources>>(op.brief, Index) : wave.uniform(op.src[Index]))...);
     }(std::index_sequence_for<Sources...>{});
@@ -36,9 +36,9 @@ struct Scalar<F, R (F::*)(Sources...) const> {
       if (!Brief) return wave.set_uniform(op.dst, bits);
       std::memcpy(&wave.scalar(op.brief.dst), &bits, sizeof bits);
     };
-    if constexpr (is_flagged<R>) {
+    if constexpr (kIsFlagged<R>) {
       write(pack(result.value));
-      wave.scalar(reg::scc) = result.flag;
+      wave.scalar(reg::kScc) = result.flag;
     } else {
       write(pack(result));
     }
@@ -54,8 +54,8 @@ void add_scalar(Table& table, const std::string& mnemonic, Signature signature, 
   table.add(mnemonic, [=](Text& text, Op& op) {
     op.unit = Unit::scalar_alu;
     op.traits = traits;
-    op.dst = signature.result == Type::mask ? scc : text.scalar_destination();
-    if (signature.flagged) op.second_dst = scc;
+    op.dst = signature.result == Type::mask ? kScc : text.scalar_destination();
+    if (signature.flagged) op.second_dst = kScc;
     op.sources = signature.count;
     op.execute = is_as_wide_as(op.dst, signature.result) ? brief : general;
     for (unsigned index = 0; index < signature.count; ++index) {
@@ -63,7 +63,7 @@ void add_scalar(Table& table, const std::string& mnemonic, Signature signature, 
       if (op.has(accumulates) && index + 1 == signature.count) {
         op.src[index] = op.dst;
       } else {
-        op.src[index] = type == Type::mask ? scc : text.scalar(type);
+        op.src[index] = type == Type::mask ? kScc : text.scalar(type);
       }
       if (!is_as_wide_as(op.src[index], type)) op.execute = general;
     }
@@ -72,7 +72,7 @@ void add_scalar(Table& table, const std::string& mnemonic, Signature signature, 
 
 template <class F>
 void scalar_op(Table& table, const std::string& mnemonic, F /*compute*/, uint32_t traits = 0) {
-  add_scalar(table, mnemonic, Scalar<F>::signature, traits, Scalar<F>::template execute<true>,
+  add_scalar(table, mnemonic, Scalar<F>::kSignature, traits, Scalar<F>::template execute<true>,
              Scalar<F>::template execute<false>);
 }
 
@@ -91,16 +91,16 @@ void add_exec_op(Table& table, const std::string& mnemonic) {
   table.add(mnemonic, [](Text& text, Op& op) {
     op.unit = Unit::scalar_alu;
     op.dst = text.scalar_destination();
-    op.second_dst = scc;
-    op.src = {text.scalar(Type::b64), exec};
+    op.second_dst = kScc;
+    op.src = {text.scalar(Type::b64), kExec};
     op.sources = 2;
-    op.use.add(reg::exec, 2, true);
+    op.use.add(reg::kExec, 2, true);
     op.execute = [](Wave& wave, const Op& self) {
       const u64 old = wave.exec();
       const u64 next = F{}(wave.uniform(self.src[0]), old);
       wave.set_uniform(self.dst, SavesOld ? old : next);
-      wave.set_pair(reg::exec, next);
-      wave.scalar(reg::scc) = next != 0;
+      wave.set_pair(reg::kExec, next);
+      wave.scalar(reg::kScc) = next != 0;
     };
   });
 }
@@ -134,16 +134,16 @@ template <bool IndexesSource>
 void decode_relative_move(Text& text, Op& op) {
   op.unit = Unit::scalar_alu;
   op.dst = text.scalar_destination();
-  op.src = {text.scalar(op.dst.count == 1 ? Type::b32 : Type::b64), m0};
+  op.src = {text.scalar(op.dst.count == 1 ? Type::b32 : Type::b64), kM0};
   op.sources = 2;
   op.execute = [](Wave& wave, const Op& self) {
     Operand from = self.src[0];
     Operand to = self.dst;
     Operand& indexed = IndexesSource ? from : to;
-    const u64 first = u64{indexed.first} + wave.scalar(reg::m0);
+    const u64 first = u64{indexed.first} + wave.scalar(reg::kM0);
     // Past the last SGPR, a read gives s0 and a write is dropped.
-    const bool inside = first + indexed.count <= reg::first_scalar + sgpr_count;
-    indexed.first = inside ? static_cast<Register>(first) : reg::first_scalar;
+    const bool inside = first + indexed.count <= reg::kFirstScalar + kSgprCount;
+    indexed.first = inside ? static_cast<Register>(first) : reg::kFirstScalar;
     if (inside || IndexesSource) wave.set_uniform(to, wave.uniform(from));
   };
 }
@@ -152,7 +152,7 @@ void decode_relative_move(Text& text, Op& op) {
 template <class U>
 void define_bits(Table& table, const std::string& bits) {
   using S = std::make_signed_t<U>;
-  static constexpr u32 last = 8 * sizeof(U) - 1;
+  static constexpr u32 kLast = 8 * sizeof(U) - 1;
   scalar_op(table, "s_mov_b" + bits, [](U a) { return a; });
   scalar_op(table, "s_cmov_b" + bits, [](U a, Carry take, U old) { return take.bit != 0 ? a : old; }, accumulates);
   scalar_op(table, "s_cselect_b" + bits, [](U a, U b, Carry first) { return first.bit != 0 ? a : b; });
@@ -161,22 +161,22 @@ void define_bits(Table& table, const std::string& bits) {
   scalar_op(table, "s_wqm_b" + bits, [](U a) { return nonzero(static_cast<U>(regroup(a, 4, 4))); });
   scalar_op(table, "s_quadmask_b" + bits, [](U a) { return nonzero(static_cast<U>(regroup(a, 4, 1))); });
   scalar_op(table, "s_not_b" + bits, [](U a) { return nonzero<U>(~a); });
-  scalar_op(table, "s_lshl_b" + bits, [](U a, u32 n) { return nonzero<U>(a << (n & last)); });
-  scalar_op(table, "s_lshr_b" + bits, [](U a, u32 n) { return nonzero<U>(a >> (n & last)); });
-  scalar_op(table, "s_ashr_i" + bits, [](S a, u32 n) { return nonzero<S>(a >> (n & last)); });
-  scalar_op(table, "s_bfm_b" + bits, [](u32 n, u32 at) -> U { return ((U{1} << (n & last)) - 1) << (at & last); });
-  scalar_op(table, "s_bfe_u" + bits, [](U a, u32 f) { return nonzero(extract_field(a, f & last, f >> 16 & 127)); });
-  scalar_op(table, "s_bfe_i" + bits, [](S a, u32 f) { return nonzero(extract_field(a, f & last, f >> 16 & 127)); });
+  scalar_op(table, "s_lshl_b" + bits, [](U a, u32 n) { return nonzero<U>(a << (n & kLast)); });
+  scalar_op(table, "s_lshr_b" + bits, [](U a, u32 n) { return nonzero<U>(a >> (n & kLast)); });
+  scalar_op(table, "s_ashr_i" + bits, [](S a, u32 n) { return nonzero<S>(a >> (n & kLast)); });
+  scalar_op(table, "s_bfm_b" + bits, [](u32 n, u32 at) -> U { return ((U{1} << (n & kLast)) - 1) << (at & kLast); });
+  scalar_op(table, "s_bfe_u" + bits, [](U a, u32 f) { return nonzero(extract_field(a, f & kLast, f >> 16 & 127)); });
+  scalar_op(table, "s_bfe_i" + bits, [](S a, u32 f) { return nonzero(extract_field(a, f & kLast, f >> 16 & 127)); });
   scalar_op(table, "s_brev_b" + bits, [](U a) { return reverse_bits(a); });
   scalar_op(table, "s_bcnt0_i32_b" + bits, [](U a) { return nonzero<i32>(std::popcount<U>(~a)); });
   scalar_op(table, "s_bcnt1_i32_b" + bits, [](U a) { return nonzero<i32>(std::popcount(a)); });
   scalar_op(table, "s_ff0_i32_b" + bits, [](U a) { return first_one_from_low<U>(~a); });
   scalar_op(table, "s_ff1_i32_b" + bits, [](U a) { return first_one_from_low(a); });
   scalar_op(table, "s_flbit_i32_b" + bits, [](U a) { return first_one_from_high(a); });
-  scalar_op(table, "s_bitset0_b" + bits, [](u32 n, U old) -> U { return old & ~(U{1} << (n & last)); }, accumulates);
-  scalar_op(table, "s_bitset1_b" + bits, [](u32 n, U old) -> U { return old | U{1} << (n & last); }, accumulates);
-  scalar_op(table, "s_bitcmp0_b" + bits, [](U a, u32 n) { return (a >> (n & last) & 1) == 0; });
-  scalar_op(table, "s_bitcmp1_b" + bits, [](U a, u32 n) { return (a >> (n & last) & 1) == 1; });
+  scalar_op(table, "s_bitset0_b" + bits, [](u32 n, U old) -> U { return old & ~(U{1} << (n & kLast)); }, accumulates);
+  scalar_op(table, "s_bitset1_b" + bits, [](u32 n, U old) -> U { return old | U{1} << (n & kLast); }, accumulates);
+  scalar_op(table, "s_bitcmp0_b" + bits, [](U a, u32 n) { return (a >> (n & kLast) & 1) == 0; });
+  scalar_op(table, "s_bitcmp1_b" + bits, [](U a, u32 n) { return (a >> (n & kLast) & 1) == 1; });
 }
 
 void define_arithmetic(Table& table) {

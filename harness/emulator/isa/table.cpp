@@ -24,9 +24,9 @@ void note_operands(Op& op) {
   op.use.add(op.second_dst.first, op.second_dst.count, true);
   if (op.has(keeps_rest)) op.use.add(op.dst.first, op.dst.count, false);
   op.brief.dst = op.dst.first;
-  for (size_t index = 0; index < op.brief.sources.size(); ++index) {
+  for (std::size_t index = 0; index < op.brief.sources.size(); ++index) {
     const Operand& source = op.src[index];
-    op.brief.sources[index] = source.count != 0 ? source.first : reg::zero;
+    op.brief.sources[index] = source.count != 0 ? source.first : reg::kZero;
     op.brief.constants[index] = source.count != 0 ? 0 : source.value;
   }
 }
@@ -75,7 +75,7 @@ Op decode(std::string line) {
     op = decode_or_refuse(text);
   } catch (const Refusal& refusal) {
     op.refusal = refusal.what();
-    op.execute = [](Wave&, const Op& self) { throw Fault("unsupported", self.refusal); };
+    op.execute = [](Wave&, const Op& self) { throw Fault(FindingKind::unsupported, self.refusal); };
   }
   op.mnemonic = text.mnemonic();
   op.text = std::move(line);
@@ -84,12 +84,14 @@ Op decode(std::string line) {
 
 Op with_indexing(const Op& op, uint32_t m0) {
   Op moved = op;
-  if (op.unit == Unit::matrix) throw Fault("unsupported", "GPR indexing of a matrix instruction is not modelled");
+  if (op.unit == Unit::matrix)
+    throw Fault(FindingKind::unsupported, "GPR indexing of a matrix instruction is not modelled");
   if (op.unit != Unit::vector_alu) return moved;
   const auto move = [&](Operand& operand, unsigned enable_bit) {
     if (operand.kind != Operand::Kind::vector || (m0 >> enable_bit & 1) == 0) return;
     operand.first += m0 & 0xFF;
-    if (operand.first + operand.count > reg::first_scalar) throw Fault("crash", "GPR indexing leaves the registers");
+    if (operand.first + operand.count > reg::kFirstScalar)
+      throw Fault(FindingKind::crash, "GPR indexing leaves the registers");
   };
   const unsigned named_sources = op.sources - (op.has(accumulates) ? 1 : 0);
   for (unsigned source = 0; source < std::min(named_sources, 3U); ++source) move(moved.src[source], 12 + source);
@@ -97,7 +99,7 @@ Op with_indexing(const Op& op, uint32_t m0) {
   move(moved.dst, 15);
   moved.use = {};
   note_operands(moved);
-  if (op.has(writes_exec)) moved.use.add(reg::exec, 2, true);
+  if (op.has(writes_exec)) moved.use.add(reg::kExec, 2, true);
   return moved;
 }
 

@@ -53,18 +53,18 @@ Operand named_operand(std::string_view text) {
   };
   const auto fixed = [](uint64_t value) { return Operand{.value = value, .kind = Kind::constant}; };
   static const std::map<std::string_view, Operand> named{
-      {"vcc", scalars(reg::vcc, 2)},
-      {"vcc_lo", scalars(reg::vcc, 1)},
-      {"vcc_hi", scalars(reg::vcc + 1, 1)},
-      {"exec", scalars(reg::exec, 2)},
-      {"exec_lo", scalars(reg::exec, 1)},
-      {"exec_hi", scalars(reg::exec + 1, 1)},
-      {"m0", scalars(reg::m0, 1)},
-      {"src_scc", scalars(reg::scc, 1)},
-      {"src_shared_base", fixed(lds_aperture)},
-      {"src_shared_limit", fixed(lds_aperture | UINT32_MAX)},
-      {"src_private_base", fixed(scratch_aperture)},
-      {"src_private_limit", fixed(scratch_aperture | UINT32_MAX)},
+      {"vcc", scalars(reg::kVcc, 2)},
+      {"vcc_lo", scalars(reg::kVcc, 1)},
+      {"vcc_hi", scalars(reg::kVcc + 1, 1)},
+      {"exec", scalars(reg::kExec, 2)},
+      {"exec_lo", scalars(reg::kExec, 1)},
+      {"exec_hi", scalars(reg::kExec + 1, 1)},
+      {"m0", scalars(reg::kM0, 1)},
+      {"src_scc", scalars(reg::kScc, 1)},
+      {"src_shared_base", fixed(kLdsAperture)},
+      {"src_shared_limit", fixed(kLdsAperture | UINT32_MAX)},
+      {"src_private_base", fixed(kScratchAperture)},
+      {"src_private_limit", fixed(kScratchAperture | UINT32_MAX)},
   };
   const auto found = named.find(text);
   if (found == named.end()) refuse_operand(text);
@@ -76,11 +76,11 @@ Operand register_operand(std::string_view text) {
   std::string_view range = text.substr(1);
   const bool numbered = !range.empty() && (is_digit(range[0]) || unwrap(range, "[", "]"));
   if (!numbered || (file != 'v' && file != 'a' && file != 's')) return named_operand(text);
-  const size_t colon = range.find(':');
+  const std::size_t colon = range.find(':');
   const int64_t first = parse_integer(range.substr(0, colon));
   const int64_t last = colon == std::string_view::npos ? first : parse_integer(range.substr(colon + 1));
   if (first < 0 || last < first || last - first >= 32 || last >= (file == 's' ? 102 : 256)) refuse_operand(text);
-  const int64_t base = file == 'v' ? 0 : (file == 'a' ? reg::first_agpr : reg::first_scalar);
+  const int64_t base = file == 'v' ? 0 : (file == 'a' ? reg::kFirstAgpr : reg::kFirstScalar);
   return {.first = static_cast<Register>(base + first),
           .count = static_cast<uint8_t>(last - first + 1),
           .kind = file == 's' ? Kind::scalar : Kind::vector};
@@ -116,10 +116,10 @@ int64_t parse_integer(std::string_view text) {
 
 std::vector<std::string_view> split_list(std::string_view text) {
   std::vector<std::string_view> items;
-  const size_t open = text.find_first_of("([");
+  const std::size_t open = text.find_first_of("([");
   if (open == std::string_view::npos || open + 2 > text.size()) refuse_operand(text);
   for (std::string_view rest = text.substr(open + 1, text.size() - open - 2); !rest.empty();) {
-    const size_t comma = std::min(rest.find(','), rest.size());
+    const std::size_t comma = std::min(rest.find(','), rest.size());
     items.push_back(rest.substr(0, comma));
     rest.remove_prefix(std::min(rest.size(), rest.find_first_not_of(", ", comma)));
   }
@@ -128,9 +128,9 @@ std::vector<std::string_view> split_list(std::string_view text) {
 
 Text::Text(std::string_view line) {
   int depth = 0;
-  size_t start = 0;
+  std::size_t start = 0;
   bool after_comma = false;
-  for (size_t at = 0; at <= line.size(); ++at) {
+  for (std::size_t at = 0; at <= line.size(); ++at) {
     const char letter = at < line.size() ? line[at] : ' ';
     depth += (letter == '(' || letter == '[' ? 1 : 0) - (letter == ')' || letter == ']' ? 1 : 0);
     if ((depth > 0 && at < line.size()) || (letter != ' ' && letter != ',')) continue;
@@ -196,7 +196,7 @@ Operand Text::scalar_destination() {
 
 int64_t Text::integer() { return parse_integer(next()); }
 
-size_t Text::operands_left() const { return std::ranges::count(tokens_, true, &Token::is_operand); }
+std::size_t Text::operands_left() const { return std::ranges::count(tokens_, true, &Token::is_operand); }
 
 bool Text::has_flag(std::string_view name) const { return std::ranges::count(tokens_, name, &Token::text) != 0; }
 
@@ -230,7 +230,7 @@ uint32_t Text::bits(std::string_view name, uint32_t otherwise) {
   const auto items = list(name);
   if (!items) return otherwise;
   uint32_t result = 0;
-  for (size_t index = items->size(); index-- > 0;) result = result << 1 | ((*items)[index] == "1" ? 1 : 0);
+  for (std::size_t index = items->size(); index-- > 0;) result = result << 1 | ((*items)[index] == "1" ? 1 : 0);
   return result;
 }
 

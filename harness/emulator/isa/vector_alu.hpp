@@ -46,7 +46,7 @@ void decode_dpp(Text& text, Op& op);
 namespace detail {
 
 template <class T>
-T lane_value(const LaneIo& io, size_t source, unsigned lane) {
+T lane_value(const LaneIo& io, std::size_t source, unsigned lane) {
   if constexpr (std::is_same_v<T, Context>) {
     return {io.context.mode, io.context.guess, io.context.immediate, lane};
   } else if constexpr (std::is_same_v<T, Pair<float>>) {
@@ -59,7 +59,7 @@ T lane_value(const LaneIo& io, size_t source, unsigned lane) {
 }
 
 template <class T>
-T half_value(const LaneIo& io, size_t source, unsigned half) {
+T half_value(const LaneIo& io, std::size_t source, unsigned half) {
   if constexpr (std::is_same_v<T, Context>) {
     return lane_value<Context>(io, source, half / 2);
   } else {
@@ -76,9 +76,9 @@ template <class F, class R, class... Sources>
 struct Lanes<F, R (F::*)(Sources...) const> {
   using Result = R;
   using Value = typename Unflagged<R>::type;
-  static constexpr bool has_field = bits_of(type_of<R>()) < 32;
+  static constexpr bool kHasField = bits_of(type_of<R>()) < 32;
 
-  template <size_t... Index>
+  template <std::size_t... Index>
   static R compute(const LaneIo& io, [[maybe_unused]] unsigned lane, std::index_sequence<Index...> /*sources*/) {
     return F{}(lane_value<Sources>(io, Index, lane)...);
   }
@@ -89,7 +89,7 @@ struct Lanes<F, R (F::*)(Sources...) const> {
                     result,
                     &wave.flags,
                     {wave.mode, wave.guess, static_cast<u32>(op.immediate[0])},
-                    has_field && result == &wave.rows[op.brief.dst] ? op.dst.field : Field{}};
+                    kHasField && result == &wave.rows[op.brief.dst] ? op.dst.field : Field{}};
     if constexpr (!std::is_null_pointer_v<decltype(Shortcut)>) {
       if (Shortcut(io)) return;
     }
@@ -101,9 +101,9 @@ struct Lanes<F, R (F::*)(Sources...) const> {
   }
 
   // The results go to local rows first: the compiler then knows that they alias nothing, and vectorises.
-  template <size_t... Index>
+  template <std::size_t... Index>
   static void loop_over_halves(const LaneIo& io, std::index_sequence<Index...> /*sources*/) {
-    std::array<u16, size_t{2} * wave_size> halves;
+    std::array<u16, std::size_t{2} * kWaveSize> halves;
     for (unsigned half = 0; half < halves.size(); ++half)
       halves[half] = pack(F{}(half_value<Sources>(io, Index, half)...));
     *io.result = std::bit_cast<Row>(halves);
@@ -113,10 +113,10 @@ struct Lanes<F, R (F::*)(Sources...) const> {
     std::array<Row, sizeof(Value) == 8 ? 2 : 1> rows;
     [[maybe_unused]] Row flags;
     [[maybe_unused]] const u32 kept = ~io.field.mask();
-    for (unsigned lane = 0; lane < wave_size; ++lane) {
+    for (unsigned lane = 0; lane < kWaveSize; ++lane) {
       const R result = compute(io, lane, std::index_sequence_for<Sources...>{});
       const auto bits = [&] {
-        if constexpr (is_flagged<R>) {
+        if constexpr (kIsFlagged<R>) {
           flags[lane] = result.flag;
           return pack(result.value);
         } else {
@@ -124,15 +124,15 @@ struct Lanes<F, R (F::*)(Sources...) const> {
         }
       }();
       rows[0][lane] = static_cast<u32>(bits);
-      if constexpr (has_field) rows[0][lane] = bits << io.field.shift | ((*io.result)[lane] & kept);
+      if constexpr (kHasField) rows[0][lane] = bits << io.field.shift | ((*io.result)[lane] & kept);
       if constexpr (sizeof(Value) == 8) rows[1][lane] = static_cast<u32>(bits >> 32);
     }
-    for (size_t row = 0; row < rows.size(); ++row) io.result[row] = rows[row];
-    if constexpr (is_flagged<R>) *io.flags = flags;
+    for (std::size_t row = 0; row < rows.size(); ++row) io.result[row] = rows[row];
+    if constexpr (kIsFlagged<R>) *io.flags = flags;
   }
 
-  static constexpr Signature signature = signature_of<R, Sources...>();
-  static_assert(signature.count < 4 || signature.sources[3] == Type::mask);
+  static constexpr Signature kSignature = signature_of<R, Sources...>();
+  static_assert(kSignature.count < 4 || kSignature.sources[3] == Type::mask);
 
   /// The same operation on both halves of packed operands.
   struct Packed {
@@ -158,14 +158,14 @@ struct Lanes<F, R (F::*)(Sources...) const> {
 template <auto Shortcut = nullptr, class F>
 void vector_op(Table& table, const std::string& mnemonic, F /*lane*/, const Options& options = {}) {
   using Lanes = detail::Lanes<F>;
-  add_vector(table, mnemonic, Lanes::signature, options, PerCpuPath<Lanes::template loop<Shortcut>>::select);
+  add_vector(table, mnemonic, Lanes::kSignature, options, PerCpuPath<Lanes::template loop<Shortcut>>::select);
 }
 
 /// One that is rare or does not vectorise. Its loop is compiled once, which keeps the build short.
 template <class F>
 void rare_op(Table& table, const std::string& mnemonic, F /*lane*/, const Options& options = {}) {
   using Lanes = detail::Lanes<F>;
-  add_vector(table, mnemonic, Lanes::signature, options,
+  add_vector(table, mnemonic, Lanes::kSignature, options,
              [](CpuPath) -> Op::LaneLoop { return Lanes::template loop<>; });
 }
 
@@ -175,8 +175,8 @@ auto on_both_halves(F /*lane*/) {
   return typename detail::Lanes<F>::Packed{};
 }
 
-constexpr Options packed_syntax{.syntax = Syntax::packed};
+constexpr Options kPackedSyntax{.syntax = Syntax::packed};
 /// For a 16-bit result that leaves the other half alone. Without it, that half is zeroed.
-constexpr Options keeps_half{.traits = keeps_rest};
+constexpr Options kKeepsHalf{.traits = keeps_rest};
 
 }  // namespace mxv::emulator::isa

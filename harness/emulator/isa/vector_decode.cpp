@@ -28,13 +28,13 @@ void decode_operands(Text& text, Op& op, const Signature& signature) {
     if (last && op.has(accumulates)) {
       source = op.dst;
     } else if (last && op.has(reads_vcc)) {
-      source = {.first = reg::vcc, .count = 2, .kind = Operand::Kind::scalar, .type = type};
+      source = {.first = reg::kVcc, .count = 2, .kind = Operand::Kind::scalar, .type = type};
     } else {
       source = type == Type::mask ? text.scalar(type) : text.operand(type);
     }
     if (source.count != 0 && source.count != registers_of(type)) throw Refusal("an operand has the wrong width");
   }
-  if (op.has(writes_exec)) op.use.add(reg::exec, 2, true);
+  if (op.has(writes_exec)) op.use.add(reg::kExec, 2, true);
 }
 
 std::optional<Field> sdwa_field(Text& text, std::string_view name) {

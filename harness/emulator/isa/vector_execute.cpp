@@ -68,7 +68,7 @@ void modify(const Operand& operand, Rows& rows) {
 template <class Change>
 void for_each_float(Type type, Rows& rows, Change change) {
   const auto apply = [&]<class T>(T /*tag*/, u64 bits) { return pack<T>(change(unpack<T>(bits))); };
-  for (unsigned lane = 0; lane < wave_size; ++lane) {
+  for (unsigned lane = 0; lane < kWaveSize; ++lane) {
     u32& low = rows[0][lane];
     u32& high = rows[1][lane];
     if (type == Type::f32 || type == Type::pk_f32) low = apply(float{}, low);
@@ -91,9 +91,9 @@ bool is_single(Type type) { return type == Type::f32 || type == Type::pk_f32; }
 
 [[gnu::noinline]] void apply_output_modifiers(const Op& op, u32 mode, bool keeps_denormals, Rows& rows) {
   // The hardware ignores mul and div unless it may also flush the result.
-  const double scale = (mode & mode::ieee) != 0 || keeps_denormals ? 1 : op.output_scale;
+  const double scale = (mode & mode::kIeee) != 0 || keeps_denormals ? 1 : op.output_scale;
   for_each_float(op.dst.type, rows, [&]<class T>(T value) {
-    if (Layout<T>::is_nan(value)) return op.clamp && (mode & mode::dx10_clamp) != 0 ? T{} : value;
+    if (Layout<T>::is_nan(value)) return op.clamp && (mode & mode::kDx10Clamp) != 0 ? T{} : value;
     const double scaled = value * scale;
     return static_cast<T>(op.clamp ? (scaled > 0 ? std::min(scaled, 1.0) : 0.0) : scaled);
   });
@@ -101,7 +101,7 @@ bool is_single(Type type) { return type == Type::f32 || type == Type::pk_f32; }
 
 /// A loop whose values are narrow reads the row that it writes.
 void prepare_result(const Op& op, Rows& result) {
-  if (bits_of(op.dst.type) < 32) result[0] = zero_row;
+  if (bits_of(op.dst.type) < 32) result[0] = kZeroRow;
 }
 
 void run_lanes(Wave& wave, const Op& op, const Sources& sources, Row* result) {
@@ -115,9 +115,9 @@ void run_lanes(Wave& wave, const Op& op, const Sources& sources, Row* result) {
   const bool half = type == Type::f16 || type == Type::pk_f16;
   const u32 rounding = wave.mode >> (is_single(type) ? 0 : 2) & 3;
   const bool rounds = rounding != 0 && !op.has(fixed_rounding) && (half || is_single(type) || type == Type::f64);
-  if (half && rounds) throw Fault("unsupported", "f16 results are modelled only when rounded to nearest");
-  if (half && !op.has(fixed_rounding) && (wave.mode & mode::fp16_overflow) != 0) {
-    throw Fault("unsupported", "f16 results are not modelled under MODE's FP16_OVFL");
+  if (half && rounds) throw Fault(FindingKind::unsupported, "f16 results are modelled only when rounded to nearest");
+  if (half && !op.has(fixed_rounding) && (wave.mode & mode::kFp16Overflow) != 0) {
+    throw Fault(FindingKind::unsupported, "f16 results are not modelled under MODE's FP16_OVFL");
   }
   if (rounds) std::fesetround(std::array{FE_TONEAREST, FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO}[rounding]);
   run_lanes(wave, op, sources, result);
@@ -129,7 +129,7 @@ LaneMask apply_dpp(const Op& op, LaneMask exec, Rows& rows) {
   LaneMask written = exec & op.dpp_lanes;
   for (unsigned part = 0; part < (is_wide(op.src[0]) ? 2U : 1U); ++part) {
     const Row original = rows[part];
-    for (unsigned lane = 0; lane < wave_size; ++lane) {
+    for (unsigned lane = 0; lane < kWaveSize; ++lane) {
       const int8_t from = op.lane_map[lane];
       const bool present = from >= 0 && has_lane(exec, from);
       rows[part][lane] = present ? original[from] : 0;
@@ -145,7 +145,7 @@ Row with_field(const Op& op, const Row& old, Row& value) {
   const u32 taken = op.dst.sign_extend ? ~0U : field.mask();
   const u32 kept = op.has(keeps_rest) ? ~field.mask() : 0;
   Row row;
-  for (unsigned lane = 0; lane < wave_size; ++lane)
+  for (unsigned lane = 0; lane < kWaveSize; ++lane)
     row[lane] = (value[lane] << field.shift & taken) | (old[lane] & kept);
   return row;
 }
@@ -154,7 +154,7 @@ void write_results(Wave& wave, const Op& op, Rows& result, LaneMask lanes) {
   if (op.dst.type == Type::mask) {
     const LaneMask mask = to_mask(result[0]) & lanes;
     wave.set_pair(op.dst.first, mask);
-    if (op.has(writes_exec)) wave.set_pair(reg::exec, mask);
+    if (op.has(writes_exec)) wave.set_pair(reg::kExec, mask);
     return;
   }
   Row* destination = &wave.rows[op.dst.first];
@@ -185,7 +185,7 @@ void execute_modified(Wave& wave, const Op& op) {
     sources[index] = rows.data();
     if (moves) lanes = apply_dpp(op, lanes, rows);
     modify(source, rows);
-    const u32 keeps = is_single(source.type) ? mode::f32_denormals_in : mode::wide_denormals_in;
+    const u32 keeps = is_single(source.type) ? mode::kF32DenormalsIn : mode::kWideDenormalsIn;
     if ((wave.mode & keeps) == 0) flush(source.type, rows);
     if (source.widen) {
       for (u32& value : rows[0]) value = to_bits(Fp16::decode(value));
@@ -196,7 +196,7 @@ void execute_modified(Wave& wave, const Op& op) {
   } else {
     run_in_mode(wave, op, sources, result.data());
   }
-  const bool keeps = (wave.mode & (is_single(op.dst.type) ? mode::f32_denormals_out : mode::wide_denormals_out)) != 0;
+  const bool keeps = (wave.mode & (is_single(op.dst.type) ? mode::kF32DenormalsOut : mode::kWideDenormalsOut)) != 0;
   if (op.clamp || op.output_scale != 1) apply_output_modifiers(op, wave.mode, keeps, result);
   if (!keeps) flush(op.dst.type, result);
   write_results(wave, op, result, lanes);
@@ -233,7 +233,7 @@ void execute_plain(Wave& wave, const Op& op) {
 /// of an instruction's time would go.
 template <unsigned Count, unsigned Uniform>
 void execute_brief(Wave& wave, const Op& op) {
-  if (wave.exec() != all_lanes || !mode::is_plain(wave.mode)) [[unlikely]] {
+  if (wave.exec() != kAllLanes || !mode::is_plain(wave.mode)) [[unlikely]] {
     return execute_plain_on_this_path(wave, op);
   }
   Sources sources{};

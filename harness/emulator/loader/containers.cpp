@@ -13,10 +13,10 @@ namespace {
 using namespace loader;
 using Bytes = std::span<const std::byte>;
 
-constexpr llvm::StringLiteral bundle_magic = "__CLANG_OFFLOAD_BUNDLE__";
-constexpr llvm::StringLiteral compressed_magic = "CCOB";
-constexpr llvm::StringLiteral elf_magic = "\177ELF";
-constexpr uint64_t largest_image = uint64_t{1} << 30;
+constexpr llvm::StringLiteral kBundleMagic = "__CLANG_OFFLOAD_BUNDLE__";
+constexpr llvm::StringLiteral kCompressedMagic = "CCOB";
+constexpr llvm::StringLiteral kElfMagic = "\177ELF";
+constexpr uint64_t kLargestImage = uint64_t{1} << 30;
 
 struct BundleEntry {
   uint64_t offset;
@@ -26,8 +26,8 @@ struct BundleEntry {
 
 std::vector<BundleEntry> entries_of(Bytes bundle) {
   std::vector<BundleEntry> entries;
-  uint64_t at = bundle_magic.size() + 8;
-  for (auto left = read_at<uint64_t>(bundle, bundle_magic.size()); left > 0; --left) {
+  uint64_t at = kBundleMagic.size() + 8;
+  for (auto left = read_at<uint64_t>(bundle, kBundleMagic.size()); left > 0; --left) {
     const Bytes id = slice(bundle, at + 24, read_at<uint64_t>(bundle, at + 16));
     entries.push_back({read_at<uint64_t>(bundle, at), read_at<uint64_t>(bundle, at + 8), as_text(id).str()});
     at += 24 + id.size();
@@ -50,11 +50,11 @@ CompressedHeader compressed_header(Bytes bundle) {
 
 std::vector<std::byte> decompress(Bytes bundle) {
   const CompressedHeader header = compressed_header(bundle);
-  if (header.plain_size > largest_image) throw LoadError("the compressed bundle claims to hold over 1 GiB");
+  if (header.plain_size > kLargestImage) throw LoadError("the compressed bundle claims to hold over 1 GiB");
   const auto packed =
       llvm::arrayRefFromStringRef(as_text(slice(bundle, header.header_size, header.total_size - header.header_size)));
   std::vector<std::byte> plain(header.plain_size);
-  size_t size = plain.size();
+  std::size_t size = plain.size();
   auto* out = reinterpret_cast<uint8_t*>(plain.data());
   require(read_at<uint16_t>(bundle, 6) == 0 ? llvm::compression::zlib::decompress(packed, out, size)
                                             : llvm::compression::zstd::decompress(packed, out, size));
@@ -73,10 +73,10 @@ uint64_t elf_size(Bytes image) {
 
 uint64_t image_size(Bytes image) {
   const llvm::StringRef text = as_text(image);
-  if (text.starts_with(elf_magic)) return elf_size(image);
-  if (text.starts_with(compressed_magic)) return compressed_header(image).total_size;
-  if (!text.starts_with(bundle_magic)) throw LoadError("it is neither a code object nor an offload bundle");
-  uint64_t end = bundle_magic.size() + 8;
+  if (text.starts_with(kElfMagic)) return elf_size(image);
+  if (text.starts_with(kCompressedMagic)) return compressed_header(image).total_size;
+  if (!text.starts_with(kBundleMagic)) throw LoadError("it is neither a code object nor an offload bundle");
+  uint64_t end = kBundleMagic.size() + 8;
   for (const BundleEntry& entry : entries_of(image)) end = std::max(end, entry.offset + entry.size);
   return end;
 }
@@ -84,7 +84,7 @@ uint64_t image_size(Bytes image) {
 class Collector {
  public:
   void add_file(Bytes file) {
-    if (!as_text(file).starts_with(elf_magic)) return add_bundle(file);
+    if (!as_text(file).starts_with(kElfMagic)) return add_bundle(file);
     // LLVM wants an ELF file aligned.
     std::vector<std::byte> copy(file.begin(), file.end());
     const Elf elf = require(Elf::create(as_text(copy)));
@@ -106,7 +106,7 @@ class Collector {
   void add_bundle(Bytes bundle) {
     bundle = slice(bundle, 0, image_size(bundle));
     std::vector<std::byte> plain;
-    if (as_text(bundle).starts_with(compressed_magic)) bundle = plain = decompress(bundle);
+    if (as_text(bundle).starts_with(kCompressedMagic)) bundle = plain = decompress(bundle);
     for (const BundleEntry& entry : entries_of(bundle)) {
       const Bytes payload = slice(bundle, entry.offset, entry.size);
       if (payload.empty()) continue;
@@ -140,7 +140,7 @@ class Collector {
 }  // namespace
 
 Bytes image_at(const void* image) {
-  const Bytes unbounded(static_cast<const std::byte*>(image), largest_image);
+  const Bytes unbounded(static_cast<const std::byte*>(image), kLargestImage);
   return slice(unbounded, 0, image_size(unbounded));
 }
 

@@ -30,13 +30,13 @@ LLVMDisasmContextRef create_disassembler() {
 using Window = std::array<uint32_t, 4>;
 
 bool is_scaled_mfma_with_literal(const Window& words) {
-  constexpr uint32_t scale_prefix = 0xD3AC;
-  constexpr uint32_t literal = 255;
+  constexpr uint32_t kScalePrefix = 0xD3AC;
+  constexpr uint32_t kLiteral = 255;
   bool found = false;
   for (const uint32_t sources : {words[1], words[3]}) {
-    for (const unsigned shift : {0, 9, 18}) found |= (sources >> shift & 0x1FF) == literal;
+    for (const unsigned shift : {0, 9, 18}) found |= (sources >> shift & 0x1FF) == kLiteral;
   }
-  return found && words[0] >> 16 == scale_prefix;
+  return found && words[0] >> 16 == kScalePrefix;
 }
 
 }  // namespace
@@ -47,18 +47,18 @@ void disassemble(std::span<const std::byte> code, uint64_t offset, std::vector<D
   static LLVMDisasmContextRef context = create_disassembler();
 
   std::array<char, 512> buffer{};
-  for (size_t at = 0; at + 4 <= code.size();) {
+  for (std::size_t at = 0; at + 4 <= code.size();) {
     Window window{};
     std::memcpy(window.data(), &code[at], std::min(sizeof window, code.size() - at));
-    size_t length = is_scaled_mfma_with_literal(window)
-                        ? 0
-                        : LLVMDisasmInstruction(context, reinterpret_cast<uint8_t*>(window.data()), sizeof window,
-                                                offset + at, buffer.data(), buffer.size());
+    std::size_t length = is_scaled_mfma_with_literal(window)
+                             ? 0
+                             : LLVMDisasmInstruction(context, reinterpret_cast<uint8_t*>(window.data()), sizeof window,
+                                                     offset + at, buffer.data(), buffer.size());
     if (length > code.size() - at) length = 0;
     std::string_view text = length != 0 ? buffer.data() : "";
     text.remove_prefix(std::min(text.size(), text.find_first_not_of(" \t")));
     text = text.substr(0, text.find_last_not_of(" \t") + 1);
-    lines.push_back({offset + at, static_cast<uint32_t>(std::max<size_t>(length, 4)), std::string(text)});
+    lines.push_back({offset + at, static_cast<uint32_t>(std::max<std::size_t>(length, 4)), std::string(text)});
     at += lines.back().length;
   }
 }

@@ -25,11 +25,11 @@ class Cursor {
   llvm::StringRef text() { return expect(Type::String).Raw; }
 
   void elements(const std::function<void()>& read) {
-    for (size_t left = expect(Type::Array).Length; left > 0; --left) read();
+    for (std::size_t left = expect(Type::Array).Length; left > 0; --left) read();
   }
   /// `read` returns false for a key whose value it has not consumed.
   void members(const std::function<bool(llvm::StringRef)>& read) {
-    for (size_t left = expect(Type::Map).Length; left > 0; --left) {
+    for (std::size_t left = expect(Type::Map).Length; left > 0; --left) {
       if (!read(text())) skip();
     }
   }
@@ -135,8 +135,8 @@ std::string readable_name(const std::string& symbol) {
   char* demangled = llvm::itaniumDemangle(symbol, /*ParseParams=*/false);
   std::string name = demangled != nullptr ? demangled : symbol;
   std::free(demangled);
-  constexpr std::string_view anonymous = "(anonymous namespace)::";
-  for (size_t at = 0; (at = name.find(anonymous)) != std::string::npos;) name.erase(at, anonymous.size());
+  constexpr std::string_view kAnonymous = "(anonymous namespace)::";
+  for (std::size_t at = 0; (at = name.find(kAnonymous)) != std::string::npos;) name.erase(at, kAnonymous.size());
   return name;
 }
 

@@ -13,9 +13,9 @@ using namespace loader;
 
 namespace {
 
-constexpr uint64_t largest_mapping = uint64_t{8} << 30;
+constexpr uint64_t kLargestMapping = uint64_t{8} << 30;
 // Each decoded instruction takes several hundred bytes.
-constexpr uint64_t most_code_bytes = uint64_t{16} << 20;
+constexpr uint64_t kMostCodeBytes = uint64_t{16} << 20;
 
 struct Symbol {
   uint64_t offset;
@@ -48,7 +48,7 @@ void Module::State::map_segments(const Elf& elf, Memory& memory) {
   uint64_t size = 0;
   for (const auto& segment : require(elf.program_headers())) {
     if (segment.p_type != llvm::ELF::PT_LOAD) continue;
-    if (segment.p_vaddr > largest_mapping || segment.p_memsz > largest_mapping || segment.p_filesz > segment.p_memsz) {
+    if (segment.p_vaddr > kLargestMapping || segment.p_memsz > kLargestMapping || segment.p_filesz > segment.p_memsz) {
       throw LoadError("a segment of the code object has an absurd size or address");
     }
     size = std::max<uint64_t>(size, segment.p_vaddr + segment.p_memsz);
@@ -84,7 +84,7 @@ void Module::State::read_sections(const Elf& elf) {
                                                        symbol.getType() == llvm::ELF::STT_FUNC};
     }
   }
-  if (code_bytes > most_code_bytes) throw LoadError("the code object has over 16 MiB of code");
+  if (code_bytes > kMostCodeBytes) throw LoadError("the code object has over 16 MiB of code");
 }
 
 void Module::State::relocate(const Elf& elf, const Elf::Elf_Shdr& section) const {

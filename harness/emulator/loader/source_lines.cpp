@@ -1,6 +1,5 @@
 #include <llvm/DebugInfo/DWARF/DWARFContext.h>
 #include <llvm/Object/ObjectFile.h>
-#include <llvm/Support/Path.h>
 
 #include "emulator/loader/disassembler.hpp"
 #include "emulator/loader/llvm_support.hpp"
@@ -12,10 +11,11 @@ class SourceLines {
  public:
   explicit SourceLines(std::span<const std::byte> file) : file_(file) {}
 
-  /// The innermost line outside HIP's own headers.
-  std::string at(uint64_t offset) {
+  /// The inline stack, innermost first, without HIP's own headers.
+  std::vector<SourceLocation> at(uint64_t offset) {
     if (!opened_) open();
-    if (!dwarf_) return "";
+    std::vector<SourceLocation> lines;
+    if (!dwarf_) return lines;
     const llvm::DILineInfoSpecifier detail(llvm::DILineInfoSpecifier::FileLineInfoKind::AbsoluteFilePath,
                                            llvm::DINameKind::None);
     const llvm::DIInliningInfo frames =
@@ -24,9 +24,9 @@ class SourceLines {
       const llvm::DILineInfo& frame = frames.getFrame(depth);
       const llvm::StringRef path = frame.FileName;
       if (frame.Line == 0 || path.contains("/include/hip/") || path.contains("/lib/clang/")) continue;
-      return llvm::sys::path::filename(path).str() + ":" + std::to_string(frame.Line);
+      lines.push_back({frame.FileName, frame.Line, "called from"});
     }
-    return "";
+    return lines;
   }
 
  private:

@@ -9,14 +9,14 @@ using namespace mxv::hip;
 
 namespace {
 
-void* allocate(Runtime& runtime, size_t size, hipMemoryType type) {
+void* allocate(Runtime& runtime, std::size_t size, hipMemoryType type) {
   if (size == 0) return nullptr;
   // The host's stores cannot be seen, so memory that it shares counts as written from the start.
   const bool is_shared = type != hipMemoryTypeDevice;
-  void* pointer = size <= mi355x::memory_bytes ? runtime.device.allocate(size) : nullptr;
+  void* pointer = size <= mi355x::kMemoryBytes ? runtime.device.allocate(size) : nullptr;
   if (pointer == nullptr) {
-    const bool card_has_it = size <= mi355x::memory_bytes;
-    runtime.add_finding(card_has_it ? "unsupported" : "crash",
+    const bool card_has_it = size <= mi355x::kMemoryBytes;
+    runtime.add_finding(card_has_it ? FindingKind::unsupported : FindingKind::crash,
                         fmt::format("an allocation of {} bytes exceeds {}", size,
                                     card_has_it ? "the emulator's memory budget" : "the memory of an MI355X"));
     runtime.halted = true;
@@ -29,7 +29,7 @@ void* allocate(Runtime& runtime, size_t size, hipMemoryType type) {
   return pointer;
 }
 
-hipError_t allocate(void** pointer, size_t size, hipMemoryType type) {
+hipError_t allocate(void** pointer, std::size_t size, hipMemoryType type) {
   return call([&](Runtime& runtime) {
     output(pointer) = nullptr;
     *pointer = allocate(runtime, size, type);
@@ -38,21 +38,23 @@ hipError_t allocate(void** pointer, size_t size, hipMemoryType type) {
 
 }  // namespace
 
-hipError_t hipMalloc(void** pointer, size_t size) { return allocate(pointer, size, hipMemoryTypeDevice); }
-hipError_t hipMallocAsync(void** pointer, size_t size, hipStream_t /*stream*/) { return hipMalloc(pointer, size); }
-hipError_t hipExtMallocWithFlags(void** pointer, size_t size, unsigned /*flags*/) { return hipMalloc(pointer, size); }
-hipError_t hipMallocHost(void** pointer, size_t size) { return allocate(pointer, size, hipMemoryTypeHost); }
-hipError_t hipHostMalloc(void** pointer, size_t size, unsigned /*flags*/) { return hipMallocHost(pointer, size); }
-hipError_t hipHostAlloc(void** pointer, size_t size, unsigned /*flags*/) { return hipMallocHost(pointer, size); }
+hipError_t hipMalloc(void** pointer, std::size_t size) { return allocate(pointer, size, hipMemoryTypeDevice); }
+hipError_t hipMallocAsync(void** pointer, std::size_t size, hipStream_t /*stream*/) { return hipMalloc(pointer, size); }
+hipError_t hipExtMallocWithFlags(void** pointer, std::size_t size, unsigned /*flags*/) {
+  return hipMalloc(pointer, size);
+}
+hipError_t hipMallocHost(void** pointer, std::size_t size) { return allocate(pointer, size, hipMemoryTypeHost); }
+hipError_t hipHostMalloc(void** pointer, std::size_t size, unsigned /*flags*/) { return hipMallocHost(pointer, size); }
+hipError_t hipHostAlloc(void** pointer, std::size_t size, unsigned /*flags*/) { return hipMallocHost(pointer, size); }
 
-hipError_t hipMallocManaged(void** pointer, size_t size, unsigned /*flags*/) {
+hipError_t hipMallocManaged(void** pointer, std::size_t size, unsigned /*flags*/) {
   return allocate(pointer, size, hipMemoryTypeManaged);
 }
 
-hipError_t hipMallocPitch(void** pointer, size_t* pitch, size_t width, size_t height) {
+hipError_t hipMallocPitch(void** pointer, std::size_t* pitch, std::size_t width, std::size_t height) {
   return call([&](Runtime& runtime) {
     output(pitch) = (width + 255) / 256 * 256;
-    size_t size = 0;
+    std::size_t size = 0;
     require(*pitch >= width && !__builtin_mul_overflow(*pitch, height, &size), hipErrorOutOfMemory);
     output(pointer) = allocate(runtime, size, hipMemoryTypeDevice);
   });
@@ -78,7 +80,7 @@ hipError_t hipFreeAsync(void* pointer, hipStream_t stream) {
   });
 }
 
-hipError_t hipHostRegister(void* pointer, size_t size, unsigned /*flags*/) {
+hipError_t hipHostRegister(void* pointer, std::size_t size, unsigned /*flags*/) {
   return call([&](Runtime& runtime) {
     require(pointer != nullptr && size != 0);
     require(runtime.device.allocation_of(pointer).empty(), hipErrorHostMemoryAlreadyRegistered);
@@ -101,18 +103,18 @@ hipError_t hipHostGetDevicePointer(void** device_pointer, void* host_pointer, un
   });
 }
 
-hipError_t hipMemPrefetchAsync(const void* pointer, size_t /*size*/, int /*device*/, hipStream_t /*stream*/) {
+hipError_t hipMemPrefetchAsync(const void* pointer, std::size_t /*size*/, int /*device*/, hipStream_t /*stream*/) {
   return call([&](Runtime& runtime) { require(!runtime.device.allocation_of(pointer).empty()); });
 }
 
-hipError_t hipMemGetInfo(size_t* free, size_t* total) {
+hipError_t hipMemGetInfo(std::size_t* free, std::size_t* total) {
   return call([&](Runtime& runtime) {
-    output(free) = std::min<size_t>(runtime.device.settings().memory_limit, mi355x::memory_bytes);
-    output(total) = mi355x::memory_bytes;
+    output(free) = std::min<std::size_t>(runtime.device.settings().memory_limit, mi355x::kMemoryBytes);
+    output(total) = mi355x::kMemoryBytes;
   });
 }
 
-hipError_t hipMemGetAddressRange(hipDeviceptr_t* base, size_t* size, hipDeviceptr_t pointer) {
+hipError_t hipMemGetAddressRange(hipDeviceptr_t* base, std::size_t* size, hipDeviceptr_t pointer) {
   return call([&](Runtime& runtime) {
     const auto allocation = runtime.device.allocation_of(pointer);
     require(!allocation.empty(), hipErrorNotFound);

@@ -11,7 +11,7 @@ namespace mxv::hip {
 namespace {
 
 /// `__mxv::printed<__mxv_print_buffer>`
-constexpr const char* buffer_symbol = "_ZN5__mxv7printedI18__mxv_print_bufferEE";
+constexpr const char* kBufferSymbol = "_ZN5__mxv7printedI18__mxv_print_bufferEE";
 
 /// Device code chose the address, so it is followed only within an allocation.
 std::string_view text_at(const sanitizer::WatchedDevice& device, const void* address) {
@@ -40,7 +40,7 @@ std::string convert(const sanitizer::WatchedDevice& device, const std::string& d
 
 std::string format_call(const sanitizer::WatchedDevice& device, const __mxv_print_call& call) {
   auto words = std::span<const unsigned long long>(call.arguments);
-  words = words.first(std::min<size_t>(call.argument_count, words.size()));
+  words = words.first(std::min<std::size_t>(call.argument_count, words.size()));
   const auto next_word = [&] {
     if (words.empty()) throw fmt::format_error("too few arguments");
     return std::exchange(words, words.subspan(1)).front();
@@ -49,8 +49,8 @@ std::string format_call(const sanitizer::WatchedDevice& device, const __mxv_prin
   std::string text;
   std::string_view rest = text_at(device, call.format);
   try {
-    for (size_t start = rest.find('%'); start != std::string_view::npos; start = rest.find('%')) {
-      const size_t end = rest.find_first_not_of("-+ #0123456789.*hljztL", start + 1);
+    for (std::size_t start = rest.find('%'); start != std::string_view::npos; start = rest.find('%')) {
+      const std::size_t end = rest.find_first_not_of("-+ #0123456789.*hljztL", start + 1);
       if (end == std::string_view::npos) break;
       std::string directive;
       for (const char letter : rest.substr(start, end + 1 - start)) {
@@ -69,12 +69,12 @@ std::string format_call(const sanitizer::WatchedDevice& device, const __mxv_prin
 }  // namespace
 
 std::string take_printed(sanitizer::WatchedDevice& device, const emulator::Module& module) {
-  const auto bytes = module.find_variable(buffer_symbol);
+  const auto bytes = module.find_variable(kBufferSymbol);
   if (bytes.size() != sizeof(__mxv_print_buffer)) return {};
   auto& buffer = *reinterpret_cast<__mxv_print_buffer*>(bytes.data());
   const auto count = std::exchange(buffer.count, 0);
   std::string text;
-  for (const auto& call : std::span(buffer.calls, std::min<size_t>(count, buffer.capacity))) {
+  for (const auto& call : std::span(buffer.calls, std::min<std::size_t>(count, buffer.capacity))) {
     text += format_call(device, call);
   }
   if (count > buffer.capacity) text += fmt::format("({} more printf calls did not fit)\n", count - buffer.capacity);

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "sanitizer/watched_device.hpp"
+#include "tools/sanitizer/watched_device.hpp"
 
 namespace mxv::hip {
 

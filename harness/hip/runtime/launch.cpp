@@ -15,7 +15,7 @@ namespace {
 struct Configuration {
   dim3 grid;
   dim3 block;
-  size_t lds_bytes = 0;
+  std::size_t lds_bytes = 0;
   hipStream_t stream = nullptr;
   hipEvent_t start = nullptr;
   hipEvent_t stop = nullptr;
@@ -24,30 +24,30 @@ struct Configuration {
 // The arguments of one <<<>>> may themselves launch kernels.
 thread_local std::vector<Configuration> configurations;
 
-size_t explicit_bytes(const emulator::KernelInfo& kernel) {
-  size_t end = 0;
+std::size_t explicit_bytes(const emulator::KernelInfo& kernel) {
+  std::size_t end = 0;
   for (const auto& argument : kernel.arguments) {
-    if (!argument.hidden()) end = std::max(end, size_t{argument.offset} + argument.size);
+    if (!argument.hidden()) end = std::max(end, std::size_t{argument.offset} + argument.size);
   }
   return end;
 }
 
-[[noreturn]] void refuse(Runtime& runtime, const std::string& why, hipError_t code, sanitizer::Severity severity) {
-  runtime.add_finding("crash", "HIP refuses the launch: " + why, severity);
+[[noreturn]] void refuse(Runtime& runtime, const std::string& why, hipError_t code, Severity severity) {
+  runtime.add_finding(FindingKind::crash, "HIP refuses the launch: " + why, severity);
   throw Error{code};
 }
 
 /// Arguments come as one pointer each, or in `extra` as a block that is already laid out.
 std::vector<std::byte> pack(Runtime& runtime, const emulator::KernelInfo& kernel, void** arguments, void** extra) {
   const std::byte* block = nullptr;
-  const size_t* block_size = nullptr;
+  const std::size_t* block_size = nullptr;
   for (; extra != nullptr && *extra != HIP_LAUNCH_PARAM_END && *extra != nullptr; extra += 2) {
     if (*extra == HIP_LAUNCH_PARAM_BUFFER_POINTER) block = static_cast<const std::byte*>(extra[1]);
-    if (*extra == HIP_LAUNCH_PARAM_BUFFER_SIZE) block_size = static_cast<const size_t*>(extra[1]);
+    if (*extra == HIP_LAUNCH_PARAM_BUFFER_SIZE) block_size = static_cast<const std::size_t*>(extra[1]);
   }
   std::vector<std::byte> bytes(explicit_bytes(kernel));
   if (block != nullptr && block_size != nullptr && arguments == nullptr) {
-    bytes.resize(std::max(bytes.size(), std::min<size_t>(*block_size, kernel.kernarg_bytes)));
+    bytes.resize(std::max(bytes.size(), std::min<std::size_t>(*block_size, kernel.kernarg_bytes)));
     std::copy_n(block, std::min(*block_size, bytes.size()), bytes.begin());
     return bytes;
   }
@@ -55,7 +55,7 @@ std::vector<std::byte> pack(Runtime& runtime, const emulator::KernelInfo& kernel
     if (argument.hidden()) continue;
     if (arguments == nullptr || *arguments == nullptr || block != nullptr) {
       refuse(runtime, kernel.name + " needs its arguments, as either a list of pointers or one block",
-             hipErrorInvalidValue, sanitizer::Severity::error);
+             hipErrorInvalidValue, Severity::error);
     }
     std::memcpy(bytes.data() + argument.offset, *arguments++, argument.size);
   }
@@ -67,16 +67,16 @@ void run(Runtime& runtime, const emulator::Launch& launch) {
   try {
     runtime.halted = !runtime.device.launch(launch);
   } catch (const emulator::LaunchError& error) {
-    runtime.add_finding("crash", error.what());
+    runtime.add_finding(FindingKind::crash, error.what());
     runtime.halted = true;
   }
   const std::string printed = take_printed(runtime.device, *launch.module);
   std::fwrite(printed.data(), 1, printed.size(), stdout);
   std::fflush(stdout);
-  const size_t assertion = printed.find(": device assertion `");
+  const std::size_t assertion = printed.find(": device assertion `");
   if (runtime.halted && assertion != std::string::npos) {
-    const size_t start = printed.rfind('\n', assertion) + 1;
-    runtime.add_finding("crash", printed.substr(start, printed.find('\n', assertion) - start));
+    const std::size_t start = printed.rfind('\n', assertion) + 1;
+    runtime.add_finding(FindingKind::crash, printed.substr(start, printed.find('\n', assertion) - start));
   }
 }
 
@@ -85,17 +85,16 @@ void launch(Runtime& runtime, Function function, const Configuration& with, void
                           .kernel = function.kernel,
                           .grid = {with.grid.x, with.grid.y, with.grid.z},
                           .block = {with.block.x, with.block.y, with.block.z},
-                          .dynamic_lds_bytes = static_cast<uint32_t>(std::min<size_t>(with.lds_bytes, INT32_MAX))};
+                          .dynamic_lds_bytes = static_cast<uint32_t>(std::min<std::size_t>(with.lds_bytes, INT32_MAX))};
   try {
     emulator::check_geometry(launch);
     runtime.scheduler.stream_of(with.stream);
   } catch (const emulator::LaunchError& error) {
     // An empty grid had no work to lose, as when a kernel for the remainder is launched whether or not there is one.
     refuse(runtime, error.what(), hipErrorInvalidConfiguration,
-           launch.grid.count() == 0 ? sanitizer::Severity::warning : sanitizer::Severity::error);
+           launch.grid.count() == 0 ? Severity::warning : Severity::error);
   } catch (const Error& error) {
-    refuse(runtime, function.kernel->name + " is given a stream that does not exist", error.code,
-           sanitizer::Severity::error);
+    refuse(runtime, function.kernel->name + " is given a stream that does not exist", error.code, Severity::error);
   }
   auto bytes = pack(runtime, *function.kernel, arguments, extra);
   if (with.start != nullptr) runtime.scheduler.record(with.start, with.stream);
@@ -111,12 +110,12 @@ void launch(Runtime& runtime, Function function, const Configuration& with, void
 
 using namespace mxv::hip;
 
-hipError_t __hipPushCallConfiguration(dim3 grid, dim3 block, size_t lds_bytes, hipStream_t stream) {
+hipError_t __hipPushCallConfiguration(dim3 grid, dim3 block, std::size_t lds_bytes, hipStream_t stream) {
   configurations.push_back({grid, block, lds_bytes, stream});
   return hipSuccess;
 }
 
-hipError_t __hipPopCallConfiguration(dim3* grid, dim3* block, size_t* lds_bytes, hipStream_t* stream) {
+hipError_t __hipPopCallConfiguration(dim3* grid, dim3* block, std::size_t* lds_bytes, hipStream_t* stream) {
   if (configurations.empty()) return hipErrorMissingConfiguration;
   const Configuration top = configurations.back();
   configurations.pop_back();
@@ -124,7 +123,7 @@ hipError_t __hipPopCallConfiguration(dim3* grid, dim3* block, size_t* lds_bytes,
   return hipSuccess;
 }
 
-hipError_t hipExtLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments, size_t lds_bytes,
+hipError_t hipExtLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments, std::size_t lds_bytes,
                               hipStream_t stream, hipEvent_t start, hipEvent_t stop, int /*flags*/) {
   return call([&](Runtime& runtime) {
     launch(runtime, registered_kernel(runtime, kernel), {grid, block, lds_bytes, stream, start, stop}, arguments,
@@ -132,7 +131,7 @@ hipError_t hipExtLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** 
   });
 }
 
-hipError_t hipLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments, size_t lds_bytes,
+hipError_t hipLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments, std::size_t lds_bytes,
                            hipStream_t stream) {
   return hipExtLaunchKernel(kernel, grid, block, arguments, lds_bytes, stream, nullptr, nullptr, 0);
 }
@@ -153,13 +152,14 @@ hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned grid_x, unsign
 }
 
 hipError_t hipExtModuleLaunchKernel(hipFunction_t function, uint32_t global_x, uint32_t global_y, uint32_t global_z,
-                                    uint32_t block_x, uint32_t block_y, uint32_t block_z, size_t lds_bytes,
+                                    uint32_t block_x, uint32_t block_y, uint32_t block_z, std::size_t lds_bytes,
                                     hipStream_t stream, void** arguments, void** extra, hipEvent_t start,
                                     hipEvent_t stop, uint32_t /*flags*/) {
   return call([&](Runtime& runtime) {
     const auto workgroups = [&](uint32_t threads, uint32_t block) {
       if (block != 0 && threads % block != 0) {
-        runtime.add_finding("unsupported", "hipExtModuleLaunchKernel with a partial last workgroup is not modelled");
+        runtime.add_finding(FindingKind::unsupported,
+                            "hipExtModuleLaunchKernel with a partial last workgroup is not modelled");
         runtime.halted = true;
         throw Error{hipErrorNotSupported};
       }
@@ -172,7 +172,7 @@ hipError_t hipExtModuleLaunchKernel(hipFunction_t function, uint32_t global_x, u
 }
 
 hipError_t hipHccModuleLaunchKernel(hipFunction_t function, uint32_t global_x, uint32_t global_y, uint32_t global_z,
-                                    uint32_t block_x, uint32_t block_y, uint32_t block_z, size_t lds_bytes,
+                                    uint32_t block_x, uint32_t block_y, uint32_t block_z, std::size_t lds_bytes,
                                     hipStream_t stream, void** arguments, void** extra, hipEvent_t start,
                                     hipEvent_t stop) {
   return hipExtModuleLaunchKernel(function, global_x, global_y, global_z, block_x, block_y, block_z, lds_bytes, stream,

@@ -5,13 +5,13 @@
 
 namespace mxv::hip::mi355x {
 
-constexpr size_t memory_bytes = size_t{288} << 30;
-constexpr int compute_units = 256;
-constexpr int chiplets = 8;
-constexpr int lds_bytes = 160 * 1024;
-constexpr int wave_size = 64;
-constexpr int simds_per_unit = 4;
-constexpr int waves_per_simd = 8;
-constexpr int registers_per_lane = 512;
+constexpr std::size_t kMemoryBytes = std::size_t{288} << 30;
+constexpr int kComputeUnits = 256;
+constexpr int kChiplets = 8;
+constexpr int kLdsBytes = 160 * 1024;
+constexpr int kWaveSize = 64;
+constexpr int kSimdsPerUnit = 4;
+constexpr int kWavesPerSimd = 8;
+constexpr int kRegistersPerLane = 512;
 
 }  // namespace mxv::hip::mi355x

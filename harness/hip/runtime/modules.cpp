@@ -21,7 +21,7 @@ emulator::Module& load(Runtime& runtime, const std::function<std::span<const std
   try {
     return runtime.device.load(image());
   } catch (const emulator::LoadError& error) {
-    runtime.add_finding("unsupported", fmt::format("device code cannot be loaded: {}", error.what()));
+    runtime.add_finding(FindingKind::unsupported, fmt::format("device code cannot be loaded: {}", error.what()));
     runtime.halted = true;
     throw Error{hipErrorInvalidImage};
   }
@@ -51,7 +51,7 @@ void register_symbol(void** binary, const void* host_address, const char* name) 
 
 // A program may probe for a name and fall back on another, so this is no error until something depends on it.
 [[noreturn]] void refuse_lookup(Runtime& runtime, const std::string& message, hipError_t code) {
-  runtime.add_finding("crash", message, sanitizer::Severity::warning);
+  runtime.add_finding(FindingKind::crash, message, Severity::warning);
   throw Error{code};
 }
 
@@ -62,9 +62,10 @@ Function registered_kernel(Runtime& runtime, const void* stub) {
   if (symbol != runtime.registry.symbols.end()) {
     emulator::Module& module = module_of(runtime, *symbol->second.binary);
     if (const auto* kernel = module.find_kernel(symbol->second.name)) return {&module, kernel};
-    runtime.add_finding("crash", fmt::format("the kernel {} is missing from the device code", symbol->second.name));
+    runtime.add_finding(FindingKind::crash,
+                        fmt::format("the kernel {} is missing from the device code", symbol->second.name));
   } else {
-    runtime.add_finding("crash", "a pointer that is no kernel was passed to HIP as one");
+    runtime.add_finding(FindingKind::crash, "a pointer that is no kernel was passed to HIP as one");
   }
   throw Error{hipErrorInvalidDeviceFunction};
 }
@@ -81,7 +82,8 @@ std::span<std::byte> registered_variable(Runtime& runtime, const void* shadow) {
 Function function_of(Runtime& runtime, hipFunction_t handle) {
   const auto found = runtime.functions.find(reinterpret_cast<const emulator::KernelInfo*>(handle));
   if (found != runtime.functions.end()) return {found->second, found->first};
-  if (!runtime.halted) runtime.add_finding("crash", "a hipFunction_t that names no loaded kernel was passed to HIP");
+  if (!runtime.halted)
+    runtime.add_finding(FindingKind::crash, "a hipFunction_t that names no loaded kernel was passed to HIP");
   throw Error{hipErrorInvalidHandle};
 }
 
@@ -117,7 +119,7 @@ void __hipRegisterVar(void** binary, const void* shadow, char* /*unused*/, const
   register_symbol(binary, shadow, name);
 }
 
-void __hipRegisterManagedVar(void** binary, void** pointer, const void* initial, const char* name, size_t size,
+void __hipRegisterManagedVar(void** binary, void** pointer, const void* initial, const char* name, std::size_t size,
                              unsigned /*alignment*/) {
   if (hipMallocManaged(pointer, size) != hipSuccess) return;
   call([&](Runtime& runtime) {
@@ -137,7 +139,7 @@ hipError_t hipGetSymbolAddress(void** pointer, const void* symbol) {
   return call([&](Runtime& runtime) { output(pointer) = registered_variable(runtime, symbol).data(); });
 }
 
-hipError_t hipGetSymbolSize(size_t* size, const void* symbol) {
+hipError_t hipGetSymbolSize(std::size_t* size, const void* symbol) {
   return call([&](Runtime& runtime) { output(size) = registered_variable(runtime, symbol).size(); });
 }
 
@@ -184,7 +186,7 @@ hipError_t hipModuleGetFunction(hipFunction_t* function, hipModule_t module, con
   });
 }
 
-hipError_t hipModuleGetGlobal(hipDeviceptr_t* pointer, size_t* size, hipModule_t module, const char* name) {
+hipError_t hipModuleGetGlobal(hipDeviceptr_t* pointer, std::size_t* size, hipModule_t module, const char* name) {
   return call([&](Runtime& runtime) {
     require(name != nullptr);
     const auto bytes = (*runtime.modules.at(module))->find_variable(name);

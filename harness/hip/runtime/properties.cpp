@@ -12,15 +12,15 @@ using namespace mxv::hip;
 
 namespace {
 
-constexpr int registers_per_unit = mi355x::registers_per_lane * mi355x::wave_size * mi355x::simds_per_unit;
-constexpr int waves_per_unit = mi355x::waves_per_simd * mi355x::simds_per_unit;
+constexpr int kRegistersPerUnit = mi355x::kRegistersPerLane * mi355x::kWaveSize * mi355x::kSimdsPerUnit;
+constexpr int kWavesPerUnit = mi355x::kWavesPerSimd * mi355x::kSimdsPerUnit;
 
 const hipDeviceProp_t card = {
     .name = "AMD Instinct MI355X (emulated)",
-    .totalGlobalMem = mi355x::memory_bytes,
-    .sharedMemPerBlock = mi355x::lds_bytes,
-    .regsPerBlock = registers_per_unit,
-    .warpSize = mi355x::wave_size,
+    .totalGlobalMem = mi355x::kMemoryBytes,
+    .sharedMemPerBlock = mi355x::kLdsBytes,
+    .regsPerBlock = kRegistersPerUnit,
+    .warpSize = mi355x::kWaveSize,
     .memPitch = INT_MAX,
     .maxThreadsPerBlock = 1024,
     .maxThreadsDim = {1024, 1024, 1024},
@@ -29,27 +29,27 @@ const hipDeviceProp_t card = {
     .totalConstMem = INT_MAX,
     .major = 9,
     .minor = 5,
-    .multiProcessorCount = mi355x::compute_units,
+    .multiProcessorCount = mi355x::kComputeUnits,
     .canMapHostMemory = 1,
     .concurrentKernels = 1,
     .unifiedAddressing = 1,
     .memoryClockRate = 2'000'000,
     .memoryBusWidth = 8192,
     .l2CacheSize = 4 << 20,
-    .maxThreadsPerMultiProcessor = waves_per_unit * mi355x::wave_size,
-    .sharedMemPerMultiprocessor = mi355x::lds_bytes,
-    .regsPerMultiprocessor = registers_per_unit,
+    .maxThreadsPerMultiProcessor = kWavesPerUnit * mi355x::kWaveSize,
+    .sharedMemPerMultiprocessor = mi355x::kLdsBytes,
+    .regsPerMultiprocessor = kRegistersPerUnit,
     .managedMemory = 1,
     .cooperativeLaunch = 1,
-    .sharedMemPerBlockOptin = mi355x::lds_bytes,
-    .maxBlocksPerMultiProcessor = waves_per_unit,
+    .sharedMemPerBlockOptin = mi355x::kLdsBytes,
+    .maxBlocksPerMultiProcessor = kWavesPerUnit,
     .hostRegisterSupported = 1,
     .memoryPoolsSupported = 1,
     .gcnArchName = "gfx950:sramecc+:xnack-",
-    .maxSharedMemoryPerMultiProcessor = mi355x::lds_bytes,
+    .maxSharedMemoryPerMultiProcessor = mi355x::kLdsBytes,
 };
 
-const std::map<hipDeviceAttribute_t, size_t> card_attributes = {
+const std::map<hipDeviceAttribute_t, std::size_t> card_attributes = {
     {hipDeviceAttributeEccEnabled, card.ECCEnabled},
     {hipDeviceAttributeCanMapHostMemory, card.canMapHostMemory},
     {hipDeviceAttributeClockRate, card.clockRate},
@@ -86,7 +86,7 @@ const std::map<hipDeviceAttribute_t, size_t> card_attributes = {
     {hipDeviceAttributeWarpSize, card.warpSize},
     {hipDeviceAttributeMemoryPoolsSupported, card.memoryPoolsSupported},
     {hipDeviceAttributeWallClockRate, 100'000},
-    {hipDeviceAttributeNumberOfXccs, mi355x::chiplets},
+    {hipDeviceAttributeNumberOfXccs, mi355x::kChiplets},
 };
 
 template <class T>
@@ -98,26 +98,26 @@ hipError_t answer(T* result, const T& value, int device = 0) {
 }
 
 [[noreturn]] void refuse_attribute(Runtime& runtime, const char* function, int attribute) {
-  runtime.add_finding("unsupported", fmt::format("{} has no answer for attribute {}", function, attribute));
+  runtime.add_finding(FindingKind::unsupported, fmt::format("{} has no answer for attribute {}", function, attribute));
   throw Error{hipErrorInvalidValue};
 }
 
 hipFuncAttributes attributes_of(const mxv::emulator::KernelInfo& kernel) {
   return {.binaryVersion = card.major * 10 + card.minor,
           .localSizeBytes = kernel.scratch_bytes,
-          .maxDynamicSharedSizeBytes = mi355x::lds_bytes - static_cast<int>(kernel.lds_bytes),
+          .maxDynamicSharedSizeBytes = mi355x::kLdsBytes - static_cast<int>(kernel.lds_bytes),
           .maxThreadsPerBlock = static_cast<int>(kernel.max_workgroup_size),
           .numRegs = static_cast<int>(kernel.vgprs),
           .sharedSizeBytes = kernel.lds_bytes};
 }
 
 /// How many workgroups one compute unit holds, as registers and LDS allow.
-int occupancy(const mxv::emulator::KernelInfo& kernel, int threads, size_t dynamic_lds_bytes) {
+int occupancy(const mxv::emulator::KernelInfo& kernel, int threads, std::size_t dynamic_lds_bytes) {
   require(threads > 0);
-  const size_t registers = (size_t{kernel.rsrc1 & 0x3F} + 1) * 8;
-  const size_t waves = std::min<size_t>(mi355x::waves_per_simd, mi355x::registers_per_lane / registers);
-  const size_t by_registers = waves * mi355x::simds_per_unit / ((threads - 1) / mi355x::wave_size + 1);
-  const size_t by_lds = mi355x::lds_bytes / std::max<size_t>(kernel.lds_bytes + dynamic_lds_bytes, 1);
+  const std::size_t registers = (std::size_t{kernel.rsrc1 & 0x3F} + 1) * 8;
+  const std::size_t waves = std::min<std::size_t>(mi355x::kWavesPerSimd, mi355x::kRegistersPerLane / registers);
+  const std::size_t by_registers = waves * mi355x::kSimdsPerUnit / ((threads - 1) / mi355x::kWaveSize + 1);
+  const std::size_t by_lds = mi355x::kLdsBytes / std::max<std::size_t>(kernel.lds_bytes + dynamic_lds_bytes, 1);
   return static_cast<int>(std::min(by_registers, by_lds));
 }
 
@@ -140,7 +140,9 @@ hipError_t hipRuntimeGetVersion(int* version) { return answer(version, HIP_VERSI
 hipError_t hipGetDeviceCount(int* count) { return answer(count, 1); }
 hipError_t hipGetDevice(int* device) { return answer(device, 0); }
 hipError_t hipDeviceGet(hipDevice_t* device, int ordinal) { return answer(device, 0, ordinal); }
-hipError_t hipDeviceTotalMem(size_t* bytes, hipDevice_t device) { return answer(bytes, card.totalGlobalMem, device); }
+hipError_t hipDeviceTotalMem(std::size_t* bytes, hipDevice_t device) {
+  return answer(bytes, card.totalGlobalMem, device);
+}
 hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int device) { return answer(properties, card, device); }
 
 hipError_t hipDeviceGetName(char* name, int capacity, hipDevice_t device) {
@@ -174,7 +176,7 @@ hipError_t hipFuncGetAttributes(hipFuncAttributes* attributes, const void* kerne
 hipError_t hipFuncGetAttribute(int* value, hipFunction_attribute attribute, hipFunction_t function) {
   return call([&](Runtime& runtime) {
     const hipFuncAttributes all = attributes_of(*function_of(runtime, function).kernel);
-    const std::map<hipFunction_attribute, size_t> answers = {
+    const std::map<hipFunction_attribute, std::size_t> answers = {
         {HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, all.maxThreadsPerBlock},
         {HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, all.sharedSizeBytes},
         {HIP_FUNC_ATTRIBUTE_CONST_SIZE_BYTES, all.constSizeBytes},
@@ -189,30 +191,30 @@ hipError_t hipFuncGetAttribute(int* value, hipFunction_attribute attribute, hipF
 // Unlike CUDA, HIP lets a launch use all the LDS without asking, so there is nothing to remember.
 hipError_t hipFuncSetAttribute(const void* /*kernel*/, hipFuncAttribute attribute, int value) {
   return call([&](Runtime&) {
-    require(attribute != hipFuncAttributeMaxDynamicSharedMemorySize || (value >= 0 && value <= mi355x::lds_bytes));
+    require(attribute != hipFuncAttributeMaxDynamicSharedMemorySize || (value >= 0 && value <= mi355x::kLdsBytes));
   });
 }
 
 hipError_t hipOccupancyMaxActiveBlocksPerMultiprocessor(int* workgroups, const void* kernel, int threads,
-                                                        size_t lds_bytes) {
+                                                        std::size_t lds_bytes) {
   return call([&](Runtime& runtime) {
     output(workgroups) = occupancy(*registered_kernel(runtime, kernel).kernel, threads, lds_bytes);
   });
 }
 
 hipError_t hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(int* workgroups, hipFunction_t function, int threads,
-                                                              size_t lds_bytes) {
+                                                              std::size_t lds_bytes) {
   return call([&](Runtime& runtime) {
     output(workgroups) = occupancy(*function_of(runtime, function).kernel, threads, lds_bytes);
   });
 }
 
-hipError_t hipOccupancyMaxPotentialBlockSize(int* workgroups, int* threads, const void* kernel, size_t lds_bytes,
+hipError_t hipOccupancyMaxPotentialBlockSize(int* workgroups, int* threads, const void* kernel, std::size_t lds_bytes,
                                              int most_threads) {
   return call([&](Runtime& runtime) {
     const auto& info = *registered_kernel(runtime, kernel).kernel;
     const int allowed = static_cast<int>(info.max_workgroup_size);
     output(threads) = most_threads > 0 ? std::min(most_threads, allowed) : allowed;
-    output(workgroups) = occupancy(info, *threads, lds_bytes) * mi355x::compute_units;
+    output(workgroups) = occupancy(info, *threads, lds_bytes) * mi355x::kComputeUnits;
   });
 }

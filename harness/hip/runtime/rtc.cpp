@@ -31,7 +31,7 @@ namespace {
 using Program = _hiprtcProgram;
 namespace fs = std::filesystem;
 
-constexpr double compile_seconds = 600;
+constexpr double kCompileSeconds = 600;
 
 std::string read_file(const fs::path& path) {
   return (std::ostringstream() << std::ifstream(path, std::ios::binary).rdbuf()).str();
@@ -40,7 +40,7 @@ std::string read_file(const fs::path& path) {
 /// Taking each address instantiates templates, and leaves the symbols where `read_names` finds them.
 std::string with_name_table(const Program& program) {
   std::string source = program.source + "\n";
-  size_t index = 0;
+  std::size_t index = 0;
   for (const auto& [expression, symbol] : program.names) {
     source += fmt::format("extern \"C\" __device__ __attribute__((used)) const auto __mxv_name_{} = {};\n", index++,
                           expression);
@@ -49,9 +49,9 @@ std::string with_name_table(const Program& program) {
 }
 
 void read_names(Program& program, const std::string& assembly) {
-  size_t index = 0;
+  std::size_t index = 0;
   for (auto& [expression, symbol] : program.names) {
-    const size_t label = assembly.find(fmt::format("\n__mxv_name_{}:", index++));
+    const std::size_t label = assembly.find(fmt::format("\n__mxv_name_{}:", index++));
     if (label == std::string::npos) continue;
     std::string label_text;
     std::string directive;
@@ -64,7 +64,7 @@ bool run_clang(Program& program, const fs::path& folder, std::vector<std::string
                                "--config=" + (mxv::share_dir() / "hip.cfg").string(), "-O3"});
   flags.insert(flags.end(), {"--offload-arch=gfx950", "--cuda-device-only", "--no-gpu-bundle-output", "-I",
                              folder / "include", "-x", "hip", folder / "program.hip", "-o", folder / "output"});
-  const mxv::ProcessResult result = mxv::run_process({.command = flags}, compile_seconds);
+  const mxv::ProcessResult result = mxv::run_process({.command = flags}, kCompileSeconds);
   program.log = result.output;
   return result.status.succeeded();
 }
@@ -91,18 +91,18 @@ bool compile(Program& program, std::vector<std::string> flags) {
 }
 
 std::string first_error(const std::string& log) {
-  const size_t start = log.find("error: ");
+  const std::size_t start = log.find("error: ");
   return start == std::string::npos ? log : log.substr(start, log.find('\n', start) - start);
 }
 
-hiprtcResult copy_size(const Program* program, std::string Program::* text, size_t extra, size_t* size) {
+hiprtcResult copy_size(const Program* program, std::string Program::* text, std::size_t extra, std::size_t* size) {
   if (program == nullptr) return HIPRTC_ERROR_INVALID_PROGRAM;
   if (size == nullptr) return HIPRTC_ERROR_INVALID_INPUT;
   *size = (program->*text).size() + extra;
   return HIPRTC_SUCCESS;
 }
 
-hiprtcResult copy_text(const Program* program, std::string Program::* text, size_t extra, char* to) {
+hiprtcResult copy_text(const Program* program, std::string Program::* text, std::size_t extra, char* to) {
   if (program == nullptr) return HIPRTC_ERROR_INVALID_PROGRAM;
   if (to == nullptr) return HIPRTC_ERROR_INVALID_INPUT;
   std::copy_n((program->*text).c_str(), (program->*text).size() + extra, to);
@@ -173,7 +173,7 @@ hiprtcResult hiprtcCompileProgram(hiprtcProgram program, int option_count, const
   mxv::hip::call([&](mxv::hip::Runtime& runtime) {
     runtime.add_finding("build-failed",
                         fmt::format("hipRTC cannot compile {}: {}", program->name, first_error(program->log)),
-                        mxv::sanitizer::Severity::warning);
+                        Severity::warning);
   });
   return HIPRTC_ERROR_COMPILATION;
 }
@@ -189,11 +189,11 @@ hiprtcResult hiprtcGetLoweredName(hiprtcProgram program, const char* expression,
 }
 
 // The log is followed by a NUL, and the code is not.
-hiprtcResult hiprtcGetProgramLogSize(hiprtcProgram program, size_t* size) {
+hiprtcResult hiprtcGetProgramLogSize(hiprtcProgram program, std::size_t* size) {
   return copy_size(program, &Program::log, 1, size);
 }
 hiprtcResult hiprtcGetProgramLog(hiprtcProgram program, char* log) { return copy_text(program, &Program::log, 1, log); }
-hiprtcResult hiprtcGetCodeSize(hiprtcProgram program, size_t* size) {
+hiprtcResult hiprtcGetCodeSize(hiprtcProgram program, std::size_t* size) {
   return copy_size(program, &Program::code, 0, size);
 }
 hiprtcResult hiprtcGetCode(hiprtcProgram program, char* code) { return copy_text(program, &Program::code, 0, code); }

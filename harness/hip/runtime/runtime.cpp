@@ -10,7 +10,7 @@ thread_local hipError_t last_error = hipSuccess;
 
 }  // namespace
 
-void Runtime::add_finding(const char* kind, const std::string& message, sanitizer::Severity severity) {
+void Runtime::add_finding(FindingKind kind, const std::string& message, Severity severity) {
   // Sizes differ from case to case, and are no part of what makes two faults the same.
   std::string site = message;
   std::erase_if(site, [](char letter) { return letter >= '0' && letter <= '9'; });
@@ -29,7 +29,7 @@ hipError_t call(const std::function<void(Runtime&)>& body) {
   } catch (const Error& error) {
     return last_error = error.code;
   } catch (const std::exception& error) {
-    runtime.add_finding("unsupported", std::string("the emulator could not go on: ") + error.what());
+    runtime.add_finding(FindingKind::unsupported, std::string("the emulator could not go on: ") + error.what());
     runtime.halted = true;
     return last_error = hipErrorUnknown;
   }

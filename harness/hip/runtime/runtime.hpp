@@ -5,7 +5,7 @@
 #include <string>
 
 #include "hip/runtime/scheduler.hpp"
-#include "sanitizer/watched_device.hpp"
+#include "tools/sanitizer/watched_device.hpp"
 
 namespace mxv::hip {
 
@@ -49,8 +49,7 @@ struct Runtime {
   /// either, and what they found would be mere consequences.
   bool halted = false;
 
-  void add_finding(const char* kind, const std::string& message,
-                   sanitizer::Severity severity = sanitizer::Severity::error);
+  void add_finding(FindingKind kind, const std::string& message, Severity severity = Severity::error);
 };
 
 /// Runs the body of a HIP call: one at a time, with a thrown Error as its result and as the thread's last error.

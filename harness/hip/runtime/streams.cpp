@@ -107,7 +107,7 @@ hipError_t hipGraphInstantiateWithFlags(hipGraphExec_t* executable, hipGraph_t g
 }
 
 hipError_t hipGraphInstantiate(hipGraphExec_t* executable, hipGraph_t graph, hipGraphNode_t* /*error_node*/,
-                               char* /*log*/, size_t /*log_capacity*/) {
+                               char* /*log*/, std::size_t /*log_capacity*/) {
   return hipGraphInstantiateWithFlags(executable, graph, 0);
 }
 

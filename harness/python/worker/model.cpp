@@ -24,7 +24,7 @@ const char* error_of(Action action) {
   }
 }
 
-QuantizedView view_of(const uint8_t* data, const uint8_t* scale, size_t rows, size_t k) {
+QuantizedView view_of(const uint8_t* data, const uint8_t* scale, std::size_t rows, std::size_t k) {
   return {{data, rows, k / 2}, {scale, rows, k / kBlockSize}};
 }
 
@@ -34,7 +34,7 @@ constexpr float kLargestBf16 = to_float(Bf16{0x7F7F});
 
 }  // namespace
 
-const char* mxv_model_quantize(const float* x, size_t rows, size_t k, uint8_t* data, uint8_t* scale) {
+const char* mxv_model_quantize(const float* x, std::size_t rows, std::size_t k, uint8_t* data, uint8_t* scale) {
   return error_of([&] {
     const Quantized result = quantize(MatrixView(x, rows, k), find_convention(kDefaultConvention).rules);
     std::ranges::copy(result.data.flat(), data);
@@ -42,24 +42,25 @@ const char* mxv_model_quantize(const float* x, size_t rows, size_t k, uint8_t* d
   });
 }
 
-const char* mxv_model_unquantize(const uint8_t* data, const uint8_t* scale, size_t rows, size_t k, uint16_t* x) {
+const char* mxv_model_unquantize(const uint8_t* data, const uint8_t* scale, std::size_t rows, std::size_t k,
+                                 uint16_t* x) {
   return error_of([&] {
     const Matrix<float> values = dequantize(view_of(data, scale, rows, k));
-    for (size_t i = 0; i < values.size(); ++i) {
+    for (std::size_t i = 0; i < values.size(); ++i) {
       x[i] = to_bf16(std::clamp(values.data()[i] * kDither[i % kDither.size()], -kLargestBf16, kLargestBf16)).bits;
     }
   });
 }
 
-const char* mxv_model_gemm(const uint8_t* a, const uint8_t* a_scale, const uint8_t* b, const uint8_t* b_scale, size_t m,
-                           size_t n, size_t k, uint16_t* c) {
+const char* mxv_model_gemm(const uint8_t* a, const uint8_t* a_scale, const uint8_t* b, const uint8_t* b_scale,
+                           std::size_t m, std::size_t n, std::size_t k, uint16_t* c) {
   return error_of([&] {
     const ExactProduct product = exact_gemm(view_of(a, a_scale, m, k), view_of(b, b_scale, n, k), {.threads = 0});
     std::ranges::transform(product.nearest.flat(), c, &Bf16::bits);
   });
 }
 
-const char* mxv_model_padded_shape(const char* layout, size_t rows, size_t cols, int64_t* shape) {
+const char* mxv_model_padded_shape(const char* layout, std::size_t rows, std::size_t cols, int64_t* shape) {
   return error_of([&] {
     const Extent padded = LayoutMap(find_layout(layout), {rows, cols}).padded();
     shape[0] = static_cast<int64_t>(padded.rows);
@@ -67,6 +68,6 @@ const char* mxv_model_padded_shape(const char* layout, size_t rows, size_t cols,
   });
 }
 
-const char* mxv_model_source_indices(const char* layout, size_t rows, size_t cols, int64_t* sources) {
+const char* mxv_model_source_indices(const char* layout, std::size_t rows, std::size_t cols, int64_t* sources) {
   return error_of([&] { std::ranges::copy(LayoutMap(find_layout(layout), {rows, cols}).source_indices(), sources); });
 }

@@ -10,16 +10,14 @@
 namespace mxv::python {
 namespace {
 
-using check::Activity;
-
 /// What a submission launches on import belongs to no case. It warms up on whatever torch.empty holds, and a warning
 /// that matters comes again in a case, with its shape.
 Activity without_warm_up(Activity on_import) {
-  std::erase_if(on_import.findings, [](const check::Finding& finding) {
-    if (finding.is_error()) return finding.kind == check::kind::uninitialized;
-    return finding.kind != check::kind::unsupported && finding.kind != check::kind::build_failed;
+  std::erase_if(on_import.findings, [](const Finding& finding) {
+    if (finding.is_error()) return finding.kind == FindingKind::uninitialized;
+    return finding.kind != FindingKind::unsupported && finding.kind != FindingKind::build_failed;
   });
-  for (check::Finding& finding : on_import.findings) finding.message.insert(0, "On import: ");
+  for (Finding& finding : on_import.findings) finding.message.insert(0, "On import: ");
   std::string names;
   for (const std::string& kernel : on_import.kernels()) names += (names.empty() ? "" : ", ") + kernel;
   if (!names.empty()) on_import.notes.push_back("On import it launched " + names + ".");
@@ -73,14 +71,15 @@ void mxv_python_serve(MxvPythonLoad load, MxvPythonInvoke invoke, MxvPythonRelea
 }
 
 void mxv_python_report(const char* category, const char* kind, const char* message, const char* site) {
-  using enum mxv::check::Severity;
+  using enum mxv::Severity;
   const std::string_view what = category;
   if (what == "note") {
     submission.reported.notes.emplace_back(message);
   } else if (what == "modelled") {
     submission.reported.modelled.emplace_back(message);
   } else {
-    submission.reported.findings.push_back({kind, what == "error" ? error : warning, message, site});
+    submission.reported.findings.push_back(
+        {mxv::find_finding_kind(kind), what == "error" ? error : warning, message, site});
   }
 }
 

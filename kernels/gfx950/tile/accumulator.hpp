@@ -7,7 +7,7 @@ namespace mxv::gfx950 {
 
 using Sums = Vector<float, 4>;  ///< Four neighbouring columns of one row.
 
-constexpr int wave_columns = Weights::groups * group_rows;
+constexpr int kWaveColumns = Weights::kGroups * kGroupRows;
 
 MXV_INLINE void store_sums(float* address, Sums sums) { *reinterpret_cast<Sums*>(address) = sums; }
 
@@ -19,7 +19,7 @@ MXV_INLINE void store_sums(__bf16* address, Sums sums) {
 /// `RowGroups` times 16 rows by 32 columns.
 template <int RowGroups>
 struct Accumulator {
-  Sums sums[RowGroups][Weights::groups] = {};
+  Sums sums[RowGroups][Weights::kGroups] = {};
 
   MXV_INLINE void add_product(const Fragments<RowGroups>& a, const Fragments<2>& b) {
     add_fragment_product<0, 0>(a, b);
@@ -34,11 +34,11 @@ struct Accumulator {
   template <class Element>
   MXV_INLINE void store(Element* out, int first_row, int first_column, int m, int n) const {
     for (int row_group = 0; row_group < RowGroups; ++row_group) {
-      const int row = first_row + row_group * group_rows + lane_row();
+      const int row = first_row + row_group * kGroupRows + lane_row();
       if (row >= m) break;
       Element* out_row = out + span(row, n);
-      for (int column_group = 0; column_group < Weights::groups; ++column_group) {
-        const int column = first_column + column_group * group_rows;
+      for (int column_group = 0; column_group < Weights::kGroups; ++column_group) {
+        const int column = first_column + column_group * kGroupRows;
         if (column < n) store_sums(out_row + column + 4 * lane_block(), sums[row_group][column_group]);
       }
     }
@@ -53,10 +53,10 @@ struct Accumulator {
   // B goes first. The MFMA then yields the transpose, whose four values in a lane are one store into a row of C.
   template <int Row, int Column>
   MXV_INLINE void add_fragment_product(const Fragments<RowGroups>& a, const Fragments<2>& b) {
-    constexpr int e2m1 = 4;
+    constexpr int kE2m1 = 4;
     sums[Row][Column] = __builtin_amdgcn_mfma_scale_f32_16x16x128_f8f6f4(mfma_operand(b.codes[Column]),
                                                                          mfma_operand(a.codes[Row]), sums[Row][Column],
-                                                                         e2m1, e2m1, Column, b.scales, Row, a.scales);
+                                                                         kE2m1, kE2m1, Column, b.scales, Row, a.scales);
     // An MFMA reads all 64 lanes, yet clang 22 will sink it, and what feeds it, into the branch that guards a store.
     // Tying the result down also frees the operands' registers in time for the next loads.
     asm volatile("" : "+v"(sums[Row][Column]));
@@ -71,7 +71,7 @@ struct BlockRange {
 /// The product of `a` and `b` over a range of K that is not empty. Two slabs are in flight, and each is loaded again
 /// as soon as its registers are free, so that its latency hides behind the other's arithmetic.
 template <class Rows>
-MXV_INLINE Accumulator<Rows::groups> multiply(const Rows& a, const Weights& b, BlockRange range) {
+MXV_INLINE Accumulator<Rows::kGroups> multiply(const Rows& a, const Weights& b, BlockRange range) {
   struct Slab {
     decltype(a.load(0)) a;
     Fragments<2> b;
@@ -83,19 +83,19 @@ MXV_INLINE Accumulator<Rows::groups> multiply(const Rows& a, const Weights& b, B
     return loaded;
   };
 
-  Accumulator<Rows::groups> product;
+  Accumulator<Rows::kGroups> product;
   int step = range.first;
   Slab even = load(step);
-  Slab odd = load(step + slab_blocks);
-  while (step + step_blocks < range.end) {
-    step += step_blocks;
+  Slab odd = load(step + kSlabBlocks);
+  while (step + kStepBlocks < range.end) {
+    step += kStepBlocks;
     product.add_product(Rows::fragments(even.a), even.b);
     even = load(step);
     product.add_product(Rows::fragments(odd.a), odd.b);
-    odd = load(step + slab_blocks);
+    odd = load(step + kSlabBlocks);
   }
   product.add_product(mute_spare_blocks(Rows::fragments(even.a), step, range.end), even.b);
-  product.add_product(mute_spare_blocks(Rows::fragments(odd.a), step + slab_blocks, range.end), odd.b);
+  product.add_product(mute_spare_blocks(Rows::fragments(odd.a), step + kSlabBlocks, range.end), odd.b);
   return product;
 }
 

@@ -20,12 +20,12 @@ using Byte = unsigned char;
 using ScalePair = unsigned short;
 using Chunk = Vector<unsigned, 4>;  ///< The widest load: one block of codes, or a quarter of a block of bf16.
 
-constexpr int wave_size = 64;
-constexpr int block_elements = 32;
-constexpr int chunks_per_bf16_block = 4;
-constexpr int group_rows = 16;                ///< A fragment's rows.
-constexpr int slab_blocks = 4;                ///< A fragment's blocks.
-constexpr int step_blocks = 2 * slab_blocks;  ///< Main loops take two slabs at a time.
+constexpr int kWaveSize = 64;
+constexpr int kBlockElements = 32;
+constexpr int kChunksPerBf16Block = 4;
+constexpr int kGroupRows = 16;                ///< A fragment's rows.
+constexpr int kSlabBlocks = 4;                ///< A fragment's blocks.
+constexpr int kStepBlocks = 2 * kSlabBlocks;  ///< Main loops take two slabs at a time.
 
 /// One slab of up to two neighbouring groups of rows. Byte g of `scales` belongs to `codes[g]`.
 template <int Groups>
@@ -43,14 +43,14 @@ constexpr Count divide_up(Count count, int divisor) {
 /// Every product of two dimensions goes through here, so that buffers may exceed 4 GiB.
 constexpr size_t span(unsigned rows, unsigned stride) { return static_cast<size_t>(rows) * stride; }
 
-constexpr int blocks_in(int k) { return static_cast<unsigned>(k) / block_elements; }
+constexpr int blocks_in(int k) { return static_cast<unsigned>(k) / kBlockElements; }
 
-MXV_INLINE int lane_index() { return threadIdx.x % wave_size; }
-MXV_INLINE int lane_row() { return lane_index() % group_rows; }
-MXV_INLINE int lane_block() { return lane_index() / group_rows; }
+MXV_INLINE int lane_index() { return threadIdx.x % kWaveSize; }
+MXV_INLINE int lane_row() { return lane_index() % kGroupRows; }
+MXV_INLINE int lane_block() { return lane_index() / kGroupRows; }
 
 /// In a scalar register, so that what follows from it is scalar too.
-MXV_INLINE int wave_index() { return __builtin_amdgcn_readfirstlane(threadIdx.x / wave_size); }
+MXV_INLINE int wave_index() { return __builtin_amdgcn_readfirstlane(threadIdx.x / kWaveSize); }
 
 // Ragged edges need no masked loads. A lane beyond an edge loads the last row or block again, so it stays inside its
 // buffer and never meets K's scale padding. Spare rows and columns are not stored, and spare blocks are muted.

@@ -5,7 +5,7 @@
 
 namespace mxv::gfx950 {
 
-constexpr int compute_units = 256;  ///< Of an MI355X. Each has four SIMDs.
+constexpr int kComputeUnits = 256;  ///< Of an MI355X. Each has four SIMDs.
 
 struct Origin {
   int row;
@@ -25,7 +25,7 @@ struct Tiling {
   }
 };
 
-using WaveTiling = Tiling<group_rows, wave_columns>;
+using WaveTiling = Tiling<kGroupRows, kWaveColumns>;
 
 /// K cut into `count` slices of whole steps, none of them empty.
 struct Split {
@@ -40,11 +40,11 @@ struct Split {
 
 /// Unless the caller names a count: a wave for each SIMD, while slices keep two steps to overlap, and two at least.
 inline Split split_k(const Problem& problem, int most_slices) {
-  const int steps = divide_up(blocks_in(problem.k), step_blocks);
-  const int to_fill_device = static_cast<int>(4 * compute_units / WaveTiling::count(problem.m, problem.n));
+  const int steps = divide_up(blocks_in(problem.k), kStepBlocks);
+  const int to_fill_device = static_cast<int>(4 * kComputeUnits / WaveTiling::count(problem.m, problem.n));
   const int wanted = problem.splits > 0 ? problem.splits : max(min(to_fill_device, steps / 2), 2);
   const int slice_steps = divide_up(steps, min(wanted, most_slices));
-  return {divide_up(steps, slice_steps), slice_steps * step_blocks};
+  return {divide_up(steps, slice_steps), slice_steps * kStepBlocks};
 }
 
 struct Grid {
@@ -55,7 +55,7 @@ struct Grid {
 
 template <class... Parameters>
 Status launch(void (*kernel)(Parameters...), Grid grid, Stream stream, Parameters... arguments) {
-  const unsigned threads = grid.waves * wave_size;
+  const unsigned threads = grid.waves * kWaveSize;
   if (grid.workgroups > 0xFFFFFFFFU / threads) return Status::launch_failed;  // HIP counts threads in 32 bits.
   void* addresses[] = {static_cast<void*>(&arguments)...};
   const hipError_t error = hipLaunchKernel(reinterpret_cast<const void*>(kernel), dim3(grid.workgroups, grid.layers),

@@ -14,11 +14,11 @@ struct WidenedScales {
 };
 
 /// Each lane's `source` arrives in `slots[lane]`, some time before a `wait_for_loads` that covers it returns.
-MXV_INLINE void load_to_lds(const Chunk* source, Chunk (&slots)[wave_size]) {
+MXV_INLINE void load_to_lds(const Chunk* source, Chunk (&slots)[kWaveSize]) {
   __builtin_amdgcn_global_load_lds(const_cast<Chunk*>(source), (LdsPointer)slots, 16, 0, 0);
 }
 
-MXV_INLINE void load_to_lds(const ScalePair* source, WidenedScales (&slots)[wave_size]) {
+MXV_INLINE void load_to_lds(const ScalePair* source, WidenedScales (&slots)[kWaveSize]) {
   __builtin_amdgcn_global_load_lds(const_cast<ScalePair*>(source), (LdsPointer)slots, 2, 0, 0);
 }
 

@@ -26,7 +26,7 @@ class ScaleLayout {
 /// 16 rows of A, quantised on the way.
 class Bf16Rows {
  public:
-  static constexpr int groups = 1;
+  static constexpr int kGroups = 1;
 
   MXV_INLINE Bf16Rows(const void* a, int first_row, int m, int k)
       : row_(static_cast<const Bf16Block*>(a) + span(row_to_load(first_row + lane_row(), m), blocks_in(k))) {}
@@ -43,12 +43,12 @@ class Bf16Rows {
 template <int TileRows>
 class Fp4Rows {
  public:
-  static constexpr int groups = 2;
+  static constexpr int kGroups = 2;
 
   MXV_INLINE Fp4Rows(const void* codes, const void* scales, int first_row, int rows, int k)
       : scales_(static_cast<const Byte*>(scales) + ScaleLayout(k).row_offset(first_row + lane_row())) {
-    for (int group = 0; group < groups; ++group) {
-      const unsigned row = row_to_load(first_row + group * group_rows + lane_row(), rows);
+    for (int group = 0; group < kGroups; ++group) {
+      const unsigned row = row_to_load(first_row + group * kGroupRows + lane_row(), rows);
       codes_[group] = static_cast<const Chunk*>(codes) + span(row - row % TileRows, blocks_in(k)) + row % TileRows;
     }
   }
@@ -65,7 +65,7 @@ class Fp4Rows {
 
  private:
   const Byte* scales_;
-  const Chunk* codes_[groups];
+  const Chunk* codes_[kGroups];
 };
 
 using QuantizedRows = Fp4Rows<1>;

@@ -6,7 +6,7 @@
 namespace mxv::gfx950 {
 
 struct Bf16Block {
-  Chunk chunks[chunks_per_bf16_block];
+  Chunk chunks[kChunksPerBf16Block];
 };
 
 /// The magnitude bits of the element that is largest when read as an `Integer`.
@@ -50,7 +50,7 @@ MXV_INLINE unsigned insert_codes(unsigned codes, Chunk elements, float divisor) 
 MXV_INLINE Chunk to_codes(const Bf16Block& block, int scale) {
   const float divisor = __builtin_bit_cast(float, scale << 23);
   Chunk codes;
-  for (int word = 0; word < chunks_per_bf16_block; ++word) {
+  for (int word = 0; word < kChunksPerBf16Block; ++word) {
     const Chunk elements = block.chunks[word];
     // All four bytes get replaced. Starting from a register that is about to die saves clearing one.
     unsigned packed = insert_codes<0>(elements[0], elements, divisor);
@@ -75,9 +75,9 @@ MXV_INLINE Fragments<1> quantize_block(Bf16Block block) {
   if (__builtin_expect(tiny || huge, false)) {
     if (tiny) {
       // No source settles what the conversion does with scale 0, or with subnormals, which matter up to scale 2.
-      constexpr int lift = 8;
-      multiply_exactly(block, 1 << lift);
-      conversion_scale = scale + lift;
+      constexpr int kLift = 8;
+      multiply_exactly(block, 1 << kLift);
+      conversion_scale = scale + kLift;
     } else {
       // From 1.75 * 2^127 on, the convention gives zeros at scale 254. Inf and NaN give 1.5 at the NaN scale.
       const bool finite = magnitude < 0x7F80;

@@ -7,15 +7,15 @@ namespace {
 Variant pick(const Problem& problem) {
   const size_t blocked_tiles = Tiling<32, 128>::count(problem.m, problem.n);
   const size_t wave_tiles = WaveTiling::count(problem.m, problem.n);
-  const int steps = divide_up(blocks_in(problem.k), step_blocks);
-  if (problem.m > group_rows) {
+  const int steps = divide_up(blocks_in(problem.k), kStepBlocks);
+  if (problem.m > kGroupRows) {
     // With several rounds of workgroups, quantising A again for each column of tiles outweighs a second launch.
-    if (blocked_tiles > 2 * compute_units) return external_quant_variant();
-    if (blocked_tiles >= compute_units / 4) return blocked_variant();
+    if (blocked_tiles > 2 * kComputeUnits) return external_quant_variant();
+    if (blocked_tiles >= kComputeUnits / 4) return blocked_variant();
   }
-  if (steps <= 2 || wave_tiles >= 4 * compute_units) return fused_variant();
+  if (steps <= 2 || wave_tiles >= 4 * kComputeUnits) return fused_variant();
   // Waves of one workgroup share a compute unit; only more workgroups reach the idle ones.
-  return steps >= 16 && wave_tiles < compute_units / 2 ? splitk_variant() : splitk_lds_variant();
+  return steps >= 16 && wave_tiles < kComputeUnits / 2 ? splitk_variant() : splitk_lds_variant();
 }
 
 }  // namespace

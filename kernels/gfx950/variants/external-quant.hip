@@ -4,19 +4,19 @@
 namespace mxv::gfx950 {
 namespace {
 
-constexpr int waves = 4;
-using QuantizeTiling = Tiling<group_rows, waves * slab_blocks>;  // Its columns are blocks.
-using GemmTiling = Tiling<QuantizedRows::groups * group_rows, waves * wave_columns>;
+constexpr int kWaves = 4;
+using QuantizeTiling = Tiling<kGroupRows, kWaves * kSlabBlocks>;  // Its columns are blocks.
+using GemmTiling = Tiling<QuantizedRows::kGroups * kGroupRows, kWaves * kWaveColumns>;
 
 constexpr size_t code_bytes(const Problem& problem) { return span(problem.m, problem.k / 2); }
 
 }  // namespace
 
-MXV_KERNEL(waves) void quantize_and_shuffle(const void* x, void* q, void* scale_sh, int m, int k) {
+MXV_KERNEL(kWaves) void quantize_and_shuffle(const void* x, void* q, void* scale_sh, int m, int k) {
   const int blocks = blocks_in(k);
   const Origin tile = QuantizeTiling::origin(blocks);
   const int row = tile.row + lane_row();
-  const int block = tile.column + wave_index() * slab_blocks + lane_block();
+  const int block = tile.column + wave_index() * kSlabBlocks + lane_block();
   if (row >= m || block >= blocks) return;
 
   const size_t index = span(row, blocks) + block;
@@ -25,9 +25,9 @@ MXV_KERNEL(waves) void quantize_and_shuffle(const void* x, void* q, void* scale_
   static_cast<Byte*>(scale_sh)[ScaleLayout(k).row_offset(row) + ScaleLayout::block_offset(block)] = quantized.scales;
 }
 
-MXV_KERNEL(waves) void fp4_gemm(Problem problem, const void* a_scale_sh) {
+MXV_KERNEL(kWaves) void fp4_gemm(Problem problem, const void* a_scale_sh) {
   Origin tile = GemmTiling::origin(problem.n);
-  tile.column += wave_index() * wave_columns;
+  tile.column += wave_index() * kWaveColumns;
   if (tile.column >= problem.n) return;
   const QuantizedRows a(problem.a, a_scale_sh, tile.row, problem.m, problem.k);
   const Weights b(problem.b_shuffle, problem.b_scale_sh, tile.column, problem.n, problem.k);
@@ -35,13 +35,13 @@ MXV_KERNEL(waves) void fp4_gemm(Problem problem, const void* a_scale_sh) {
 }
 
 Status quantize(const void* x, void* q, void* scale_sh, int m, int k, Stream stream) {
-  if (!is_legal_shape(m, group_rows, k)) return Status::illegal_shape;
-  return launch(quantize_and_shuffle, {QuantizeTiling::count(m, blocks_in(k)), waves}, stream, x, q, scale_sh, m, k);
+  if (!is_legal_shape(m, kGroupRows, k)) return Status::illegal_shape;
+  return launch(quantize_and_shuffle, {QuantizeTiling::count(m, blocks_in(k)), kWaves}, stream, x, q, scale_sh, m, k);
 }
 
 Status gemm_a4(const Problem& problem, const void* a_scale_sh, Stream stream) {
   if (!is_legal_shape(problem.m, problem.n, problem.k)) return Status::illegal_shape;
-  return launch(fp4_gemm, {GemmTiling::count(problem.m, problem.n), waves}, stream, problem, a_scale_sh);
+  return launch(fp4_gemm, {GemmTiling::count(problem.m, problem.n), kWaves}, stream, problem, a_scale_sh);
 }
 
 Variant external_quant_variant() {

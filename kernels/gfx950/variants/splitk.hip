@@ -5,9 +5,9 @@
 namespace mxv::gfx950 {
 namespace {
 
-constexpr int most_slices = 64;
-constexpr int reduce_waves = 4;
-constexpr int reduce_threads = reduce_waves * wave_size;
+constexpr int kMostSlices = 64;
+constexpr int kReduceWaves = 4;
+constexpr int kReduceThreads = kReduceWaves * kWaveSize;
 
 constexpr size_t outputs(const Problem& problem) { return span(problem.m, problem.n); }
 
@@ -20,8 +20,8 @@ MXV_KERNEL(1) void splitk_partials(Problem problem, Split split, float* partials
   product.store(partials + slice * outputs(problem), tile.row, tile.column, problem.m, problem.n);
 }
 
-MXV_KERNEL(reduce_waves) void splitk_reduce(Problem problem, Split split, float* partials) {
-  const size_t first = (span(blockIdx.x, reduce_threads) + threadIdx.x) * 4;
+MXV_KERNEL(kReduceWaves) void splitk_reduce(Problem problem, Split split, float* partials) {
+  const size_t first = (span(blockIdx.x, kReduceThreads) + threadIdx.x) * 4;
   if (first >= outputs(problem)) return;
   Sums total = {};
   for (int slice = 0; slice < split.count; ++slice) {
@@ -33,15 +33,15 @@ MXV_KERNEL(reduce_waves) void splitk_reduce(Problem problem, Split split, float*
 Variant splitk_variant() {
   return Variant(
       [](const Problem& problem, void* workspace, Stream stream) {
-        const Split split = split_k(problem, most_slices);
+        const Split split = split_k(problem, kMostSlices);
         auto* partials = static_cast<float*>(workspace);
         const Grid grid = {WaveTiling::count(problem.m, problem.n), 1, split.count};
         const Status status = launch(splitk_partials, grid, stream, problem, split, partials);
         if (status != Status::launched) return status;
-        const Grid reduce_grid = {divide_up(outputs(problem), 4 * reduce_threads), reduce_waves};
+        const Grid reduce_grid = {divide_up(outputs(problem), 4 * kReduceThreads), kReduceWaves};
         return launch(splitk_reduce, reduce_grid, stream, problem, split, partials);
       },
-      [](const Problem& problem) { return split_k(problem, most_slices).count * outputs(problem) * sizeof(float); });
+      [](const Problem& problem) { return split_k(problem, kMostSlices).count * outputs(problem) * sizeof(float); });
 }
 
 }  // namespace mxv::gfx950

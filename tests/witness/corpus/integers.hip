@@ -8,13 +8,13 @@ struct Integers {
         std::conditional_t<sizeof(T) == 8, std::conditional_t<std::is_signed_v<T>, __int128, unsigned __int128>,
                            std::conditional_t<std::is_signed_v<T>, i64, u64>>;
     OPERANDS(T);
-    const int n = b & (width<T> - 1);
+    const int n = b & (kWidth<T> - 1);
     SEE(T(a + b + c)), SEE(T(a - b)), SEE(T(7 - a)), SEE(T(a * b)), SEE(T(a * c + b)), SEE(T(a * 12345));
-    SEE(T(Twice(a) * b >> width<T>));
+    SEE(T(Twice(a) * b >> kWidth<T>));
     SEE(T(a / divisor(b))), SEE(T(a % divisor(b))), SEE(T(a / 7)), SEE(T(a % 32));
     SEE(T(a & b)), SEE(T(a | ~c)), SEE(T(~(a ^ b))), SEE(T(~(b & c))), SEE(T((a & b) | (~a & c))), SEE(T((a ^ c) + b));
     SEE(T(U(a) << n)), SEE(T(a >> n)), SEE(T((U(a) << 3) + b)), SEE(T(U(a + b) << 2)), SEE(T(U(c) << 4 | a));
-    SEE(T(U(a) << n | U(a) >> (-n & (width<T> - 1)))), SEE(T(a >> 3 & 15)), SEE(T(T(U(a) << 2) >> 5));
+    SEE(T(U(a) << n | U(a) >> (-n & (kWidth<T> - 1)))), SEE(T(a >> 3 & 15)), SEE(T(T(U(a) << 2) >> 5));
     SEE(T(U(a) >> n & ((U(1) << (c & 7)) - 1))), SEE(T(a | U(1) << n)), SEE(bool(U(a) >> n & 1));
     SEE(a < b), SEE(a <= c), SEE(a == b), SEE(b != c), SEE(a > 100), SEE(a >= b && b > c), SEE(a < b ? c : T(5));
     SEE(std::min(a, b)), SEE(std::max(a, std::max(b, c))), SEE(std::min(std::max(a, T(3)), T(99)));
@@ -103,8 +103,8 @@ struct RareInstructions {
     SAME(__builtin_amdgcn_lerp(a, b, c), averages);
     SAME(__builtin_amdgcn_sad_hi_u8(a, b, c), (all << 16) + c), SAME(__builtin_amdgcn_msad_u8(a, b, c), masked + c);
     SAME(scalar_masks(a), expected_masks(a));
-    constexpr int xcc_id = 20 | 3 << 11;
-    SAME(__builtin_amdgcn_s_getreg(xcc_id), u32(t.index % 8));
+    constexpr int kXccId = 20 | 3 << 11;
+    SAME(__builtin_amdgcn_s_getreg(kXccId), u32(t.index % 8));
     SAME(__builtin_amdgcn_trig_preop(1.0, a & 1), a & 1 ? 0x1.4a7f09d5f47d4p-54 : 0x1.45f306dc9c882p-1);
     const Vector<bf16, 2> ones = 1;
     SAME(as<u32>(__builtin_amdgcn_cvt_sr_bf16_f32(ones, f32(i8(a)), b, true)),

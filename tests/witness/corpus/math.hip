@@ -36,7 +36,7 @@ WITNESS(PowersOfTwo);
 
 struct FastMath {
   static BOTH void run(Thread& t) {
-    const f32 x = 0.125f + t.index * (1.0f / input_count);
+    const f32 x = 0.125f + t.index * (1.0f / kInputCount);
     NEAR(1, rsqrtf(t.get<f32>(0)), f32(1 / sqrt(f64(t.get<f32>(0)))));
     NEAR(1, __builtin_amdgcn_rcpf(x), 1 / x), NEAR(1, __fsqrt_rn(x), sqrtf(x)), NEAR(3, __expf(x), expf(x));
     NEAR(4, __sinf(x), sinf(x)), NEAR(6, __cosf(x), cosf(x)), NEAR(3, __logf(x), logf(x));

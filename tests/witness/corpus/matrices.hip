@@ -5,10 +5,10 @@
 
 template <class T, int kSize, int kDepth, int kBlocks>
 struct Product {
-  static constexpr int per_lane = kDepth * kSize * kBlocks / 64;
-  static constexpr int outputs = kSize * kSize * kBlocks / 64;
+  static constexpr int kPerLane = kDepth * kSize * kBlocks / 64;
+  static constexpr int kOutputs = kSize * kSize * kBlocks / 64;
   using Sum = std::conditional_t<__is_same(T, i8), i32, f32>;
-  using Sums = Vector<Sum, outputs>;
+  using Sums = Vector<Sum, kOutputs>;
 
   static BOTH int element(const Thread& t, int operand, int item) {
     return int(t.get<u64>(operand) * 0x9e3779b97f4a7c15 >> 4 * item & 15) - 8;
@@ -16,10 +16,10 @@ struct Product {
 
   /// Converts to whatever type the builtin takes.
   struct Factor {
-    Vector<T, per_lane> items;
+    Vector<T, kPerLane> items;
 
     BOTH Factor(const Thread& t, int operand) {
-      for (int i = 0; i < per_lane; ++i) items[i] = T(element(t, operand, i));
+      for (int i = 0; i < kPerLane; ++i) items[i] = T(element(t, operand, i));
     }
     template <class To>
     BOTH operator To() const {
@@ -35,9 +35,9 @@ struct Product {
     const int block = reg / 4 / groups * blocks_across + t.lane() / kSize / rows_across;
     int sum = 0;
     for (int k = 0; k < kDepth; ++k) {
-      const int first = kSize * (block + kBlocks * (k / per_lane));
-      sum += element(t.in_lane(a_group ? (first + i) % a_group + a_group : first + i), 0, k % per_lane) *
-             element(t.in_lane((first + j + b_rotation) % 64), 1, k % per_lane);
+      const int first = kSize * (block + kBlocks * (k / kPerLane));
+      sum += element(t.in_lane(a_group ? (first + i) % a_group + a_group : first + i), 0, k % kPerLane) *
+             element(t.in_lane((first + j + b_rotation) % 64), 1, k % kPerLane);
     }
     return 2 * sum + 1;
   }
@@ -50,7 +50,7 @@ struct Product {
     [[maybe_unused]] const P::Factor a(t, 0), b(t, 1);                                                           \
     for (int twice = 0; twice < 2; ++twice)                                                                      \
       sums = ON_EACH_SIDE(__builtin_amdgcn_mfma_##builtin(a, b, sums, cbsz, cbsz != 0, blgp), 0);                \
-    const int reg = t.get<u32>(2) % P::outputs;                                                                  \
+    const int reg = t.get<u32>(2) % P::kOutputs;                                                                 \
     t.put(ON_EACH_SIDE(sums[reg], P::expected(t, reg, cbsz ? 64 >> cbsz : 0, blgp == 3 ? 16 : 0)), #builtin, 0); \
   }
 #define MFMA(builtin, ...) MFMA_WITH(builtin, 0, 0, __VA_ARGS__)

@@ -80,7 +80,7 @@ UNIFORM_WITNESS(UniformVector);
 constexpr i16 kTable[8] = {3, -1, 4, -1, 5, -9, 2, -6};
 __constant__ i16 constant_table[8] = {3, -1, 4, -1, 5, -9, 2, -6};
 __device__ const i16* pointer_to_table = constant_table + 1;
-__device__ Vector<u32, 4> global_cells[input_count];
+__device__ Vector<u32, 4> global_cells[kInputCount];
 
 template <class T>
 __device__ __attribute__((noinline)) T through_flat(T* address, T value) {
@@ -91,7 +91,7 @@ __device__ __attribute__((noinline)) T through_flat(T* address, T value) {
 /// Lanes of one wave point into LDS, scratch and global memory at once.
 template <class T>
 __device__ T round_trip(const Thread& t, T value) {
-  __shared__ T shared[workgroup_size];
+  __shared__ T shared[kWorkgroupSize];
   T own;
   return through_flat(t.index % 3 == 0   ? &shared[t.rank()]
                       : t.index % 3 == 1 ? &own
@@ -101,17 +101,17 @@ __device__ T round_trip(const Thread& t, T value) {
 
 template <class T>
 __device__ T from_next_thread(const Thread& t, T value) {
-  __shared__ T shared[workgroup_size];
+  __shared__ T shared[kWorkgroupSize];
   shared[t.rank()] = value;
   __syncthreads();
-  return shared[(t.rank() + 1) % workgroup_size];
+  return shared[(t.rank() + 1) % kWorkgroupSize];
 }
 
 struct AddressSpaces {
   template <class T>
   static BOTH void see(Thread& t) {
     SAME(round_trip(t, t.get<T>(0)), t.get<T>(0));
-    SAME(from_next_thread(t, t.get<T>(1)), t.of_rank((t.rank() + 1) % workgroup_size).get<T>(1));
+    SAME(from_next_thread(t, t.get<T>(1)), t.of_rank((t.rank() + 1) % kWorkgroupSize).get<T>(1));
   }
 
   static BOTH void run(Thread& t) {
@@ -151,7 +151,7 @@ struct Atomics {
   template <class Combine>
   static T folded(const Thread& t, Combine combine) {
     T cell = 5;
-    for (int rank = 0; rank < workgroup_size; ++rank) cell = combine(cell, operand(t.of_rank(rank)));
+    for (int rank = 0; rank < kWorkgroupSize; ++rank) cell = combine(cell, operand(t.of_rank(rank)));
     return cell;
   }
 

@@ -24,9 +24,9 @@ template <class T, int N>
 using Vector = T __attribute__((ext_vector_type(N)));
 
 template <class T>
-constexpr int width = 8 * sizeof(T);
+constexpr int kWidth = 8 * sizeof(T);
 template <class T>
-constexpr int mantissa_bits = __is_same(T, f64)   ? 52
+constexpr int kMantissaBits = __is_same(T, f64)   ? 52
                               : __is_same(T, f32) ? 23
                               : __is_same(T, f16) ? 10
                                                   : 7;
@@ -47,7 +47,7 @@ struct Thread {
   int slot = 0;
 
   BOTH int lane() const { return index % 64; }
-  BOTH int rank() const { return index % workgroup_size; }
+  BOTH int rank() const { return index % kWorkgroupSize; }
   BOTH Thread in_lane(int other) const { return {inputs, index - lane() + other}; }
   BOTH Thread of_rank(int other) const { return {inputs, index - rank() + other}; }
 
@@ -69,16 +69,16 @@ struct Thread {
   template <class T>
   BOTH void put(T value, const char* text, int ulps) {
     Slot described = {text, 0, 0, uint64_t(ulps)};
-    uint64_t& result = results[slot * input_count + index];
+    uint64_t& result = results[slot * kInputCount + index];
     if constexpr (__is_floating_point(T)) {
-      described.mantissa_bits = mantissa_bits<T>;
-      described.exponent_bits = width<T> - 1 - mantissa_bits<T>;
+      described.mantissa_bits = kMantissaBits<T>;
+      described.exponent_bits = kWidth<T> - 1 - kMantissaBits<T>;
       result = as<Bits<T>>(value);
     } else {
       result = value;  // NOLINT(bugprone-signed-char-misuse): both sides extend the sign alike.
     }
 #ifndef __HIP_DEVICE_COMPILE__
-    if (slot == most_slots) __builtin_trap();
+    if (slot == kMostSlots) __builtin_trap();
     slots[slot] = described;
 #endif
     ++slot;
@@ -105,7 +105,7 @@ extern "C" const Function* witness_functions() { return last_function; }
 
 /// A uniform kernel has one thread in each workgroup, so the compiler uses scalar instructions where it can.
 template <class Body, bool kUniform>
-__global__ __launch_bounds__(workgroup_size) void kernel(const Input* __restrict__ inputs,
+__global__ __launch_bounds__(kWorkgroupSize) void kernel(const Input* __restrict__ inputs,
                                                          uint64_t* __restrict__ results) {
   Thread thread{inputs, int(kUniform ? blockIdx.x : blockIdx.x * blockDim.x + threadIdx.x), results};
   Body::run(thread);
@@ -117,7 +117,7 @@ struct Registration : Function {
 
   static int on_host(const Input* inputs, uint64_t* results, Slot* slots) {
     int count = 0;
-    for (int index = 0; index < input_count; ++index) {
+    for (int index = 0; index < kInputCount; ++index) {
       Thread thread{inputs, index, results, slots};
       Body::run(thread);
       count = thread.slot;
@@ -126,8 +126,8 @@ struct Registration : Function {
   }
 
   static void on_device(const Input* inputs, uint64_t* results) {
-    constexpr int threads = kUniform ? 1 : workgroup_size;
-    kernel<Body, kUniform><<<input_count / threads, threads>>>(inputs, results);
+    constexpr int kThreads = kUniform ? 1 : kWorkgroupSize;
+    kernel<Body, kUniform><<<kInputCount / kThreads, kThreads>>>(inputs, results);
   }
 };
 

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "tools/sanitizer/sanitizer.hpp"
+
+namespace mxv::sanitizer {
+
+/// Finds a register that is read or overwritten before a wait has proved its load complete.
+class MissingWait : public Sanitizer {
+ public:
+  using Sanitizer::Sanitizer;
+
+  void workgroup_started(const Workgroup& workgroup);
+  [[gnu::always_inline]] void before(const Wave& wave, const Op& op) {
+    if (waves_[wave.index].loading.touched_by(op.use)) check_use(wave, op);
+    if (op.unit >= Unit::scalar_memory && op.dst) begin_load(wave, op);
+  }
+  void access(const Wave& wave, const Op& op, const Access& access) {
+    if (op.unit == Unit::flat_memory && access.space == Space::lds) await_lds_too(wave, op);
+  }
+
+ private:
+  struct Load {
+    Ticket ticket;
+    /// A flat load from LDS needs both counters.
+    Ticket second_ticket;
+    LaneMask lanes;
+    const Op* op;
+  };
+  struct WaveLoads {
+    /// A register stays here after its wait, until it is next used.
+    RegisterSet loading;
+    std::array<Load, reg::kCount> loads;
+  };
+
+  void check_use(const Wave& wave, const Op& op);
+  void check_register(const Wave& wave, const Op& op, Register number);
+  void begin_load(const Wave& wave, const Op& op);
+  void await_lds_too(const Wave& wave, const Op& op);
+
+  std::vector<WaveLoads> waves_;
+};
+
+}  // namespace mxv::sanitizer

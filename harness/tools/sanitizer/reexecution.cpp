@@ -1,0 +1,90 @@
+#include "tools/sanitizer/reexecution.hpp"
+
+namespace mxv::sanitizer {
+namespace {
+
+/// Trial 0 keeps the real values. The others put zeros, ones and noise in the tainted bits.
+constexpr unsigned kTrialCount = 4;
+
+uint32_t filler(unsigned trial, Register number, unsigned lane) {
+  if (trial < 3) return trial == 1 ? 0 : ~0U;
+  const uint32_t mixed = (number * kWaveSize + lane + 1) * 0x9E3779B1U;
+  return (mixed ^ mixed >> 15) * 0x85EBCA6BU;
+}
+
+/// The lanes in which an operand's value, as the instruction reads it, is tainted.
+LaneMask tainted_lanes(const Operand& operand, const ShadowRegisters& shadow) {
+  const unsigned width = std::min<unsigned>(bits_of(operand.type), operand.field.width);
+  const uint32_t used = Field{operand.field.shift, static_cast<uint8_t>(std::min(width, 32U))}.mask();
+  LaneMask lanes = 0;
+  for (Register number = operand.first; number < operand.first + operand.count; ++number) {
+    for_each_bit(shadow.lanes(number), [&](unsigned lane) {
+      if ((shadow.bits(number, lane) & used) != 0) lanes |= is_vector(number) ? LaneMask{1} << lane : kAllLanes;
+    });
+  }
+  return lanes;
+}
+
+}  // namespace
+
+void Reexecution::run(const Wave& wave, const Op& op, unsigned trial, bool vary_guess) {
+  Wave& copy = *copy_;
+  copy.scalars = wave.scalars;
+  copy.guess = vary_guess ? trial : 0;
+  for (const Output& output : outputs_) {
+    if (is_vector(output.number)) copy.rows[output.number] = wave.rows[output.number];
+  }
+  for (const Input& input : inputs_) {
+    const auto vary = [&](uint32_t value, unsigned lane) {
+      return trial == 0 ? value : (value & ~input.bits[lane]) | (filler(trial, input.number, lane) & input.bits[lane]);
+    };
+    if (!is_vector(input.number)) {
+      copy.scalar(input.number) = vary(wave.scalar(input.number), 0);
+      continue;
+    }
+    for (unsigned lane = 0; lane < kWaveSize; ++lane)
+      copy.rows[input.number][lane] = vary(wave.rows[input.number][lane], lane);
+  }
+  op.execute(copy, op);
+  for (Output& output : outputs_) {
+    Row result{};
+    if (is_vector(output.number)) {
+      result = copy.rows[output.number];
+    } else {
+      result[0] = copy.scalar(output.number);
+    }
+    if (trial == 0) output.actual = result;
+    for (unsigned lane = 0; lane < kWaveSize; ++lane) output.changed[lane] |= result[lane] ^ output.actual[lane];
+  }
+}
+
+// A few trials would seldom hit the one value that makes two operands equal, so any taint in them counts.
+void Reexecution::taint_comparison(const Wave& wave, const Op& op, const ShadowRegisters& shadow) {
+  LaneMask lanes = tainted_lanes(op.src[0], shadow) | tainted_lanes(op.src[1], shadow);
+  lanes &= op.unit == Unit::scalar_alu ? 1 : wave.exec();
+  for (Output& output : outputs_) output.changed[0] = static_cast<uint32_t>(lanes >> output.number % 2 * 32);
+}
+
+void Reexecution::propagate(const Wave& wave, const Op& op, ShadowRegisters& shadow, const Origin& origin,
+                            bool vary_guess) {
+  outputs_.clear();
+  op.use.for_each(&RegisterUse::Word::writes, [&](Register number) { outputs_.push_back({number}); });
+  if (op.has(compares)) {
+    taint_comparison(wave, op, shadow);
+  } else {
+    if (!copy_) copy_ = std::make_unique<Wave>();
+    copy_->mode = wave.mode;
+    inputs_.clear();
+    op.use.for_each(&RegisterUse::Word::reads, [&](Register number) {
+      if (is_vector(number)) copy_->rows[number] = wave.rows[number];
+      if (shadow.lanes(number) != 0) inputs_.push_back({number, shadow.row(number)});
+    });
+    for (unsigned trial = 0; trial < kTrialCount; ++trial) run(wave, op, trial, vary_guess);
+  }
+  const LaneMask lanes = op.has(ignores_exec) ? kAllLanes : wave.exec();
+  for (const Output& output : outputs_) {
+    shadow.set(output.number, output.changed, is_vector(output.number) ? lanes : kAllLanes, origin);
+  }
+}
+
+}  // namespace mxv::sanitizer

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "tools/sanitizer/counters.hpp"
+#include "tools/sanitizer/footprint.hpp"
+#include "tools/sanitizer/log.hpp"
+
+namespace mxv::sanitizer {
+
+class GlobalHistory;
+class GlobalShadows;
+
+/// What the sanitizers of one slot share.
+struct Context {
+  GlobalShadows& shadows;
+  GlobalHistory& history;
+  Pass pass = Pass::apart;
+  Log log;
+  /// Already updated for the instruction at hand.
+  std::array<Counters, kMostWaves> counters;
+  /// That of the LDS access at hand.
+  const Counted<Footprint>* footprint = nullptr;
+};
+
+/// A sanitizer hides the events of `Observer` that it cares about, and is listed in watcher.hpp. The calls are not
+/// virtual: there are several for each instruction.
+class Sanitizer {
+ public:
+  explicit Sanitizer(Context& context) : context_(context) {}
+
+  void pass_started() {}
+  void workgroup_started(const Workgroup& /*workgroup*/) {}
+  void before(const Wave& /*wave*/, const Op& /*op*/) {}
+  void access(const Wave& /*wave*/, const Op& /*op*/, const Access& /*access*/) {}
+  void after_memory(const Wave& /*wave*/, const Op& /*op*/) {}
+  void ran(const Wave& /*wave*/, const Op& /*first*/, const Op& /*last*/) {}
+  void barrier_released(const Workgroup& /*workgroup*/) {}
+  void pass_stood() {}
+
+ protected:
+  Context& context_;
+};
+
+inline const char* verb_for(Action action) {
+  return action == Action::load ? "reads" : (action == Action::store ? "writes" : "atomically updates");
+}
+
+/// The byte that a store is about to write.
+inline std::byte staged_byte(const Op& op, const Access& access, unsigned lane, unsigned byte) {
+  return (*access.staged)[lane * lane_stride(op) + access.skip + byte];
+}
+
+}  // namespace mxv::sanitizer

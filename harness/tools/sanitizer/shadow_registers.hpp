@@ -1,0 +1,57 @@
+#pragma once
+
+#include <memory>
+
+#include "tools/sanitizer/shadow_memory.hpp"
+
+namespace mxv::sanitizer {
+
+/// Which bits of one wave's registers are tainted, and why. A scalar register counts as lane 0 alone.
+class ShadowRegisters {
+ public:
+  ShadowRegisters() : details_(std::make_unique_for_overwrite<Details>()) {}
+
+  /// Makes every register either never written or certain.
+  void reset(bool unwritten) {
+    tainted_.assign_all(unwritten);
+    detailed_.assign_all(false);
+  }
+
+  const RegisterSet& tainted() const { return tainted_; }
+  LaneMask lanes(Register number) const {
+    if (!tainted_.contains(number)) return 0;
+    return detailed_.contains(number) ? details_->lanes[number] : every_lane_of(number);
+  }
+  uint32_t bits(Register number, unsigned lane) const {
+    if (!has_lane(lanes(number), lane)) return 0;
+    return detailed_.contains(number) ? details_->bits[number][lane] : ~0U;
+  }
+  Row row(Register number) const;
+  /// `user` is about to use the register.
+  Origin origin(Register number, const Place& user) const;
+
+  void clear(Register number, LaneMask cleared = kAllLanes) {
+    if ((lanes(number) & ~cleared) == 0) return tainted_.erase(number);
+    add_details(number);
+    details_->lanes[number] &= ~cleared;
+  }
+  void set(Register number, const Row& bits, LaneMask written, const Origin& origin);
+
+ private:
+  struct Details {
+    /// Valid in `lanes` only.
+    std::array<Row, reg::kCount> bits;
+    std::array<LaneMask, reg::kCount> lanes;
+    std::array<Origin, reg::kCount> origins;
+  };
+
+  static LaneMask every_lane_of(Register number) { return is_vector(number) ? kAllLanes : 1; }
+  void add_details(Register number);
+
+  RegisterSet tainted_;
+  /// A tainted register that is not in here has never been written at all.
+  RegisterSet detailed_;
+  std::unique_ptr<Details> details_;
+};
+
+}  // namespace mxv::sanitizer

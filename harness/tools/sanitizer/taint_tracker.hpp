@@ -1,0 +1,97 @@
+#pragma once
+
+#include "tools/sanitizer/global_shadows.hpp"
+#include "tools/sanitizer/reexecution.hpp"
+#include "tools/sanitizer/sanitizer.hpp"
+
+namespace mxv::sanitizer {
+
+/// Follows one kind of tainted value, bit by bit, through registers and memory. Merely carrying one is no fault: it
+/// is reported where it decides an address or a branch, and by `GlobalShadows::inspect` where it reaches a result.
+class TaintTracker : public Sanitizer {
+ public:
+  TaintTracker(Context& context, Taint taint) : Sanitizer(context), taint_(taint) {}
+
+  void pass_started();
+  void workgroup_started(const Workgroup& workgroup);
+  [[gnu::always_inline]] void before(const Wave& wave, const Op& op) {
+    if (!awake_) return;
+    staged_ = false;
+    if (waves_[wave.index].registers.tainted().touched_by(op.use)) follow(wave, op);
+  }
+  void access(const Wave& wave, const Op& op, const Access& access) {
+    // In order, another workgroup may have stored a taint since this one started.
+    if (!awake_ && (access.stray ? taint_ == Taint::stray : context_.shadows.any(taint_))) wake(*wave.workgroup);
+    if (awake_) follow_access(wave, op, access);
+  }
+  void after_memory(const Wave& wave, const Op& op) {
+    if (awake_ && staged_) deliver_taints(wave, op);
+  }
+  void pass_stood();
+
+ protected:
+  bool guesses(const Wave& wave, const Op& op);
+
+ private:
+  struct WaveShadow {
+    ShadowRegisters registers;
+    ShadowMemory scratch;
+  };
+  /// A tainted value that was stored to global memory.
+  struct Stored {
+    const Allocation* allocation;
+    uint64_t offset;
+    std::array<uint8_t, 16> bits;
+    Origin origin;
+    Place place;
+  };
+
+  // In taint_registers.cpp.
+  void wake(const Workgroup& workgroup);
+  void follow(const Wave& wave, const Op& op);
+  void follow_computation(const Wave& wave, const Op& op);
+  void follow_control(const Wave& wave, const Op& op);
+  void check_exec(const Wave& wave, const Op& op);
+  void clear_results(const Wave& wave, const Op& op);
+  void report(const Wave& wave, const Op& op, Register number, LaneMask lanes, bool is_address);
+
+  // In taint_memory.cpp.
+  void follow_memory(const Wave& wave, const Op& op);
+  void follow_access(const Wave& wave, const Op& op, const Access& access);
+  void load_taints(const Wave& wave, const Op& op, const Access& access, const ShadowMemory& shadow);
+  void load_stray(const Wave& wave, const Op& op, const Access& access);
+  void store_taints(const Wave& wave, const Op& op, const Access& access);
+  void deliver_taints(const Wave& wave, const Op& op);
+  void begin_staging(const Origin& origin);
+
+  Taint taint_;
+  /// Most workgroups never meet a stray or an unspecified value, and until one does, nothing is followed.
+  bool awake_ = false;
+  std::vector<WaveShadow> waves_;
+  ShadowMemory lds_;
+  Reexecution reexecution_;
+
+  /// The shadow of the workgroup's staging area, if any of it is tainted.
+  bool staged_ = false;
+  Staging staged_bits_;
+  Origin staged_origin_;
+  /// Stands in for the register file when shadows are staged or delivered.
+  std::vector<Row> rows_;
+
+  /// Like the stores themselves, what they do to the shadows waits until the pass stands.
+  const StoreLog* held_stores_ = nullptr;
+  std::vector<Stored> stored_;
+};
+
+/// Names a tracker for one kind of taint, so that it can be listed as the other sanitizers are.
+template <Taint Kind>
+struct Tracker : TaintTracker {
+  explicit Tracker(Context& context) : TaintTracker(context, Kind) {}
+
+  [[gnu::always_inline]] void before(const Wave& wave, const Op& op) {
+    if (Kind == Taint::unspecified && (op.unspecified != nullptr || op.has(assumed)) && guesses(wave, op)) return;
+    TaintTracker::before(wave, op);
+  }
+};
+
+}  // namespace mxv::sanitizer

@@ -1,0 +1,241 @@
+#include "tools/sanitizer/watched_device.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "emulator/device.hpp"
+#include "emulator/program.hpp"
+#include "tools/sanitizer/launch_watch.hpp"
+
+namespace mxv::sanitizer {
+namespace {
+
+uint64_t address_of(const void* pointer) { return reinterpret_cast<uint64_t>(pointer); }
+
+/// A range that the host names. It has no allocation if it lies in the host's own memory.
+struct Range {
+  const Allocation* allocation = nullptr;
+  uint64_t offset = 0;
+  bool valid = true;
+};
+
+LaunchRecord record_of(const Launch& launch, const Outcome& outcome) {
+  const KernelInfo& kernel = *launch.kernel;
+  const Counts& counts = outcome.counts;
+  return {kernel.name,
+          {launch.grid.x, launch.grid.y, launch.grid.z},
+          {launch.block.x, launch.block.y, launch.block.z},
+          launch.grid.count(),
+          counts.workgroups,
+          outcome.completed,
+          counts.instructions,
+          counts.mfmas,
+          counts.bytes_loaded,
+          counts.bytes_stored,
+          kernel.vgprs,
+          kernel.agprs,
+          kernel.sgprs,
+          kernel.lds_bytes + launch.dynamic_lds_bytes,
+          kernel.scratch_bytes,
+          kernel.spills};
+}
+
+}  // namespace
+
+struct WatchedDevice::State {
+  Settings settings;
+  Device device;
+  GlobalShadows shadows;
+  LaunchWatch watch{shadows};
+  std::vector<std::unique_ptr<Module>> modules;
+  std::map<const Module*, std::vector<Patch>> patches;
+  std::vector<std::pair<Module*, const KernelInfo*>> launched;
+  /// The sizes that count against the memory limit, by allocation.
+  std::map<uint64_t, uint64_t> charged;
+  uint64_t charged_bytes = 0;
+  Activity report;
+
+  Allocation* holding(const void* pointer, std::size_t size) const {
+    Allocation* allocation = device.memory().find(address_of(pointer));
+    return allocation != nullptr && allocation->holds(address_of(pointer), size) ? allocation : nullptr;
+  }
+
+  Range locate(const void* pointer, std::size_t size, const char* verb);
+  void add(std::vector<Finding> findings);
+};
+
+Range WatchedDevice::State::locate(const void* pointer, std::size_t size, const char* verb) {
+  const uint64_t address = address_of(pointer);
+  if (const Allocation* allocation = holding(pointer, size)) return {allocation, address - allocation->address()};
+  const Allocation* allocation = device.memory().find(address);
+  if (allocation == nullptr) allocation = device.memory().reserving(address);
+  if (allocation == nullptr) return {};
+  add({{FindingKind::out_of_bounds, Severity::error,
+        fmt::format("a copy or memset {} {} bytes at {}, {}", verb, size,
+                    describe_offset(allocation->name, address - allocation->address()),
+                    allocation->freed ? "which has been freed" : fmt::format("which has {} bytes", allocation->size)),
+        fmt::format("out-of-bounds host {}", verb)}});
+  return {.valid = false};
+}
+
+void WatchedDevice::State::add(std::vector<Finding> findings) {
+  for (Finding& finding : findings) {
+    const bool known = !finding.site.empty() && std::ranges::count(report.findings, finding.site, &Finding::site) != 0;
+    if (!known) report.findings.push_back(std::move(finding));
+  }
+}
+
+WatchedDevice::WatchedDevice() : state_(std::make_unique<State>()) {}
+
+WatchedDevice::~WatchedDevice() = default;
+
+Settings& WatchedDevice::settings() { return state_->settings; }
+
+void* WatchedDevice::allocate(std::size_t size) {
+  State& state = *state_;
+  if (size > state.settings.memory_limit || state.charged_bytes > state.settings.memory_limit - size) return nullptr;
+  const Allocation* allocation = state.device.memory().allocate(size, fmt::format("workspace[{} bytes]", size));
+  if (allocation == nullptr) return nullptr;
+  state.charged_bytes += state.charged[allocation->id] = size;
+  std::memset(allocation->data, std::to_integer<int>(kPoison), size);
+  state.shadows.note_name(*allocation);
+  mark_undefined(allocation->data, size, nullptr, "memory that was never written");
+  return allocation->data;
+}
+
+void* WatchedDevice::allocate_sparse(std::size_t size) {
+  const Allocation* allocation = state_->device.memory().allocate(size, fmt::format("buffer[{} bytes]", size), true);
+  return allocation != nullptr ? allocation->data : nullptr;
+}
+
+void WatchedDevice::adopt(void* pointer, std::size_t size) {
+  state_->shadows.note_name(*state_->device.memory().adopt(pointer, size, fmt::format("host memory[{} bytes]", size)));
+}
+
+bool WatchedDevice::release(void* pointer) {
+  State& state = *state_;
+  const Allocation* allocation = state.holding(pointer, 0);
+  if (allocation == nullptr || allocation->data != pointer) {
+    const Allocation* near = state.device.memory().reserving(address_of(pointer));
+    const bool twice = near != nullptr && near->freed;
+    add_finding({FindingKind::out_of_bounds, Severity::error,
+                 twice ? near->name + " is freed twice" : "a pointer is freed that does not start an allocation",
+                 "out-of-bounds free"});
+    return false;
+  }
+  if (const auto charge = state.charged.extract(allocation->id)) state.charged_bytes -= charge.mapped();
+  state.shadows.mark_defined(*allocation, 0, allocation->size);
+  state.device.memory().release(*allocation);
+  return true;
+}
+
+std::span<std::byte> WatchedDevice::allocation_of(const void* pointer) const {
+  const Allocation* allocation = state_->holding(pointer, 0);
+  return allocation != nullptr ? std::span(allocation->data, allocation->size) : std::span<std::byte>{};
+}
+
+bool WatchedDevice::copy(void* to, const void* from, std::size_t size) {
+  if (size == 0) return true;
+  const Range target = state_->locate(to, size, "writes");
+  const Range source = state_->locate(from, size, "reads");
+  if (!target.valid || !source.valid) return false;
+  std::memmove(to, from, size);
+  if (target.allocation == nullptr) return true;
+  if (source.allocation == nullptr) return mark_defined(to, size);
+  state_->shadows.copy(*target.allocation, target.offset, *source.allocation, source.offset, size);
+  return true;
+}
+
+bool WatchedDevice::fill(void* to, std::span<const std::byte> pattern, std::size_t count) {
+  const std::size_t size = pattern.size() * count;
+  if (size == 0) return true;
+  if (!state_->locate(to, size, "writes").valid) return false;
+  auto* bytes = static_cast<std::byte*>(to);
+  std::ranges::copy(pattern, bytes);
+  for (std::size_t done = pattern.size(); done < size; done *= 2)
+    std::memcpy(bytes + done, bytes, std::min(done, size - done));
+  mark_defined(to, size);
+  return true;
+}
+
+Module& WatchedDevice::load(std::span<const std::byte> image) {
+  return *state_->modules.emplace_back(std::make_unique<Module>(image, state_->device.memory()));
+}
+
+bool WatchedDevice::launch(const Launch& launch) {
+  State& state = *state_;
+  Program& program = launch.module->program();
+  std::vector<Patch>& applied = state.patches[launch.module];
+  const bool repatch = applied != state.settings.patches;
+  state.watch.begin(program, state.settings.sanitize, repatch);
+  if (repatch) {
+    program.patch(state.settings.patches, launch.module->kernels());
+    applied = state.settings.patches;
+  }
+  const Outcome outcome = state.device.run(launch, state.settings, state.watch);
+  state.add(state.watch.take_findings());
+  state.report.launches.push_back(record_of(launch, outcome));
+  const std::pair kernel(launch.module, launch.kernel);
+  if (std::ranges::count(state.launched, kernel) == 0) state.launched.push_back(kernel);
+  // Unwatched stores leave the shadows stale.
+  if (!state.settings.sanitize) state.shadows.clear();
+  return outcome.completed;
+}
+
+bool WatchedDevice::describe(const void* pointer, std::string name, bool read_only) {
+  Allocation* allocation = state_->holding(pointer, 0);
+  if (allocation == nullptr) return false;
+  allocation->name = std::move(name);
+  allocation->read_only = read_only;
+  state_->shadows.note_name(*allocation);
+  return true;
+}
+
+bool WatchedDevice::mark_undefined(const void* pointer, std::size_t size, const uint8_t* mask, std::string_view what) {
+  const Allocation* allocation = state_->holding(pointer, size);
+  if (allocation == nullptr) return false;
+  if (!state_->settings.sanitize) return true;
+  const uint64_t offset = address_of(pointer) - allocation->address();
+  for (std::size_t first = 0; first < size;) {
+    const std::size_t end = mask == nullptr ? size : std::find(mask + first, mask + size, 0) - mask;
+    if (end > first) state_->shadows.mark_undefined(*allocation, offset + first, end - first, what);
+    first = end + 1;
+  }
+  return true;
+}
+
+bool WatchedDevice::mark_defined(const void* pointer, std::size_t size) {
+  const Allocation* allocation = state_->holding(pointer, size);
+  if (allocation != nullptr)
+    state_->shadows.mark_defined(*allocation, address_of(pointer) - allocation->address(), size);
+  return allocation != nullptr;
+}
+
+bool WatchedDevice::inspect_output(const void* pointer, std::size_t size, const uint8_t* mask, uint8_t* states) {
+  const Allocation* allocation = state_->holding(pointer, size);
+  if (allocation == nullptr) return false;
+  if (states != nullptr) std::memset(states, 0, size);
+  state_->add(state_->shadows.inspect(*allocation, address_of(pointer) - allocation->address(), size, mask, states));
+  return true;
+}
+
+void WatchedDevice::add_finding(Finding finding) { state_->add({std::move(finding)}); }
+
+Activity WatchedDevice::take_report() { return std::exchange(state_->report, {}); }
+
+std::vector<KernelListing> WatchedDevice::listing() const {
+  std::vector<KernelListing> listings;
+  for (const auto& [module, kernel] : state_->launched) {
+    const Program& program = module->program();
+    KernelListing& listing = listings.emplace_back(KernelListing{kernel->name});
+    for (const Op& op : program.ops_of(*kernel)) {
+      listing.instructions.push_back(
+          {op.offset - kernel->entry, op.text, program.source_of(op), state_->watch.reached(program, op)});
+    }
+  }
+  return listings;
+}
+
+}  // namespace mxv::sanitizer

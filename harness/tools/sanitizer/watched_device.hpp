@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "emulator/code_object.hpp"
+#include "emulator/launch.hpp"
+#include "findings/activity.hpp"
+
+namespace mxv::sanitizer {
+
+/// An emulated gfx950 with the sanitizers attached: all that a HIP runtime needs. Device addresses are host
+/// addresses. Calls are synchronous, and come from one thread at a time.
+class WatchedDevice {
+ public:
+  WatchedDevice();
+  ~WatchedDevice();
+
+  Settings& settings();
+
+  /// Poisoned, undefined memory with exact bounds; null past the memory limit.
+  void* allocate(std::size_t size);
+  /// Zeroed, defined memory whose untouched pages cost nothing.
+  void* allocate_sparse(std::size_t size);
+  /// Lets kernels reach memory that the host owns. It counts as defined.
+  void adopt(void* pointer, std::size_t size);
+  /// False, with a finding, if `pointer` does not start a live allocation.
+  bool release(void* pointer);
+  /// The live allocation that holds `pointer`; empty if there is none.
+  std::span<std::byte> allocation_of(const void* pointer) const;
+
+  /// Either side may be host memory. False, with a finding, if a range leaves its allocation.
+  bool copy(void* to, const void* from, std::size_t size);
+  bool fill(void* to, std::span<const std::byte> pattern, std::size_t count);
+
+  /// Maps a code object into device memory. Throws emulator::LoadError.
+  emulator::Module& load(std::span<const std::byte> image);
+
+  /// Throws emulator::LaunchError for what HIP would refuse. False if the kernel did not run to its end.
+  bool launch(const emulator::Launch& launch);
+
+  /// These four are described in hip/extension.h. They return false for a range outside every allocation.
+  bool describe(const void* pointer, std::string name, bool read_only);
+  bool mark_undefined(const void* pointer, std::size_t size, const uint8_t* mask, std::string_view what);
+  bool mark_defined(const void* pointer, std::size_t size);
+  bool inspect_output(const void* pointer, std::size_t size, const uint8_t* mask, uint8_t* states);
+
+  /// For faults that the runtime finds itself.
+  void add_finding(Finding finding);
+  Activity take_report();
+  std::vector<KernelListing> listing() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace mxv::sanitizer

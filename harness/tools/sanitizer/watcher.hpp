@@ -1,0 +1,60 @@
+#pragma once
+
+#include <tuple>
+
+#include "tools/sanitizer/global_race.hpp"
+#include "tools/sanitizer/hazard.hpp"
+#include "tools/sanitizer/lds_race.hpp"
+#include "tools/sanitizer/missing_wait.hpp"
+#include "tools/sanitizer/taint_tracker.hpp"
+
+namespace mxv::sanitizer {
+
+template <class... Each>
+class Sanitizers {
+ public:
+  explicit Sanitizers(Context& context) : each_((static_cast<void>(sizeof(Each)), context)...) {}
+
+  template <class Event>
+  [[gnu::always_inline]] void tell(Event event) {
+    (event(std::get<Each>(each_)), ...);
+  }
+
+ private:
+  std::tuple<Each...> each_;
+};
+
+/// A new sanitizer joins this list.
+using AllSanitizers = Sanitizers<MissingWait, LdsRace, GlobalRace, Hazards, Tracker<Taint::undefined>,
+                                 Tracker<Taint::stray>, Tracker<Taint::unspecified>>;
+
+/// Passes the events of one slot to the sanitizers, and notes which instructions were reached.
+class Watcher final : public Observer {
+ public:
+  Watcher(GlobalShadows& shadows, GlobalHistory& history, bool sanitize)
+      : context_{shadows, history}, sanitizers_(context_), sanitize_(sanitize) {}
+
+  void pass_started(Pass pass, const Program& program);
+  /// Makes the pass's effects on the shadows real, and sets what it reached in `reached`.
+  void pass_stood(std::vector<bool>& reached);
+  const Log& log() const { return context_.log; }
+
+  bool wants_every_instruction() const override { return sanitize_; }
+  void workgroup_started(const Workgroup& workgroup) override;
+  void before(const Wave& wave, const Op& op) override;
+  void access(const Wave& wave, const Op& op, const Access& access) override;
+  void after_memory(const Wave& wave, const Op& op) override;
+  void ran(const Wave& wave, const Op& first, const Op& last) override;
+  void barrier_released(const Workgroup& workgroup) override;
+  void faulted(const Wave& wave, const Op& op, const Fault& fault) override;
+
+ private:
+  Context context_;
+  AllSanitizers sanitizers_;
+  FootprintCache footprints_;
+  bool sanitize_;
+  /// For each instruction, the length of the longest run that has started at it.
+  std::vector<uint32_t> run_lengths_;
+};
+
+}  // namespace mxv::sanitizer
