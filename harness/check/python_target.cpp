@@ -53,10 +53,10 @@ void prepare_python_worker(Target& target) {
       prepended("LD_PRELOAD", "libmxv_redirect.so"),
       "PYTHONHASHSEED=0",
       "MXVERIFY_RUNNER_SUBMISSION=" + fs::absolute(target.file).lexically_normal().string(),
-      "MXVERIFY_RUNNER_AITER=" + (aiter.empty() ? "" : fs::absolute(aiter).string()),
-      "MXVERIFY_RUNNER_CLANG=" + find_clang().string(),
-      "MXVERIFY_RUNNER_CFLAGS=" + target.options.cflags,
-      "MXVERIFY_RUNNER_CACHE=" + fs::absolute(cache_dir()).string(),
+      "MXVERIFY_AITER_DIR=" + (aiter.empty() ? "" : fs::absolute(aiter).string()),
+      "MXVERIFY_CLANG=" + find_clang().string(),
+      "MXVERIFY_CFLAGS=" + target.options.cflags,
+      "MXVERIFY_CACHE_DIR=" + fs::absolute(cache_dir()).string(),
   };
 }
 

@@ -6,7 +6,9 @@ import traceback
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
-from . import journal, scratch, worker_library
+from mxverify_torch import journal
+
+from . import scratch, worker_library
 
 if TYPE_CHECKING:
     from .submission import Submission

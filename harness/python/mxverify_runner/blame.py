@@ -1,18 +1,26 @@
 """Tells the submission's faults from the gaps in our stand-ins."""
 
+import importlib.abc
 import re
 import sys
 import traceback
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from types import FrameType
+from typing import Any
 
 import torch
 from triton.runtime.errors import OutOfResources
 
-from . import journal, settings
-from .aiter_support import COMMIT
-from .journal import BuildError, Event, Gap
+from mxverify_torch import journal, settings
+from mxverify_torch.aiter_support import COMMIT
+from mxverify_torch.journal import BuildError, Event, Gap
+
+from .settings import SUBMISSION
+
+#: What aiter requires, and what entries are known to have imported there.
+_LEADERBOARD_PACKAGES = {"amdsmi", "flydsl", "matplotlib", "migraphx", "ninja", "pybind11", "tinygrad", "yaml"}
 
 _RUNNER_FILES = re.compile(r"/opt/(rocm|venv)|/home/runner|\b(lib)?(hip|roc|hsa|amd)[\w+-]*(\.so|'$)")
 _MISSING_ROCM_CODE = re.compile(r"undefined symbol: _*hip|\blib(hip|roc|hsa|amd)[\w+-]*\.so[.\d]*: cannot open")
@@ -102,7 +110,7 @@ def _summary(error: BaseException) -> str:
 
 
 def _finding_for(error: BaseException, importing: bool) -> Event:
-    file = str(settings.current().submission)
+    file = str(SUBMISSION)
     if isinstance(error, SyntaxError) and error.filename == file:
         return Event("warning", f"{Path(file).name}:{error.lineno}: {_summary(error)}", "build-failed", file)
     trail, site = _trail(error)
@@ -115,11 +123,30 @@ def _finding_for(error: BaseException, importing: bool) -> Event:
 
 def _trail(error: BaseException) -> tuple[str, str]:
     """Where it was raised: as lines for the report, and as a key for telling faults apart."""
-    file = str(settings.current().submission)
+    file = str(SUBMISSION)
     frames = traceback.extract_tb(error.__traceback__)
-    frames_outside = [frame for frame in frames if not frame.filename.startswith(str(settings.PACKAGE_DIR))]
+    frames_outside = [frame for frame in frames if not frame.filename.startswith(str(settings.PACKAGE_DIR.parent))]
     own = [frame for frame in frames_outside if frame.filename == file]
     shown = own[-1:] + [frame for frame in frames_outside[-1:] if frame not in own]
     places = [f"{Path(frame.filename).name}:{frame.lineno}" for frame in shown]
     trail = "".join(f"\n  at {place}: {frame.line}" for place, frame in zip(places, shown, strict=True))
     return trail, f"{type(error).__name__} at {places}"
+
+
+class MissingPackages(importlib.abc.MetaPathFinder):
+    """As the last finder, it hears of each import that fails."""
+
+    def find_spec(self, name: str, path: Any, target: Any = None) -> None:
+        if path is not None or _importer() != str(SUBMISSION):
+            return
+        if name in _LEADERBOARD_PACKAGES:
+            journal.gap(f"The file imports {name}, which the leaderboard's machine has and this Python lacks.")
+        else:
+            journal.note(f"The file tried to import {name}, which this Python lacks.")
+
+
+def _importer() -> str:
+    frame: FrameType | None = sys._getframe(2)
+    while frame and frame.f_globals.get("__name__", "").startswith(("importlib", "_frozen_importlib")):
+        frame = frame.f_back
+    return frame.f_code.co_filename if frame else ""

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 
 import torch
 
-from . import hip, model, worker_library
-from .cuda import memory, modes
+from mxverify_torch import hip, model
+from mxverify_torch.cuda import memory, modes
+
+from . import worker_library
 from .worker_library import Buffer
 
 
@@ -72,7 +74,7 @@ class Inputs:
             hip.call("mxv_emu_describe", b.data_ptr(), b"B", 1)
         self._b_made_from = made_from
         scale = b_scale_sh.view(torch.uint8).flatten()[model.scale_offsets(n, k // 32)]
-        worker_library.model("unquantize", b_q, scale, n, k, b)
+        model.call("unquantize", b_q, scale, n, k, b)
         hip.call("mxv_emu_mark_defined", b.data_ptr(), b.nbytes)
         torch.autograd.graph.increment_version(b)
         return b

@@ -11,14 +11,16 @@ from typing import Any
 import torch
 import triton
 
-from . import handlers, journal, scratch, settings, triton_driver
-from .aiter_support import checkout, modelled
-from .blame import Blame
-from .cuda import api, memory, modes
-from .extensions import loader
+import mxverify_torch
+from mxverify_torch import journal, settings
+from mxverify_torch.aiter_support import modelled
+from mxverify_torch.cuda import memory
+from mxverify_torch.journal import Event
+
+from . import handlers, scratch
+from .blame import Blame, MissingPackages
 from .inputs import Inputs
-from .journal import Event
-from .stand_in import MissingPackages
+from .settings import SCRATCH, SUBMISSION
 from .worker_library import Buffer
 
 
@@ -48,11 +50,10 @@ class Submission:
             return None
         if self.inputs.discard_b_if_changed():
             journal.add(Event("error", "custom_kernel changed B, which is an input.", "input-modified", "B"))
-        with modes.active():
-            if fault := _fault_of(returned[0], m, n):
-                journal.add(Event("error", f"custom_kernel returned {fault}.", "mismatch", "what is returned"))
-                return None
-            result: torch.Tensor = returned[0].contiguous()
+        if fault := _fault_of(returned[0], m, n):
+            journal.add(Event("error", f"custom_kernel returned {fault}.", "mismatch", "what is returned"))
+            return None
+        result: torch.Tensor = returned[0].contiguous()
         self._result = result
         return result.data_ptr()
 
@@ -60,47 +61,39 @@ class Submission:
         error = None
         try:
             if not self._blame.is_stuck():
-                with modes.active():
-                    action()
+                action()
         except BaseException as raised:
             error = raised
         sys.stdout.flush()
         return self._blame.settle(error, importing)
 
     def _import(self) -> None:
-        config = settings.current()
-        source = config.submission.read_bytes()
-        if not config.aiter and scratch.RUNNER_AITER.encode() in source:
+        source = SUBMISSION.read_bytes()
+        if not settings.aiter() and scratch.RUNNER_AITER.encode() in source:
             raise modelled.needs_checkout(f"files in {scratch.RUNNER_AITER}")
         # What an entry writes beside itself lands in the scratch folder, while tracebacks name the real file.
-        copy = config.scratch / "submission.py"
+        copy = SCRATCH / "submission.py"
         copy.write_bytes(source)
         self._module.__file__ = str(copy)
         sys.modules["submission"] = self._module
         sys.argv = [str(copy)]
-        tree = ast.parse(source, config.submission)
+        tree = ast.parse(source, SUBMISSION)
         handlers.observe(tree, vars(self._module), self._blame.caught)
-        exec(compile(tree, config.submission, "exec", dont_inherit=True), vars(self._module))
+        exec(compile(tree, SUBMISSION, "exec", dont_inherit=True), vars(self._module))
         for name in _unused_kernels(tree):
             journal.note(f"The Triton kernel {name} is defined but never used, so it never runs.")
 
 
 def _install_stand_ins() -> None:
-    config = settings.current()
-    api.install()
-    triton_driver.install()
-    loader.install()
-    if config.aiter:
-        checkout.install(config.aiter)
-    else:
-        modelled.install()
+    aiter = settings.aiter()
+    mxverify_torch.install(aiter and scratch.copy_aiter(aiter))
     sys.meta_path.append(MissingPackages())
-    sys.path.insert(0, str(settings.PACKAGE_DIR / "task_modules"))
+    sys.path.insert(0, str(Path(__file__).parent / "task_modules"))
     # As on the leaderboard, it is there before aiter can put its own `utils` ahead on the path.
     importlib.import_module("utils")
     scratch.redirect_runner_paths()
     installed = [Path(package.__path__[0]).parent for package in (torch, triton)]
-    scratch.protect([*installed, settings.SHARE_DIR, *([config.aiter] if config.aiter else [])])
+    scratch.protect([*installed, settings.SHARE_DIR, *([aiter] if aiter else [])])
 
 
 def _fault_of(result: Any, m: int, n: int) -> str | None:

@@ -1,11 +1,10 @@
-"""The C++ half of the worker: the checker's loop and the bit-exact model. See worker/interface.hpp."""
+"""The C++ half of the worker, which is the checker's loop. See worker/interface.hpp."""
 
 import ctypes
 from collections.abc import Callable, Iterable
-from ctypes import CFUNCTYPE, POINTER, c_bool, c_char_p, c_int, c_size_t, c_void_p
-from typing import Any
+from ctypes import CFUNCTYPE, POINTER, c_bool, c_int, c_size_t, c_void_p
 
-from .journal import Event
+from mxverify_torch.journal import Event
 
 
 class Buffer(ctypes.Structure):
@@ -32,17 +31,3 @@ def report(events: Iterable[Event]) -> None:
 def release(pointer: int) -> None:
     """Gives one of the checker's buffers back."""
     _library.mxv_python_release(c_void_p(pointer))
-
-
-def model(function: str, *arguments: Any) -> None:
-    """Calls mxv_model_<function> with dense host tensors, sizes and names."""
-
-    def convert(argument: Any) -> c_size_t | c_char_p | c_void_p:
-        if isinstance(argument, int):
-            return c_size_t(argument)
-        return c_char_p(argument.encode()) if isinstance(argument, str) else c_void_p(argument.data_ptr())
-
-    entry = getattr(_library, f"mxv_model_{function}")
-    entry.restype = c_char_p
-    if error := entry(*map(convert, arguments)):
-        raise ValueError(error.decode())

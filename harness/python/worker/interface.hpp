@@ -26,17 +26,5 @@ using MxvPythonRelease = void (*)(void* pointer);
 /// `category` is "error" or "warning" for a finding, or else "modelled" or "note".
 void mxv_python_report(const char* category, const char* kind, const char* message, const char* site);
 void mxv_python_release(void* pointer);
-
-// The model, on dense row-major arrays. Each function returns null, or else what is wrong with its arguments.
-
-const char* mxv_model_quantize(const float* x, std::size_t rows, std::size_t k, uint8_t* data, uint8_t* scale);
-/// Makes bf16 values that quantise to `data` and `scale` without being equal to them, as real weights are.
-const char* mxv_model_unquantize(const uint8_t* data, const uint8_t* scale, std::size_t rows, std::size_t k,
-                                 uint16_t* x);
-const char* mxv_model_gemm(const uint8_t* a, const uint8_t* a_scale, const uint8_t* b, const uint8_t* b_scale,
-                           std::size_t m, std::size_t n, std::size_t k, uint16_t* c);
-const char* mxv_model_padded_shape(const char* layout, std::size_t rows, std::size_t cols, int64_t* shape);
-/// For each stored byte, the flat index that it comes from, or -1 for padding.
-const char* mxv_model_source_indices(const char* layout, std::size_t rows, std::size_t cols, int64_t* sources);
 }
 #pragma GCC visibility pop

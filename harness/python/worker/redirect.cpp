@@ -1,6 +1,6 @@
 // Preloaded into a submission's process and its children. Entries name files by their paths on the leaderboard's
 // machine, from Python, C++ and the shell alike. This leads those paths, and new names in /tmp, to
-// MXVERIFY_RUNNER_ROOT, and requests for ROCm's libraries to the emulator.
+// MXVERIFY_RUNNER_ROOT.
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -17,8 +17,6 @@
 namespace {
 
 constexpr std::array<std::string_view, 2> kRunnerFolders{"/home/runner/aiter", "/opt/rocm"};
-constexpr std::array<std::string_view, 2> kRocmLibraries{"libamdhip64.so", "libhiprtc.so"};
-
 constexpr std::string_view kTemporaryFolder = "/tmp/";
 
 /// Goes straight to the kernel, since access() is one of the functions below.
@@ -88,6 +86,7 @@ MXV_PATH_FIRST(chdir)
 MXV_PATH_FIRST(chmod)
 MXV_PATH_FIRST(creat)
 MXV_PATH_FIRST(creat64)
+MXV_PATH_FIRST(dlopen)
 MXV_PATH_FIRST(eaccess)
 MXV_PATH_FIRST(execv)
 MXV_PATH_FIRST(execve)
@@ -125,12 +124,3 @@ MXV_PATH_SECOND(utimensat)
 MXV_INTERPOSE(rename, (const char* from, const char* to), (Redirected(from).path(), Redirected(to).path()))
 MXV_TWO_PATHS_AT(renameat)
 MXV_TWO_PATHS_AT(renameat2)
-
-static const char* library_for(const char* path) {
-  const std::string_view name = path != nullptr ? path : "";
-  const std::string_view file = name.substr(name.rfind('/') + 1);
-  const bool is_rocm = std::ranges::any_of(kRocmLibraries, [&](auto library) { return file.starts_with(library); });
-  return is_rocm ? "libmxv_hip.so" : path;
-}
-
-MXV_INTERPOSE(dlopen, (const char* path, Word flags), (Redirected(library_for(path)).path(), flags))

@@ -1,4 +1,4 @@
-// Calls from the stand-in into mxverify_runner/extensions/cpp_calls.py, which has the real torch do the work.
+// Calls from the stand-in into mxverify_torch/extensions/cpp_calls.py, which has the real torch do the work.
 #pragma once
 
 #include <Python.h>
@@ -112,7 +112,7 @@ class Value {
 };
 
 inline Value call(const char* function, std::initializer_list<Value> arguments) {
-  const Value module = Value::make(PyImport_ImportModule, "mxverify_runner.extensions.cpp_calls");
+  const Value module = Value::make(PyImport_ImportModule, "mxverify_torch.extensions.cpp_calls");
   const Value callee = Value::make(PyObject_GetAttrString, module.get(), function);
   return Value::make(PyObject_CallObject, callee.get(), Value::make(PyList_AsTuple, Value(arguments).get()).get());
 }

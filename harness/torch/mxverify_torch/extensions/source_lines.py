@@ -1,19 +1,23 @@
-"""Makes compile errors and findings name the line of submission.py that holds the code."""
+"""Makes compile errors and findings name the line of the Python file that holds the code."""
 
 import ast
-import functools
 import json
+import linecache
+import traceback
 from collections.abc import Iterator
+from pathlib import Path
 
 from .. import settings
 
 
-@functools.cache
-def _literals() -> list[tuple[int, str]]:
-    """The strings whose lines are the file's own, each with the number of its first."""
+def _literals() -> list[tuple[str, int, str]]:
+    """The strings of the calling files whose lines are the file's own, each with where it starts."""
+    files = {frame.f_code.co_filename for frame, _ in traceback.walk_stack(None)}
     return [
-        (node.lineno, node.value)
-        for node in ast.walk(ast.parse(settings.current().submission.read_bytes()))
+        (Path(file).name, node.lineno, node.value)
+        for file in sorted(files)
+        if not file.startswith(str(settings.SHARE_DIR))
+        for node in ast.walk(ast.parse("".join(linecache.getlines(file))))
         if isinstance(node, ast.Constant)
         and isinstance(node.value, str)
         and node.value.strip()
@@ -21,22 +25,21 @@ def _literals() -> list[tuple[int, str]]:
     ]
 
 
-def _origins(source: str) -> dict[int, int]:
+def _origins(source: str) -> dict[int, tuple[str, int]]:
     origins = {}
-    for first_line, literal in sorted(_literals(), key=lambda entry: len(entry[1])):
+    for file, first_line, literal in sorted(_literals(), key=lambda entry: len(entry[2])):
         if (offset := source.find(literal)) >= 0:
             start = source.count("\n", 0, offset) + 1
-            origins.update({start + index: first_line + index for index in range(literal.count("\n") + 1)})
+            origins.update({start + index: (file, first_line + index) for index in range(literal.count("\n") + 1)})
     return origins
 
 
 def with_line_directives(source: str, own_name: str) -> str:
     def lines() -> Iterator[str]:
         origins = _origins(source)
-        submission = settings.current().submission.name
         expected, continued = (own_name, 1), False
         for number, line in enumerate(source.split("\n"), start=1):
-            place = (submission, origins[number]) if number in origins else (own_name, number)
+            place = origins.get(number, (own_name, number))
             if place != expected and not continued:
                 yield f"#line {place[1]} {json.dumps(place[0], ensure_ascii=False)}"
                 expected = place

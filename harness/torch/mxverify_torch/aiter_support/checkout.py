@@ -1,52 +1,28 @@
-"""Runs aiter's own Python, Triton and assembly from a copy of a checkout. Only its C++ modules are stood in for."""
+"""Runs aiter's own Python, Triton and assembly from a checkout. Only its C++ modules are stood in for."""
 
 import importlib.abc
 import importlib.machinery
 import logging
 import os
-import shutil
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from .. import hip, journal, scratch, settings
+from .. import hip, journal, settings
 from . import assembly, operators
-
-#: Entries write configurations, patches and code objects into these.
-_COPIED = ("aiter", "csrc", "hsa/gfx950/f4gemm")
 
 
 def install(checkout: Path) -> None:
-    overlay = scratch.stand_in_for(scratch.RUNNER_AITER)
-    for part in _COPIED:
-        if (checkout / part).is_dir():
-            _copy(checkout / part, overlay / part)
-    sys.path.insert(0, str(overlay))
+    sys.path.insert(0, str(checkout))
     sys.meta_path.append(_CppModules())
     os.environ.update(
-        GPU_ARCHS="gfx950",
-        CU_NUM=str(hip.COMPUTE_UNITS),
-        AITER_JIT_DIR=str(overlay / "aiter/jit"),
-        AITER_META_DIR=str(overlay),
-        AITER_REBUILD="0",
+        GPU_ARCHS="gfx950", CU_NUM=str(hip.COMPUTE_UNITS), AITER_META_DIR=str(checkout), AITER_REBUILD="0"
     )
+    os.environ.setdefault("AITER_JIT_DIR", str(settings.scratch() / "aiter"))
     # aiter sets up its logger unless that has a handler, and for this alone imports torch's compiler, taking seconds.
     logging.getLogger("aiter").addHandler(logging.StreamHandler())
-
-
-def original_of(file: str) -> str:
-    """The file in the checkout of which `file` is a copy, or else `file`."""
-    return file.replace(str(scratch.stand_in_for(scratch.RUNNER_AITER)), str(settings.current().aiter))
-
-
-def _copy(source: Path, target: Path) -> None:
-    """The copy is writable even if the checkout is not, and lacks what was built in it."""
-    ignore = shutil.ignore_patterns("build", "*.so", "__pycache__", "install_mode")
-    shutil.copytree(source, target, ignore=ignore, copy_function=shutil.copyfile, ignore_dangling_symlinks=True)
-    for folder, _, _ in os.walk(target):
-        os.chmod(folder, 0o755)
 
 
 _STAND_INS: dict[str, Callable[..., Any]] = {

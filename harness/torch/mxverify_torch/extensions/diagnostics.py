@@ -35,8 +35,8 @@ class Failure:
         if not self.is_gap:
             return journal.build_failed(what, self.diagnostics)
         return journal.gap(
-            f"{what} needs something that mxverify's stand-ins for HIP and torch lack, so it may well compile on the "
-            f"leaderboard:\n{self.diagnostics}"
+            f"{what} needs something that mxverify's stand-ins for HIP and torch lack, so it may well compile with "
+            f"ROCm:\n{self.diagnostics}"
         )
 
 

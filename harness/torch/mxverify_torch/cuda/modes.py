@@ -1,6 +1,6 @@
-"""The two layers between a submission and torch.
+"""The two layers between a program and torch.
 
-The outer one sees calls as the submission makes them. It speaks of "cuda" outward and of the CPU inward, and decides
+The outer one sees calls as the program makes them. It speaks of "cuda" outward and of the CPU inward, and decides
 where results belong. The inner one sees every operator, and puts new tensors there.
 """
 
@@ -29,6 +29,12 @@ _SAME_DEVICE = {"cat", "stack", "mm", "matmul", "bmm", "addmm", "gather", "index
 _OVERWRITERS = {"copy_", "fill_", "zero_"}
 
 _thread = threading.local()
+
+
+def enter() -> None:
+    """Turns both layers on for the rest of this thread's life."""
+    torch._C._push_on_torch_function_stack(_Calls())
+    torch._C._push_on_torch_dispatch_stack(_Operators())
 
 
 @contextlib.contextmanager
@@ -135,7 +141,7 @@ class _Operators(TorchDispatchMode):
 
 
 def _run_custom_operator(operator: OpOverload, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
-    """Its body is the submission's or aiter's code, so both layers come back on."""
+    """Its body is the user's or aiter's code, so both layers come back on."""
     key = DispatchKey.CUDA if operator.has_kernel_for_dispatch_key(DispatchKey.CUDA) else DispatchKey.CPU
     with active():
         return operator.redispatch(torch._C.DispatchKeySet(key), *args, **kwargs)

@@ -1,9 +1,11 @@
+// The model for mxverify_torch/model.py, on dense row-major arrays. Each function returns null, or else what is wrong
+// with its arguments.
+
 #include <algorithm>
 #include <array>
 #include <exception>
 #include <string>
 
-#include "python/worker/interface.hpp"
 #include "reference/gemm.hpp"
 #include "reference/layout.hpp"
 #include "reference/quantize.hpp"
@@ -34,6 +36,9 @@ constexpr float kLargestBf16 = to_float(Bf16{0x7F7F});
 
 }  // namespace
 
+#pragma GCC visibility push(default)
+extern "C" {
+
 const char* mxv_model_quantize(const float* x, std::size_t rows, std::size_t k, uint8_t* data, uint8_t* scale) {
   return error_of([&] {
     const Quantized result = quantize(MatrixView(x, rows, k), find_convention(kDefaultConvention).rules);
@@ -42,8 +47,8 @@ const char* mxv_model_quantize(const float* x, std::size_t rows, std::size_t k, 
   });
 }
 
-const char* mxv_model_unquantize(const uint8_t* data, const uint8_t* scale, std::size_t rows, std::size_t k,
-                                 uint16_t* x) {
+/// Makes bf16 values that quantise to `data` and `scale` without being equal to them, as real weights are.
+const char* mxv_model_unquantize(const uint8_t* data, const uint8_t* scale, std::size_t rows, std::size_t k, uint16_t* x) {
   return error_of([&] {
     const Matrix<float> values = dequantize(view_of(data, scale, rows, k));
     for (std::size_t i = 0; i < values.size(); ++i) {
@@ -52,8 +57,8 @@ const char* mxv_model_unquantize(const uint8_t* data, const uint8_t* scale, std:
   });
 }
 
-const char* mxv_model_gemm(const uint8_t* a, const uint8_t* a_scale, const uint8_t* b, const uint8_t* b_scale,
-                           std::size_t m, std::size_t n, std::size_t k, uint16_t* c) {
+const char* mxv_model_gemm(const uint8_t* a, const uint8_t* a_scale, const uint8_t* b, const uint8_t* b_scale, std::size_t m,
+                           std::size_t n, std::size_t k, uint16_t* c) {
   return error_of([&] {
     const ExactProduct product = exact_gemm(view_of(a, a_scale, m, k), view_of(b, b_scale, n, k), {.threads = 0});
     std::ranges::transform(product.nearest.flat(), c, &Bf16::bits);
@@ -68,6 +73,9 @@ const char* mxv_model_padded_shape(const char* layout, std::size_t rows, std::si
   });
 }
 
+/// For each stored byte, the flat index that it comes from, or -1 for padding.
 const char* mxv_model_source_indices(const char* layout, std::size_t rows, std::size_t cols, int64_t* sources) {
   return error_of([&] { std::ranges::copy(LayoutMap(find_layout(layout), {rows, cols}).source_indices(), sources); });
 }
+}
+#pragma GCC visibility pop

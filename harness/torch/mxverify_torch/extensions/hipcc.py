@@ -1,9 +1,9 @@
-"""The hipcc and clang++ that a submission finds in /opt/rocm. The first argument is the name it was called by."""
+"""The hipcc and clang++ of our stand-in for ROCm. The first argument is the name it was called by."""
 
 import sys
 from pathlib import Path
 
-from .. import journal, scratch
+from .. import journal, rocm
 from . import compiler, diagnostics
 
 _HIP_SUFFIXES = (".hip", ".cu")
@@ -20,7 +20,7 @@ def main(tool: str, arguments: list[str]) -> int:
             print(error, file=sys.stderr)
             return 1
     elif "--version" in arguments:
-        print(f"HIP version: {scratch.HIP_VERSION}")
+        print(f"HIP version: {rocm.HIP_VERSION}")
     else:
         # Assembly and objects name their GPU with -mcpu, and need none of HIP's flags.
         arguments = compiler.without_rocm(arguments)

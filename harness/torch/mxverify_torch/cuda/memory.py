@@ -13,7 +13,7 @@ import torch
 
 from .. import hip, settings
 
-_LIBRARIES = (str(settings.PACKAGE_DIR), str(Path(torch.__file__).parent))
+_LIBRARIES = (str(settings.PACKAGE_DIR.parent), str(Path(torch.__file__).parent))
 
 _storages: Counter[int] = Counter()
 _pending_releases: list[Callable[[], None]] = []

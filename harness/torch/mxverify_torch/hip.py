@@ -1,9 +1,11 @@
-"""The emulator's HIP runtime, which the worker library has already loaded."""
+"""The emulator's HIP runtime."""
 
 import ctypes
 from collections.abc import Sequence
 from ctypes import c_char_p, c_size_t, c_void_p
 from typing import Any
+
+from . import settings
 
 LDS_BYTES = 160 * 1024
 COMPUTE_UNITS = 256
@@ -13,7 +15,7 @@ MEMORY_BYTES = 288 << 30
 _DEVICE_TO_DEVICE = 3
 _PARAMETER_BUFFER, _PARAMETER_BUFFER_SIZE, _PARAMETER_END = 1, 2, 3
 
-_runtime = ctypes.CDLL("libmxv_hip.so")
+_runtime = ctypes.CDLL(str(settings.LIBRARY_DIR / "libmxv_hip.so"), ctypes.RTLD_GLOBAL)
 _runtime.hipGetErrorString.restype = c_char_p
 
 

@@ -1,6 +1,6 @@
-"""What the report must say of a call, even if the submission catches the exception that went with it.
+"""What the report must say of a call, even if the program catches the exception that went with it.
 
-The journal is a file, because compilers that the submission starts write to it too.
+The journal is a file, because compilers that the program starts write to it too.
 """
 
 import json
@@ -12,11 +12,11 @@ from . import settings
 
 
 class Gap(RuntimeError):
-    """The submission needs something that the leaderboard's machine has and our stand-ins lack."""
+    """The program needs something that a machine with ROCm has and our stand-ins lack."""
 
 
 class BuildError(RuntimeError):
-    """The submission's own code does not compile."""
+    """The program's own code does not compile."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Event:
 
 
 def _file() -> Path:
-    return settings.current().scratch / ".journal"
+    return settings.scratch() / ".journal"
 
 
 def add(*events: Event) -> None:

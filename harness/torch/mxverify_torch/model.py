@@ -1,24 +1,43 @@
-"""The C++ model on torch tensors, in the leaderboard's conventions. Torch's modes must be off."""
+"""The C++ model on torch tensors, in aiter's conventions. Torch's modes must be off."""
+
+from ctypes import CDLL, c_char_p, c_size_t, c_void_p
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from . import worker_library
+from . import settings
 
 _SCALE_LAYOUT = "aiter_e8m0_shuffle"
 _WEIGHT_LAYOUT = "aiter_weight_16x16"
 
+_library = CDLL(str(settings.LIBRARY_DIR / "libmxv_model.so"))
+
+
+def call(function: str, *arguments: Any) -> None:
+    """Calls mxv_model_<function> of model.cpp with dense host tensors, sizes and names."""
+
+    def convert(argument: Any) -> c_size_t | c_char_p | c_void_p:
+        if isinstance(argument, int):
+            return c_size_t(argument)
+        return c_char_p(argument.encode()) if isinstance(argument, str) else c_void_p(argument.data_ptr())
+
+    entry = getattr(_library, f"mxv_model_{function}")
+    entry.restype = c_char_p
+    if error := entry(*map(convert, arguments)):
+        raise ValueError(error.decode())
+
 
 def shuffled_scale_shape(rows: int, cols: int) -> tuple[int, int]:
     shape = torch.empty(2, dtype=torch.int64)
-    worker_library.model("padded_shape", _SCALE_LAYOUT, rows, cols, shape)
+    call("padded_shape", _SCALE_LAYOUT, rows, cols, shape)
     return int(shape[0]), int(shape[1])
 
 
 def quantize(x: Tensor) -> tuple[Tensor, Tensor]:
     rows, k = x.shape
     data, scale = torch.empty(rows, k // 2, dtype=torch.uint8), torch.empty(rows, k // 32, dtype=torch.uint8)
-    worker_library.model("quantize", x.float().contiguous(), rows, k, data, scale)
+    call("quantize", x.float().contiguous(), rows, k, data, scale)
     return data, scale
 
 
@@ -48,11 +67,11 @@ def gemm(a: Tensor, a_scale: Tensor, b: Tensor, b_scale: Tensor) -> Tensor:
     m, n, k = a.shape[0], b.shape[0], a.shape[1] * 2
     c = torch.empty(m, n, dtype=torch.bfloat16)
     operands = [operand.view(torch.uint8).contiguous() for operand in (a, a_scale, b, b_scale)]
-    worker_library.model("gemm", *operands, m, n, k, c)
+    call("gemm", *operands, m, n, k, c)
     return c
 
 
 def _sources(layout: str, rows: int, cols: int, shape: tuple[int, int]) -> Tensor:
     sources = torch.empty(shape, dtype=torch.int64)
-    worker_library.model("source_indices", layout, rows, cols, sources)
+    call("source_indices", layout, rows, cols, sources)
     return sources

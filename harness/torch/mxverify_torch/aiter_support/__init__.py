@@ -1,4 +1,4 @@
-"""ROCm/aiter for a submission: a real checkout if there is one, and otherwise its common calls, modelled."""
+"""ROCm/aiter: a real checkout if there is one, and otherwise its common calls, modelled."""
 
 COMMIT = "f3be04a12a"
 HOW_TO_GET = (

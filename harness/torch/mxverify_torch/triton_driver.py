@@ -11,11 +11,9 @@ import torch
 import triton
 from triton.backends.amd.driver import HIPDriver, make_tensordesc_arg
 from triton.backends.compiler import GPUTarget
-from triton.compiler import code_generator
 from triton.runtime.jit import JITFunction
 
 from . import autotuning, hip, journal
-from .aiter_support import checkout
 from .cuda import memory, modes, streams
 from .stand_in import StandIn
 
@@ -30,7 +28,7 @@ class _Driver(StandIn, real=HIPDriver):
 
 
 class _Launcher:
-    """Has the members of Triton's HIPLauncher, since entries call them directly to save time."""
+    """Has the members of Triton's HIPLauncher, since some callers use them directly to save time."""
 
     launch_cooperative_grid = False
     profile_scratch_size = 0
@@ -123,17 +121,6 @@ def _why(error: BaseException) -> str:
     return "\n".join(lines[-4:])
 
 
-def _name_sources_in_checkout() -> None:
-    """Findings should point at a file that outlives the scratch folder."""
-    locate = code_generator.get_jit_fn_file_line
-
-    def in_checkout(function: Any) -> tuple[str, int]:
-        file, line = locate(function)
-        return checkout.original_of(file), line
-
-    code_generator.get_jit_fn_file_line = in_checkout
-
-
 def install() -> None:
     driver = _Driver(
         utils=SimpleNamespace(load_binary=_load_binary, get_device_properties=_device_properties),
@@ -156,5 +143,4 @@ def install() -> None:
     compiler = Path(triton._C.libtriton.__file__).stat()
     triton.runtime.cache.triton_key = lambda: f"{triton.__version__}-{compiler.st_size}-{compiler.st_mtime_ns}"
     _report_compile_errors()
-    _name_sources_in_checkout()
     autotuning.install()

@@ -114,7 +114,7 @@ def gemm_a4w4_blockscale_tune(
 
 def _report_modelled(name: str) -> None:
     journal.add(Event("modelled", f"aiter.{name}"))
-    if not settings.current().aiter:
+    if not settings.aiter():
         journal.note(f"The model answered for aiter, whose own kernels were not checked. {HOW_TO_GET}")
 
 

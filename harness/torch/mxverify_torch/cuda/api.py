@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from .. import hip, journal, scratch
+from .. import hip, journal, rocm
 from ..stand_in import StandIn, gap_on_failure
 from . import modes, streams
 
@@ -65,7 +65,7 @@ class _Generator(torch.Generator):
 
 
 def install() -> None:
-    torch.version.hip, torch.version.cuda = scratch.HIP_VERSION, None
+    torch.version.hip, torch.version.cuda = rocm.HIP_VERSION, None
     replacements: dict[str, Any] = {name: _answer(value) for name, value in _CONSTANT_ANSWERS.items()}
     for name in "Stream Event CUDAGraph graph graph_pool_handle default_stream current_stream set_stream".split():
         replacements[name] = getattr(streams, name)
@@ -93,6 +93,7 @@ def install() -> None:
     vars(torch).update(Generator=_Generator, compile=_uncompiled)
     # TorchScript would run operators out of our modes' sight. Disabled, it hands back the Python function.
     torch.jit._state.disable()
+    modes.enter()
     _extend_modes_to_threads()
     # A replay must meet the same warm-up data, and the cores belong to the emulator.
     torch.default_generator.manual_seed(0)
@@ -104,7 +105,7 @@ def _answer(value: Any) -> Callable[..., Any]:
 
 
 def _replace_driver_calls() -> None:
-    """Entries call these directly to save time."""
+    """Some programs call these directly to save time."""
     for name, member in list(vars(torch._C).items()):
         if name.startswith(("_cuda_", "_accelerator_")) and inspect.isbuiltin(member):
             setattr(torch._C, name, gap_on_failure(member, f"torch._C.{name}"))

@@ -25,7 +25,7 @@ def without_rocm(flags: list[str]) -> list[str]:
 
 
 def host_flags(flags: list[str]) -> list[str]:
-    """The leaderboard's host compiler is g++, which only warns of narrowing."""
+    """The usual host compiler is g++, which only warns of narrowing."""
     return ["-isystem", str(HIP_INCLUDE_DIR), "-D__HIP_PLATFORM_AMD__=1", "-Wno-c++11-narrowing", *without_rocm(flags)]
 
 
@@ -35,13 +35,13 @@ def hip_flags(flags: list[str]) -> list[str]:
     if named and not any("gfx950" in name or name == "native" for name in named):
         raise journal.build_failed("The HIP code", f"it is built for {', '.join(named)}, and an MI355X is gfx950")
     ours = [HIP_CONFIG, "-DMXV_HIP_ALL_STD_HEADERS", "--offload-arch=gfx950", "-O3", "-gline-tables-only"]
-    return [*ours, *without_rocm(flags), *settings.current().cflags]
+    return [*ours, *without_rocm(flags), *settings.cflags()]
 
 
 def run(arguments: list[str], folder: Path) -> subprocess.CompletedProcess[str]:
     """ROCm's LLVM has tuning options that others lack. They are left out, and the report says so."""
     while True:
-        command = [str(settings.current().clang), "-Qunused-arguments", "-fno-color-diagnostics", *arguments]
+        command = [str(settings.clang()), "-Qunused-arguments", "-fno-color-diagnostics", *arguments]
         result = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
         unknown = _UNKNOWN_LLVM_OPTION.search(result.stderr)
         fewer = _without_llvm_option(arguments, unknown[1]) if unknown else arguments

@@ -21,7 +21,7 @@ def compile_unit(source: Path, flags: list[str], folder: Path) -> Path | Failure
     if preprocessed.returncode:
         return diagnostics.judge_compile(preprocessed.stderr, arguments, folder)
 
-    entry = settings.current().cache / "objects" / _key(arguments, preprocessed.stdout, folder)
+    entry = settings.cache() / "objects" / _key(arguments, preprocessed.stdout, folder)
     built, failed = entry.with_suffix(".o"), entry.with_suffix(".json")
     if built.exists():
         return built
@@ -40,10 +40,10 @@ def compile_unit(source: Path, flags: list[str], folder: Path) -> Path | Failure
 
 
 def _key(arguments: list[str], preprocessed: str, folder: Path) -> str:
-    config = settings.current()
-    clang = config.clang.stat()
+    clang = settings.clang().stat()
     text = f"{_FORMAT} {clang.st_size} {clang.st_mtime_ns} {arguments} {preprocessed}"
-    return hashlib.sha256(text.replace(str(folder), "").replace(str(config.scratch), "").encode()).hexdigest()[:32]
+    text = text.replace(str(folder), "").replace(str(settings.scratch()), "")
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
 def _store(path: Path, contents: bytes) -> bool:

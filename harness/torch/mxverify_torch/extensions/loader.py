@@ -18,7 +18,7 @@ from typing import Any
 
 import torch
 
-from .. import journal
+from .. import journal, settings
 from . import compiler, diagnostics, objects, source_lines
 from .diagnostics import Failure
 
@@ -62,7 +62,7 @@ def load_inline(
         bindings = [f'm.def("{function}", torch::wrap_pybind_function({function}));' for function in _listed(functions)]
         host += ["PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {", *bindings, "}"]
 
-    folder = Path(tempfile.mkdtemp(prefix="sources-"))
+    folder = Path(tempfile.mkdtemp(prefix="sources-", dir=settings.scratch()))
     units = {"main.cpp": host, "cuda.cu": gpu} if gpu else {"main.cpp": host}
     for file, parts in units.items():
         (folder / file).write_text(source_lines.with_line_directives("\n".join(parts), file))
@@ -86,7 +86,7 @@ def load(
 ) -> ModuleType | str:
     what = f"The extension {name}"
     originals = [Path(source).absolute() for source in _listed(sources)]
-    folder = Path(tempfile.mkdtemp(prefix="build-"))
+    folder = Path(tempfile.mkdtemp(prefix="build-", dir=settings.scratch()))
     files = [Path(shutil.copy(source, folder)) for source in originals]
     if with_cuda or (with_cuda is None and any(file.suffix in _HIP_SUFFIXES for file in files)):
         files = _hipified(files, folder)
