@@ -7,7 +7,8 @@
 
 namespace mxv::reference {
 
-/// How a block's largest magnitude, amax, picks its scale. Each comment gives the range of amax / scale.
+/// How a block's largest magnitude, amax, picks its scale. Each comment gives the range of amax / scale in
+/// MXFP4; docs/conventions.md has the rules for any format.
 enum class ScaleRule {
   floor,    ///< [4, 8)
   even,     ///< [3.5, 7)
@@ -17,15 +18,18 @@ enum class ScaleRule {
   rfloor,   ///< [6, 12)
 };
 
-/// What happens at the bottom of the scale range. An all-zero block always gets byte 0.
+/// What happens at the bottom of the scale range. An all-zero block gets byte 0 unless amax is raised.
 enum class TinyBlocks {
   clamped,       ///< A negative byte becomes 0.
   at_least_one,  ///< Any other block gets byte 1 or more.
   zeroed,        ///< Where the byte is 0, every element becomes a signed zero.
   rounded_down,  ///< For amax < 2^-124, the byte is 1 if amax > 2^-125 and otherwise 0.
+  amax_raised,   ///< An amax below kLeastRaisedAmax, zero included, counts as that.
 };
 
-/// What happens to a block with amax >= 1.75 * 2^127.
+inline constexpr float kLeastRaisedAmax = 1e-10F;
+
+/// What happens where the scale rule rounds amax up to 2^128.
 enum class HugeBlocks {
   ordinary,
   zeroed,  ///< Byte 254, and every element becomes a signed zero.
@@ -46,6 +50,8 @@ struct QuantRules {
   TinyBlocks tiny = TinyBlocks::clamped;
   HugeBlocks huge = HugeBlocks::ordinary;
   NegativeZero negative_zero = NegativeZero::kept;
+  /// The rule `even` rounds amax to one mantissa bit, as for MXFP4, and not to those of the format.
+  bool even_as_in_fp4 = false;
   bool operator==(const QuantRules&) const = default;
 };
 

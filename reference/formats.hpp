@@ -7,7 +7,7 @@
 
 namespace mxv::reference {
 
-/// Elements that share one scale, and the bytes that their codes fill.
+/// Elements that share one scale, and the bytes that their codes fill in MXFP4.
 inline constexpr std::size_t kBlockSize = 32;
 inline constexpr std::size_t kBlockBytes = kBlockSize / 2;
 
@@ -55,7 +55,7 @@ constexpr Bf16 to_bf16(float x) {
   return {static_cast<std::uint16_t>(bits > 0x7FF * kLeadingOne ? kBf16Nan.bits : rounded)};
 }
 
-/// Where a value halfway between two E2M1 magnitudes goes.
+/// Where a value halfway between two magnitudes goes.
 enum class TieRule { even, away, toward_zero };
 
 /// The magnitudes of codes 0 to 7. Bit 3 of a code is its sign.

@@ -11,56 +11,71 @@ namespace {
 
 constexpr float kLeaderboardTolerance = 0.01F;
 
-void require_same_shape(const ExactProduct& expected, MatrixView<Bf16> actual) {
+template <class Value>
+void require_same_shape(const Product<Value>& expected, MatrixView<Value> actual) {
   if (actual.rows() != expected.nearest.rows() || actual.cols() != expected.nearest.cols()) {
     throw InputError(fmt::format("the output is {}x{}, but the product is {}x{}", actual.rows(), actual.cols(),
                                  expected.nearest.rows(), expected.nearest.cols()));
   }
 }
 
-bool leaderboard_accepts(Bf16 actual, Bf16 expected) {
-  if (!is_finite(actual) || !is_finite(expected)) return actual == expected || (is_nan(actual) && is_nan(expected));
-  return std::abs(to_float(actual) - to_float(expected)) <= kLeaderboardTolerance * (1 + std::abs(to_float(expected)));
+bool leaderboard_accepts(float actual, float expected) {
+  if (!std::isfinite(actual) || !std::isfinite(expected))
+    return actual == expected || (std::isnan(actual) && std::isnan(expected));
+  return std::abs(actual - expected) <= kLeaderboardTolerance * (1 + std::abs(expected));
 }
 
+std::uint16_t bits_of(Bf16 x) { return x.bits; }
+std::uint32_t bits_of(float x) { return std::bit_cast<std::uint32_t>(x); }
+
 /// The usual row, in a loop that vectorises.
-bool is_exact_and_equal(const ExactProduct& expected, MatrixView<Bf16> actual, std::size_t row) {
-  std::uint16_t differences = 0;
+template <class Value>
+bool is_exact_and_equal(const Product<Value>& expected, MatrixView<Value> actual, std::size_t row) {
+  auto differences = bits_of(Value{});
   for (std::size_t col = 0; col < actual.cols(); ++col) {
-    differences |= actual(row, col).bits ^ expected.nearest(row, col).bits;
+    differences |= bits_of(actual(row, col)) ^ bits_of(expected.nearest(row, col));
     differences |= expected.demand(row, col) != Demand::exact ? 1 : 0;
   }
   return differences == 0;
 }
 
-}  // namespace
-
-Judgement judge(const ExactProduct& expected, MatrixView<Bf16> actual, std::size_t most_listed) {
+template <class Value>
+ProductJudgement<Value> judge_all(const Product<Value>& expected, MatrixView<Value> actual, std::size_t most_listed) {
   require_same_shape(expected, actual);
-  Judgement judgement{.outputs = actual.size()};
+  ProductJudgement<Value> judgement{.outputs = actual.size()};
   for (std::size_t row = 0; row < actual.rows(); ++row) {
     if (is_exact_and_equal(expected, actual, row)) {
       judgement.exact += actual.cols();
       continue;
     }
     for (std::size_t col = 0; col < actual.cols(); ++col) {
-      const Allowed allowed = expected.allowed(row, col);
-      const Bf16 value = actual(row, col);
+      const Interval<Value> allowed = expected.allowed(row, col);
+      const Value value = actual(row, col);
       if (allowed.demand == Demand::exact) ++judgement.exact;
       if (allowed.demand == Demand::unspecified) {
         ++judgement.excused;
         continue;
       }
-      if (value == allowed.nearest) continue;
-      if (!leaderboard_accepts(value, allowed.nearest)) ++judgement.outside_leaderboard_tolerance;
+      if (bits_of(value) == bits_of(allowed.nearest)) continue;
+      if (!leaderboard_accepts(to_float(value), to_float(allowed.nearest))) ++judgement.outside_leaderboard_tolerance;
       if (!allowed.accepts(value)) {
         if (judgement.wrong++ < most_listed) judgement.first_wrong.push_back({row, col, value, allowed});
-      } else if (allowed.demand == Demand::may_overflow && !is_finite(value)) {
+      } else if (allowed.demand == Demand::may_overflow && !std::isfinite(to_float(value))) {
         ++judgement.excused;
       }
     }
   }
   return judgement;
+}
+
+}  // namespace
+
+Judgement judge(const ExactProduct& expected, MatrixView<Bf16> actual, std::size_t most_listed) {
+  return judge_all(expected, actual, most_listed);
+}
+
+ProductJudgement<float> judge(const Product<float>& expected, MatrixView<float> actual, std::size_t most_listed) {
+  return judge_all(expected, actual, most_listed);
 }
 
 Matrix<std::uint8_t> wrong_mask(const ExactProduct& expected, MatrixView<Bf16> actual) {

@@ -41,7 +41,7 @@ Steps steps_of(const QuantRules& rules) {
 std::uint8_t quantize_by_definition(const Bf16* x, const QuantRules& rules, std::uint8_t* packed) {
   std::array<float, kBlockSize> values{};
   std::transform(x, x + kBlockSize, values.begin(), [](Bf16 value) { return to_float(value); });
-  return quantize_block(values, rules, std::span<std::uint8_t, kBlockBytes>(packed, kBlockBytes));
+  return quantize_block(values, rules, {packed, kBlockBytes});
 }
 
 std::int16_t largest_magnitude(const Bf16* x) {
@@ -91,8 +91,10 @@ void quantize_blocks(std::span<const Bf16> x, const QuantRules& rules, Steps ste
     }
     pack_codes(codes.data(), count * kBlockBytes, data + first * kBlockBytes);
     const int most = signs_underflow ? to_bf16(0x1p16F).bits : kMostOrdinaryAmax;
+    const bool raised = rules.tiny == TinyBlocks::amax_raised;
+    const int least = raised ? to_bf16(kLeastRaisedAmax).bits + 1 : kLeastOrdinaryAmax;
     for (std::size_t i = 0; i < count; ++i) {
-      if (amax[i] != 0 && (amax[i] < kLeastOrdinaryAmax || amax[i] > most)) {
+      if ((amax[i] != 0 || raised) && (amax[i] < least || amax[i] > most)) {
         scale[first + i] = quantize_by_definition(batch + i * kBlockSize, rules, data + (first + i) * kBlockBytes);
       }
     }

@@ -56,6 +56,8 @@ int main(int argc, char** argv) {
     return mxv::cli::fail(error, Exit::bad_usage);
   } catch (const std::filesystem::filesystem_error& error) {
     return mxv::cli::fail(error, Exit::bad_usage);
+  } catch (const std::bad_alloc&) {
+    return mxv::cli::fail(mxv::InputError("the input does not fit in memory"), Exit::bad_usage);
   } catch (const std::exception& error) {
     return mxv::cli::fail(error, Exit::unchecked);
   }

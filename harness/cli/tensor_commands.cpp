@@ -112,6 +112,13 @@ Exit list_tensors(const io::Location& location) {
     if (fault.empty()) fault = entry.fault;
   }
   acknowledge(location.origin());
+  // Reading one byte of a zip member tests its checksum. A whole checkpoint would take minutes.
+  constexpr std::size_t kMostChecked = std::size_t{1} << 30;
+  std::size_t bytes = 0;
+  for (const std::size_t i : shown) {
+    const io::Source& storage = file.entries[i].data.storage();
+    if ((bytes += storage.size()) <= kMostChecked) io::about(file.path.string(), [&] { return storage.head(1); });
+  }
   if (!fault.empty()) throw InputError(fmt::format("{}: {}", file.path.string(), fault));
   return Exit::passed;
 }

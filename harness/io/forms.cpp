@@ -19,8 +19,8 @@ struct Form {
 
 constexpr Form kForms[] = {
     {"gpt-oss", "blocks", "scales"},     {"compressed-tensors", "weight_packed", "weight_scale"},
-    {"Quark", "weight", "weight_scale"}, {"plain", "data", "scale"},
-    {"plain", "_q", "_scale"},
+    {"Quark", "weight", "weight_scale"}, {"DeepSeek", "weight", "scale"},
+    {"plain", "data", "scale"},          {"plain", "_q", "_scale"},
 };
 
 bool ends_in_blocks(const Dims& shape) { return shape.size() >= 3 && shape.back() == kBlockBytes; }
@@ -143,7 +143,8 @@ std::vector<std::string> describe_entries(const TensorFile& file) {
   for (std::size_t i = 0; i < file.entries.size(); ++i) {
     const TensorEntry& codes = file.entries[i];
     const auto scales = find_scales(file, codes);
-    const bool packed = codes.dtype == DType::u8 || codes.dtype == DType::f4x2 || codes.dtype == DType::void8;
+    const bool packed = codes.dtype == DType::u8 || codes.dtype == DType::i8 || codes.dtype == DType::f4x2 ||
+                        codes.dtype == DType::void8;
     if (!packed || !scales || codes.shape.empty() || !scales->entry->fault.empty()) continue;
     std::string& scales_text = texts[scales->entry - file.entries.data()];
     if (const auto evidence = nvfp4_evidence(file, codes, scales->entry)) {

@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "support/error.hpp"
+#include "support/memory.hpp"
 
 namespace mxv::io {
 namespace {
@@ -134,6 +135,7 @@ Bytes Tensor::dense_bytes() const {
   const bool aligned =
       dtype_ == DType::ggml_mxfp4 || reinterpret_cast<std::uintptr_t>(stored.span.data()) % element == 0;
   if (is_dense() && aligned) return stored;
+  require_memory(static_cast<double>(size), "a dense copy of it");
   std::vector<std::byte> dense(size);
   gather(*this, 0, stored.span.data(), dense.data());
   return Bytes::owning(std::move(dense));

@@ -20,7 +20,7 @@ constexpr std::size_t kMostMetaBytes = 4096;
 std::optional<TensorFile> read_known_format(const Source& content) {
   const Bytes head = content.head(64);
   const std::string_view start = head.text();
-  if (start.starts_with("\x93NUMPY")) return TensorFile{.format = "npy", .entries = {read_npy(content, "")}};
+  if (start.starts_with("\x93NUMPY")) return TensorFile{.format = "npy", .entries = {read_npy(content, content, "")}};
   if (start.starts_with("GGUF")) return TensorFile{.format = "GGUF", .entries = read_gguf(content)};
   // This comes before zip because a header's length can spell "PK".
   if (start.size() > 8 && start.substr(4, 5) == "\0\0\0\0{"sv)

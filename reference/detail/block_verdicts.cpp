@@ -23,7 +23,9 @@ bool has_finer_term(const BlockRows& a, std::size_t row, const BlockRows& b, std
     if (a.quanta(row, block) + b.quanta(col, block) >= exponent) continue;
     const int unit = unit_exponent(a.codes.scale(row, block)) + unit_exponent(b.codes.scale(col, block));
     for (std::size_t k = block * kBlockSize; k < (block + 1) * kBlockSize; ++k) {
-      if (unit + quantum_of(kIntegerOf[a.codes.code(row, k)] * kIntegerOf[b.codes.code(col, k)]) < exponent)
+      if (unit + quantum_of(kIntegerOf[code_at(&a.codes.data(row, 0), k)] *
+                            kIntegerOf[code_at(&b.codes.data(col, 0), k)]) <
+          exponent)
         return true;
     }
   }

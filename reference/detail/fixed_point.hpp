@@ -6,7 +6,7 @@
 
 namespace mxv::reference::detail {
 
-/// A signed multiple of 2^-288 below 2^384: room for any sum of MXFP4 products, and for its error bound.
+/// A signed multiple of 2^-352 below 2^384: room for any sum of products, and for its error bound.
 class FixedPoint {
  public:
   /// Adds value * 2^exponent.
@@ -20,7 +20,7 @@ class FixedPoint {
 
  private:
   static constexpr int kLimbBits = 32;
-  static constexpr int kLeastExponent = -288;
+  static constexpr int kLeastExponent = -352;
 
   void add_to_limb(std::size_t index, std::int64_t value);
   void carry();
@@ -28,7 +28,7 @@ class FixedPoint {
   double to_double(int odd_bits) const;
 
   /// Each stands for 32 bits; its spare bits gather carries.
-  std::array<std::int64_t, 22> limbs_{};
+  std::array<std::int64_t, 24> limbs_{};
 };
 
 }  // namespace mxv::reference::detail

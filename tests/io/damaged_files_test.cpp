@@ -72,6 +72,25 @@ TEST(DamagedFiles, ACompressedMemberIsCheckedAgainstItsDirectory) {
   EXPECT_REFUSED(read_all(huge), "cannot hold");
 }
 
+TEST(DamagedFiles, ReadingAnyPartOfAStoredMemberTestsItsChecksum) {
+  for (const char* name : {"values.npz", "values.pt", "values_compressed.npz"}) {
+    std::string content = read_text(sample(name));
+    const auto read_first_bytes = [&] {
+      for (const TensorEntry& entry : read_tensor_file(Bytes{std::as_bytes(std::span(content))}).entries)
+        entry.data.storage().head(1);
+    };
+    const auto set_checksums = [&](char byte) {
+      for (std::size_t at = 0; (at = content.find("PK\1\2", at + 1)) != std::string::npos;)
+        content.replace(at + 16, 4, 4, byte);
+    };
+    read_first_bytes();
+    set_checksums(1);
+    EXPECT_REFUSED(read_first_bytes(), "checksum of") << name;
+    set_checksums(0);
+    EXPECT_NO_THROW(read_first_bytes()) << name;
+  }
+}
+
 TEST(DamagedFiles, AStrideCannotReachPastTheStorage) {
   const std::vector<std::uint8_t> storage(16);
   const Bytes bytes{std::as_bytes(std::span(storage))};

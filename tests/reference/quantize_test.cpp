@@ -42,6 +42,16 @@ TEST(Quantize, GivesTheValuesFromBugReports) {
   EXPECT_EQ(quantize_one({0x1p-126F}).view().code(0, 0), 4);
 }
 
+TEST(Quantize, AitersHipQuantiserStartsAmaxAboveZero) {
+  for (const char* name : {"aiter_hip_2026_03", "aiter_hip_2026_08"}) {
+    EXPECT_EQ(quantize_one({}, name).scale(0, 0), 92);
+    EXPECT_EQ(quantize_one({0x1p-36F}, name).view().code(0, 0), 1);
+    EXPECT_EQ(quantize_one({5}, name), quantize_one({5}));
+  }
+  EXPECT_EQ(quantize_one({6}, "aiter_hip_2026_03").scale(0, 0), 128);
+  EXPECT_EQ(quantize_one({6}, "aiter_hip_2026_08").scale(0, 0), 127);
+}
+
 TEST(Quantize, ANonFiniteBlockIsNanUnderEveryConvention) {
   for (const Convention& convention : conventions()) {
     for (const float special : {NAN, -NAN, HUGE_VALF, -HUGE_VALF}) {

@@ -13,11 +13,13 @@ using Entries = std::vector<TensorEntry>;
 
 Entries read_safetensors(const Source& file);
 Entries read_gguf(const Source& file);
-TensorEntry read_npy(const Source& file, const std::string& name);
+/// The header is taken from `head`, which starts as `file` does.
+TensorEntry read_npy(const Source& head, const Source& file, const std::string& name);
 
 struct ZipMember {
   std::string name;
-  Source content;
+  Source content;    ///< The first read of any part checks the whole against its checksum.
+  Source unchecked;  ///< The same bytes, for listing a file without reading all of it.
 };
 
 std::vector<ZipMember> read_zip(const Source& file);

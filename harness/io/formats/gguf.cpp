@@ -61,8 +61,8 @@ std::size_t read_metadata(Cursor& cursor, std::size_t count) {
       skip_values(cursor, type, 1, 0);
     }
   }
-  if (!std::has_single_bit(alignment))
-    throw InputError(fmt::format("its alignment, {}, is not a power of two", alignment));
+  if (alignment == 0 || alignment % 8 != 0)
+    throw InputError(fmt::format("its alignment, {}, is not a multiple of 8", alignment));
   return alignment;
 }
 

@@ -47,8 +47,8 @@ Source byte_swapped(const Source& source, std::size_t width) {
 
 }  // namespace
 
-TensorEntry read_npy(const Source& file, const std::string& name) {
-  Cursor cursor(file);
+TensorEntry read_npy(const Source& head, const Source& file, const std::string& name) {
+  Cursor cursor(head);
   if (cursor.take(kMagic.size()) != kMagic) throw InputError("it is not a .npy file");
   const int version = cursor.read<std::uint8_t>();
   cursor.skip(1);
@@ -81,7 +81,13 @@ Entries read_npz(const std::vector<ZipMember>& members) {
   for (const ZipMember& member : members) {
     if (!member.name.ends_with(kEnding) || member.name.starts_with("__MACOSX/")) continue;
     const std::string name = member.name.substr(0, member.name.size() - kEnding.size());
-    entries.push_back(about(printable_name(member.name), [&] { return read_npy(member.content, name); }));
+    try {
+      entries.push_back(
+          about(printable_name(member.name), [&] { return read_npy(member.unchecked, member.content, name); }));
+    } catch (const InputError&) {
+      member.content.head(1);  // A wrong checksum is the better reason.
+      throw;
+    }
   }
   if (entries.empty() && !members.empty()) throw InputError("it is a zip file, but neither .npz nor from torch.save");
   return entries;

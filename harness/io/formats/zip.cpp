@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 
 #include "io/context.hpp"
 #include "io/formats/cursor.hpp"
 #include "io/formats/formats.hpp"
+#include "support/memory.hpp"
 
 namespace mxv::io {
 namespace {
@@ -56,23 +58,21 @@ class Inflater {
       if (status != Z_OK && (status != Z_STREAM_END || stream_.avail_out > 0))
         throw InputError("its compressed data is damaged");
     }
-    checksum_ = crc32(checksum_, reinterpret_cast<const Bytef*>(output_.data()), wanted);
     return std::span(output_).first(wanted);
   }
-  uint32_t checksum() const { return checksum_; }
 
  private:
   Cursor input_;
   z_stream stream_{};
   std::array<std::byte, 1 << 16> output_;
-  uint32_t checksum_ = 0;
 };
 
 /// Keeps only the range that is asked for, and grows as data really arrives, whatever size was claimed.
-Source inflated(const Source& compressed, std::size_t total, uint32_t checksum) {
+Source inflated(const Source& compressed, std::size_t total) {
   if (total / kMostExpansion > compressed.size())
     throw InputError(fmt::format("{} compressed bytes cannot hold {}", compressed.size(), total));
   return {total, [=](std::size_t offset, std::size_t size) {
+            require_memory(static_cast<double>(size), "decompressing it");
             Inflater inflater(compressed);
             for (std::size_t skipped = 0; skipped < offset;) skipped += inflater.next(offset - skipped).size();
             std::vector<std::byte> bytes;
@@ -82,8 +82,35 @@ Source inflated(const Source& compressed, std::size_t total, uint32_t checksum) 
                 bytes.reserve(std::min(size, 4 * bytes.size() + piece.size()));
               bytes.insert(bytes.end(), piece.begin(), piece.end());
             }
-            if (offset + size == total && inflater.checksum() != checksum) throw InputError("its checksum is wrong");
             return Bytes::owning(std::move(bytes));
+          }};
+}
+
+uint32_t with_piece(uint32_t checksum, std::span<const std::byte> piece) {
+  return crc32_z(checksum, reinterpret_cast<const Bytef*>(piece.data()), piece.size());
+}
+
+/// Holds only a piece of the member in memory at a time.
+uint32_t checksum_of(const Source& stored, uint16_t method, std::size_t size) {
+  constexpr std::size_t kPiece = 1 << 22;
+  uint32_t checksum = 0;
+  std::optional<Inflater> inflater;
+  if (method == kDeflated) inflater.emplace(stored);
+  for (std::size_t done = 0; done < size;) {
+    const Bytes piece = inflater ? Bytes{inflater->next(size - done)} : stored.from(done).head(kPiece);
+    checksum = with_piece(checksum, piece.span);
+    done += piece.span.size();
+  }
+  return checksum;
+}
+
+/// The same bytes, but no part of them is read until `check` has returned once.
+Source checked_first(const Source& content, std::function<void()> check) {
+  const auto passed = std::make_shared<std::atomic<bool>>();
+  return {content.size(), [content, check = std::move(check), passed](std::size_t offset, std::size_t size) {
+            if (!*passed) check();
+            *passed = true;
+            return content.read(offset, size);
           }};
 }
 
@@ -160,11 +187,16 @@ ZipMember read_member(Cursor& directory, const Source& file) {
     local.skip(local_name_size + local.read<uint16_t>());
     const Source stored = file.part(offset + local.position(), stored_size);
     if (encrypted) throw InputError("it is encrypted");
-    if (method == kDeflated) return {name, inflated(stored, size, checksum)};
-    if (method != kStored)
+    if (method != kStored && method != kDeflated)
       throw InputError(fmt::format("it is compressed by zip method {}; we read only deflate", method));
-    if (size != stored_size) throw InputError("its two sizes disagree");
-    return {name, stored};
+    if (method == kStored && size != stored_size) throw InputError("its two sizes disagree");
+    const Source content = method == kStored ? stored : inflated(stored, size);
+    const auto check = [=] {
+      // torch.save writes 0 when it is told to compute no checksums.
+      if (checksum != 0 && checksum_of(stored, method, size) != checksum)
+        throw InputError(fmt::format("it is damaged: the checksum of {} is wrong", printable_name(name)));
+    };
+    return {name, checked_first(content, check), content};
   });
 }
 
@@ -196,7 +228,7 @@ Pieces encode_zip(const std::vector<std::pair<std::string, Pieces>>& members) {
     uint32_t checksum = 0;
     std::size_t size = 0;
     for (const Bytes& piece : content) {
-      if (!piece.span.empty()) checksum = crc32_z(checksum, piece.u8().data(), piece.span.size());
+      if (!piece.span.empty()) checksum = with_piece(checksum, piece.span);
       size += piece.span.size();
     }
     const std::string fields = little_endian(kVersion, kUtf8Names, kStored, kStartOf1980, checksum, in_32_bits(size),

@@ -1,0 +1,193 @@
+// The exact GEMM of any formats. Every product is exact in double, so E comes from one GEMM in double, and is itself
+// exact unless the terms span more than 53 bits. S only sets the width of the interval, so for a 16-bit output it comes
+// from a GEMM in float, at half the cost. Both errors are bounded. An output whose rounded ends they could change is
+// done again, first with S in double, and then, if it is still in doubt, by the definition.
+
+#include <atomic>
+
+#include "reference/detail/gemm_methods.hpp"
+#include "reference/detail/integer_codes.hpp"
+#include "reference/detail/split_rows.hpp"
+#include "support/cpu_path.hpp"
+#include "support/threads.hpp"
+
+namespace mxv::reference::detail {
+namespace {
+
+constexpr int kDoubleBits = 53;
+
+struct Work {
+  QuantizedView a_codes;
+  QuantizedView b_codes;
+  SplitRows a;
+  SplitRows b;
+  Epilogue epilogue;
+  GemmOptions options;
+  std::vector<double> bias;         ///< Zeros if there is none.
+  std::vector<int> bias_exponents;  ///< Of the lowest set bits.
+};
+
+int lowest_bit_of(double x) {
+  if (x == 0 || !std::isfinite(x)) return kZeroExponent;
+  return exponent_of(x) - 52 + std::countr_zero(std::bit_cast<std::uint64_t>(x) | std::uint64_t{1} << 52);
+}
+
+/// Whether some product of an output is not a multiple of 2^exponent.
+bool has_finer_product(const Work& work, std::size_t row, std::size_t col, int exponent) {
+  const std::int16_t* a = &work.a.exponents(row, 0);
+  const std::int16_t* b = &work.b.exponents(col, 0);
+  const auto limit = static_cast<std::int16_t>(exponent);
+  const std::size_t k = work.a.exponents.cols();
+  // Short stretches come first, since in most data a finer product is among the first few.
+  for (std::size_t first = 0, end = 0; first < k; first = end) {
+    end = std::min(k, 4 * first + 4 * kBlockSize);
+    std::int16_t least = limit;
+#pragma GCC unroll 1
+    for (std::size_t i = first; i < end; ++i) least = std::min(least, static_cast<std::int16_t>(a[i] + b[i]));
+    if (least < limit) return true;
+  }
+  return false;
+}
+
+/// One output's S, without the bias, added in double.
+double magnitude_in_double(const Work& work, std::size_t row, std::size_t col) {
+  std::array<double, kBlockSize> lanes{};
+  for (std::size_t first = 0; first < work.a.integers.cols(); first += kBlockSize) {
+    for (std::size_t i = 0; i < kBlockSize; ++i) {
+      lanes[i] += std::abs(work.a.integers(row, first + i) * work.b.integers(col, first + i)) *
+                  power_of_two(work.a.exponents(row, first + i) + work.b.exponents(col, first + i));
+    }
+  }
+  double sum = 0;
+  for (const double lane : lanes) sum += lane;
+  return sum;
+}
+
+/// E and S as they were added, with bounds on their errors, and d = relative * S + absolute.
+struct Estimate {
+  double sum;
+  double sum_error;
+  double magnitude;
+  double magnitude_error;
+  double relative;
+  double absolute;
+};
+
+/// Returns whether the interval is certain.
+[[gnu::always_inline]] inline bool round_ends(const Estimate& estimate, const ElementFormat& output, float& nearest,
+                                              float& lowest, float& highest) {
+  const auto [sum, sum_error, magnitude, magnitude_error, relative, absolute] = estimate;
+  const double error = relative * magnitude + absolute;
+  const double reach = magnitude + error;
+  const double margin = sum_error + relative * magnitude_error + (error == 0 ? 0 : (std::abs(sum) + error) * 0x1p-50);
+  const auto bits = [](float x) { return std::bit_cast<std::uint32_t>(x); };
+  nearest = round_to(output, sum - sum_error);
+  lowest = round_to(output, sum - error - margin);
+  highest = round_to(output, sum + error - margin);
+  return ((bits(nearest) ^ bits(round_to(output, sum + sum_error))) |
+          (bits(lowest) ^ bits(round_to(output, sum - error + margin))) |
+          (bits(highest) ^ bits(round_to(output, sum + error + margin))) | (reach < 0x1p127 ? 0 : 1)) == 0;
+}
+
+/// One row of a patch. `magnitude_error` is relative.
+void store_row(const Work& work, std::size_t row, Patch patch, const double* sums, const double* magnitudes,
+               double magnitude_error, Product<float>& product) {
+  const std::size_t k = work.a.integers.cols();
+  const auto terms = static_cast<double>(k + (work.epilogue.bias.empty() ? 0 : 1));
+  const std::size_t roundings = kRun + k / kBlockSize;
+  const SplitRows::Row& a = work.a.rows[row];
+  const ElementFormat output = *work.epilogue.output;
+  std::array<Estimate, kPatchCols> estimates;
+  for (std::size_t i = 0; i < patch.cols; ++i) {
+    const std::size_t col = patch.first_col + i;
+    const double unit = power_of_two(a.most + work.b.rows[col].most);
+    const double magnitude = magnitudes[i] * unit + std::abs(work.bias[col]);
+    // Our S is exact until it reaches 2^24 q, and never falls back, so it is below that just when the true S is.
+    const int above = exponent_of(magnitude) + 1;
+    const int needed = std::max(above - kFloatBits, kLeastFloatExponent);
+    const int assured = std::min(a.least + work.b.rows[col].least, work.bias_exponents[col]);
+    const bool in_float =
+        assured >= needed || (work.bias_exponents[col] >= needed && !has_finer_product(work, row, col, needed));
+    const bool in_double = in_float || assured > above - kDoubleBits;
+    const double rounding = in_double ? 0 : magnitude * static_cast<double>(roundings) * 0x1p-52;
+    estimates[i] = {sums[i] * unit + work.bias[col],
+                    rounding,
+                    magnitude,
+                    in_float ? 0 : rounding + magnitude * magnitude_error,
+                    (in_float ? 0 : terms * 0x1p-23) + work.options.bf16_partials * 0x1p-8,
+                    in_float ? 0 : terms * 0x1p-126};
+  }
+  std::array<float, kPatchCols> nearest, lowest, highest;
+  std::array<std::uint32_t, kPatchCols> certain;
+  for (std::size_t i = 0; i < patch.cols; ++i)
+    certain[i] = round_ends(estimates[i], output, nearest[i], lowest[i], highest[i]) ? 1 : 0;
+
+  for (std::size_t i = 0; i < patch.cols; ++i) {
+    const std::size_t col = patch.first_col + i;
+    const SplitRows::Row& b = work.b.rows[col];
+    Estimate& estimate = estimates[i];
+    if (certain[i] == 0 && magnitude_error != 0) {
+      estimate.magnitude = magnitude_in_double(work, row, col) + std::abs(work.bias[col]);
+      estimate.magnitude_error = estimate.sum_error;
+      certain[i] = round_ends(estimate, output, nearest[i], lowest[i], highest[i]) ? 1 : 0;
+    }
+    const bool no_error = estimate.relative * estimate.magnitude + estimate.absolute == 0;
+    product.demand(row, col) = no_error ? Demand::exact : Demand::bounded;
+    if (work.options.keep_sums) {
+      product.sums(row, col) = {estimate.sum, estimate.magnitude,
+                                std::fma(estimate.relative, estimate.magnitude, estimate.absolute)};
+      if (estimate.sum_error != 0) certain[i] = 0;
+    }
+    if (certain[i] != 0 && !(a.has_nan || b.has_nan || a.has_infinity || b.has_infinity)) continue;
+    const auto [allowed, exact_sums] =
+        a.has_nan || b.has_nan
+            ? kNanBounds
+            : element_bounds(work.a_codes, work.b_codes, row, col, work.epilogue, work.options.bf16_partials);
+    nearest[i] = allowed.nearest;
+    lowest[i] = allowed.lowest;
+    highest[i] = allowed.highest;
+    product.demand(row, col) = allowed.demand;
+    if (work.options.keep_sums) product.sums(row, col) = exact_sums;
+  }
+  std::copy_n(nearest.begin(), patch.cols, &product.nearest(row, patch.first_col));
+  std::copy_n(lowest.begin(), patch.cols, &product.lowest(row, patch.first_col));
+  std::copy_n(highest.begin(), patch.cols, &product.highest(row, patch.first_col));
+}
+
+void multiply_patch(const Work& work, Patch patch, Product<float>& product) {
+  // The ends of an f32 interval are too fine for an S in float: nearly all would be in doubt.
+  const bool float_will_do = work.epilogue.output->bits() == 16 && !work.options.keep_sums &&
+                             work.a.widest + work.b.widest <= -kLeastFloatExponent;
+  const Matrix<double> sums = add_products<double>(work.a, work.b, patch, false);
+  const Matrix<double> magnitudes =
+      (float_will_do ? add_products<float> : add_products<double>)(work.a, work.b, patch, true);
+  for (std::size_t i = 0; i < patch.rows; ++i) {
+    PerCpuPath<store_row>::select()(work, patch.first_row + i, patch, &sums(i, 0), &magnitudes(i, 0),
+                                    float_will_do ? (kRun + 1) * 0x1p-24 : 0, product);
+  }
+}
+
+}  // namespace
+
+void multiply_any_formats(QuantizedView a, QuantizedView b, const Epilogue& epilogue, const GemmOptions& options,
+                          Product<float>& product) {
+  Work work{a, b, {a, options.threads}, {b, options.threads}, epilogue, options, std::vector<double>(b.rows())};
+  std::ranges::copy(epilogue.bias, work.bias.begin());
+  for (const double bias : work.bias) work.bias_exponents.push_back(lowest_bit_of(bias));
+
+  const std::size_t across = (b.rows() + kPatchCols - 1) / kPatchCols;
+  const std::size_t patches = (a.rows() + kPatchRows - 1) / kPatchRows * across;
+  std::atomic<std::size_t> next = 0;
+  run_on_threads(std::min<std::size_t>(options.threads != 0 ? options.threads : usable_cores(), patches),
+                 [&](unsigned /*thread*/) {
+                   for (std::size_t index = next++; index < patches; index = next++) {
+                     const std::size_t row = index / across * kPatchRows;
+                     const std::size_t col = index % across * kPatchCols;
+                     multiply_patch(
+                         work, {row, std::min(kPatchRows, a.rows() - row), col, std::min(kPatchCols, b.rows() - col)},
+                         product);
+                   }
+                 });
+}
+
+}  // namespace mxv::reference::detail
