@@ -114,7 +114,7 @@ T saturate(i64 value) {
 
 inline u32 low_bits(u32 count) { return (1U << (count & 31)) - 1; }
 
-/// `kWidth` bits from `offset` on, extended as T is.
+/// `width` bits from `offset` on, extended as T is.
 template <class T>
 T extract_field(T value, u32 offset, u32 width) {
   using Bits = std::make_unsigned_t<T>;

@@ -25,7 +25,7 @@ class Text {
 
   /// The next operand, with neg, abs and sext.
   Operand operand(Type type = Type::b32);
-  /// The next operand, which must be `kCount` vector registers; any number of them if `kCount` is 0.
+  /// The next operand, which must be `count` vector registers; any number of them if `count` is 0.
   Operand vector(unsigned count = 0);
   /// Likewise, or nothing where the text says `off`.
   Operand vector_or_off();

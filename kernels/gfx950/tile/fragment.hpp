@@ -9,7 +9,7 @@
 #define MXV_INLINE __device__ inline __attribute__((always_inline))
 
 // Room for two waves on a SIMD also keeps the accumulators out of the AGPRs, which would cost copies in the main loop.
-#define MXV_KERNEL(waves) __global__ __launch_bounds__((waves) * wave_size, 2)
+#define MXV_KERNEL(waves) __global__ __launch_bounds__((waves) * kWaveSize, 2)
 
 namespace mxv::gfx950 {
 
