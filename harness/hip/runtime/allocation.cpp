@@ -5,6 +5,7 @@
 #include "hip/runtime/mi355x.hpp"
 #include "hip/runtime/runtime.hpp"
 
+using namespace mxv;
 using namespace mxv::hip;
 
 namespace {

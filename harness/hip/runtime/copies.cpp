@@ -4,6 +4,7 @@
 
 #include "hip/runtime/modules.hpp"
 
+using namespace mxv;
 using namespace mxv::hip;
 
 namespace {

@@ -108,6 +108,7 @@ void launch(Runtime& runtime, Function function, const Configuration& with, void
 }  // namespace
 }  // namespace mxv::hip
 
+using namespace mxv;
 using namespace mxv::hip;
 
 hipError_t __hipPushCallConfiguration(dim3 grid, dim3 block, std::size_t lds_bytes, hipStream_t stream) {

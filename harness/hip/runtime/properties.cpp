@@ -8,6 +8,7 @@
 #include "hip/runtime/mi355x.hpp"
 #include "hip/runtime/modules.hpp"
 
+using namespace mxv;
 using namespace mxv::hip;
 
 namespace {

@@ -171,9 +171,9 @@ hiprtcResult hiprtcCompileProgram(hiprtcProgram program, int option_count, const
   }
   // Programs often fall back on other code, so this alone is no error.
   mxv::hip::call([&](mxv::hip::Runtime& runtime) {
-    runtime.add_finding("build-failed",
+    runtime.add_finding(mxv::FindingKind::build_failed,
                         fmt::format("hipRTC cannot compile {}: {}", program->name, first_error(program->log)),
-                        Severity::warning);
+                        mxv::Severity::warning);
   });
   return HIPRTC_ERROR_COMPILATION;
 }
