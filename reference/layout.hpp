@@ -46,6 +46,7 @@ enum class StoredShape {
   matrix,          ///< [R, C]
   stacked_matrix,  ///< [experts * R, C]
   bands,           ///< [R/32, 32 C]
+  half_bands,      ///< [R/16, 16 C]
   batched_bands,   ///< [experts, R/32, 32 C], even for one expert
   flat,            ///< [R C]
   tiles,           ///< [experts, R/128, C/4, 2, 256], even for one expert

@@ -34,6 +34,12 @@ std::string reshape_and_permute(std::size_t experts, const Numbers& sizes, Numbe
   return call("reshape", after_experts(experts, sizes)) + call("permute", order);
 }
 
+/// How many rows the producer folds into one, or 0.
+std::size_t band_rows(const Layout& layout) {
+  if (layout.stored == StoredShape::half_bands) return kBandRows / 2;
+  return layout.stored == StoredShape::bands || layout.stored == StoredShape::batched_bands ? kBandRows : 0;
+}
+
 }  // namespace
 
 std::vector<std::size_t> LayoutMap::stored_shape(bool expert_axis) const {
@@ -50,7 +56,8 @@ std::vector<std::size_t> LayoutMap::stored_shape(bool expert_axis) const {
       shape = {rows, cols};
       break;
     case StoredShape::bands:
-      shape = {rows / kBandRows, cols * kBandRows};
+    case StoredShape::half_bands:
+      shape = {rows / band_rows(layout_), cols * band_rows(layout_)};
       break;
     case StoredShape::flat:
       shape = {rows * cols};
@@ -69,9 +76,9 @@ std::optional<Extent> padded_extent_of(const Layout& layout, std::span<const std
   if (layout.stored == StoredShape::tiles) {
     if (own[2] != 2 || own[3] != 256) return std::nullopt;
     extent = {own[0] * kTileRows, own[1] * kTileCols, extent.experts};
-  } else if (layout.stored == StoredShape::bands || layout.stored == StoredShape::batched_bands) {
-    if (own[1] % kBandRows != 0) return std::nullopt;
-    extent = {own[0] * kBandRows, own[1] / kBandRows, extent.experts};
+  } else if (const std::size_t band = band_rows(layout); band != 0) {
+    if (own[1] % band != 0) return std::nullopt;
+    extent = {own[0] * band, own[1] / band, extent.experts};
   }
   if (extent.rows % layout.rows.multiple != 0 || extent.cols % layout.cols.multiple != 0) return std::nullopt;
   return extent;

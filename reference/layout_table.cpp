@@ -43,6 +43,14 @@ std::vector<Layout> make_layouts() {
      {0, 2, 5, 1, 4, 6, 3}, 0, bands, "huggingface/kernels-community 40d4194f48b6 HopperMXScaleLayout(num_warps=4)"},
     {"triton_kernels_hopper_w8", scale, padded_to(256, {kRest, 2, 8, 2, 8}), padded_to(2, {kRest, 2}),
      {0, 2, 5, 1, 4, 6, 3}, 0, bands, "huggingface/kernels-community 40d4194f48b6 HopperMXScaleLayout(num_warps=8)"},
+    {"aiter_gfx1250_n32k4", scale, multiple_of(32, {kRest, 32}), multiple_of(4, {kRest, 4}),
+     {0, 2, 1, 3}, kNone, bands, "ROCm/aiter e4048607a535 shuffle_scale_n32k4, shuffle_scale_f4"},
+    {"aiter_gfx1250_n32k4_gate_up", scale, multiple_of(32, {2, kRest, 16}), multiple_of(4, {kRest, 4}),
+     {1, 3, 2, 0, 4}, kNone, bands, "ROCm/aiter e4048607a535 shuffle_scale_n32k4(is_guinterleave=True, gate_up=True)"},
+    {"aiter_gfx1250_n16k4", scale, multiple_of(16, {kRest, 16}), multiple_of(4, {kRest, 4}),
+     {0, 2, 1, 3}, kNone, half_bands, "ROCm/aiter e4048607a535 shuffle_scale_gemm(arch=gfx1250)"},
+    {"aiter_gfx1250_n32k8", scale, multiple_of(32, {kRest, 32}), multiple_of(8, {kRest, 8}),
+     {0, 2, 1, 3}, kNone, bands, "ROCm/aiter e4048607a535 shuffle_scale_moe(arch=gfx1250), on the transposed scales"},
     {"aiter_weight_16x16", weight, multiple_of(16, {kRest, 16}), multiple_of(32, {kRest, 16}),
      {0, 2, 1, 3}, kNone, matrix, "ROCm/aiter 2c6ef6e16d3d shuffle_weight(layout=(16, 16))"},
     {"aiter_weight_32x16", weight, multiple_of(32, {kRest, 32}), multiple_of(32, {kRest, 16}),
@@ -53,6 +61,8 @@ std::vector<Layout> make_layouts() {
      {0, 2, 1, 3}, kNone, matrix, "ROCm/aiter 2c6ef6e16d3d shuffle_weight_a16w4(NLane=16, gate_up=False)"},
     {"aiter_a16w4_weight_gate_up", weight, multiple_of(32, {2, kRest, 16}), multiple_of(64, {kRest, 16}),
      {1, 0, 3, 2, 4}, kNone, matrix, "ROCm/aiter 2c6ef6e16d3d shuffle_weight_a16w4(NLane=16, gate_up=True)"},
+    {"aiter_gfx1250_weight_gate_up", weight, multiple_of(16, {2, kRest, 8}), multiple_of(32, {kRest, 16}),
+     {1, 3, 2, 0, 4}, kNone, matrix, "ROCm/aiter e4048607a535 moe_shuffle_weight(is_guinterleave=True, gate_up=True)"},
   };
   // clang-format on
 }

@@ -8,7 +8,7 @@
 namespace mxv::check {
 namespace {
 
-using diagnose::StoredMxfp4;
+using diagnose::StoredMatrix;
 using fixtures::Problem;
 using reference::Bf16;
 using reference::Matrix;
@@ -29,8 +29,8 @@ Matrix<Bf16> rounded(MatrixView<float> floats) {
   return values;
 }
 
-StoredMxfp4 stored(const Matrix<std::uint8_t>& data, const Matrix<std::uint8_t>& scale, std::size_t rows,
-                   const fixtures::Recipe& recipe, std::string_view data_layout) {
+StoredMatrix stored(const Matrix<std::uint8_t>& data, const Matrix<std::uint8_t>& scale, std::size_t rows,
+                    const fixtures::Recipe& recipe, std::string_view data_layout) {
   return {rows,
           recipe.shape.k,
           {data.flat().begin(), data.flat().end()},
@@ -80,7 +80,7 @@ diagnose::Diagnosis diagnose_quantizer(Session& session, const Evidence& evidenc
   const auto quantized = [&](const std::vector<Output>& outputs) {
     return stored(outputs[0].bytes, outputs[1].bytes, recipe.shape.m, recipe, reference::kRowMajor);
   };
-  const auto rerun = [&](MatrixView<float> probe) -> std::optional<StoredMxfp4> {
+  const auto rerun = [&](MatrixView<float> probe) -> std::optional<StoredMatrix> {
     const CallResult result = session.run(Entry::quant, fixtures::make_problem(recipe, rounded(probe), problem.b_q));
     if (result.outputs.empty()) return std::nullopt;
     return quantized(result.outputs);

@@ -7,6 +7,8 @@
 #include "cli/tensor_options.hpp"
 #include "diagnose/json.hpp"
 #include "diagnose/page.hpp"
+#include "io/comparable.hpp"
+#include "io/forms.hpp"
 #include "io/locate.hpp"
 #include "support/atomic_file.hpp"
 #include "support/error.hpp"
@@ -14,9 +16,14 @@
 namespace mxv::cli {
 namespace {
 
-using diagnose::StoredMxfp4;
-using reference::Bf16;
+using diagnose::StoredMatrix;
+
 using reference::Matrix;
+
+/// Where a part of a tensor gives no cause, the rest is searched if it is no larger than this.
+constexpr std::size_t kMostBytesSearched = std::size_t{1} << 30;
+constexpr const char* kTooLargeToSearch =
+    "The rest of the tensor is too large to search for another expert or other rows.";
 
 /// Prints a diagnosis, and writes the files that were asked for.
 struct Reports {
@@ -68,16 +75,16 @@ std::string describe(const char* role, const std::string& text, const io::Operan
   return fmt::format("{:9}{}: {} {}", role, text, io::to_string(operand.shape), name_of(operand.dtype));
 }
 
-std::string describe(const char* role, const std::string& text, const StoredMxfp4& matrix) {
-  return fmt::format("{:9}{}: {}x{} MXFP4, codes taken as {} and scales as {}", role, text, matrix.rows, matrix.k,
-                     matrix.data_layout->name, matrix.scale_layout->name);
+std::string describe(const char* role, const std::string& text, const StoredMatrix& matrix) {
+  return fmt::format("{:9}{}: {}x{} {}, codes taken as {} and scales as {}", role, text, matrix.rows, matrix.k,
+                     matrix.format->name, matrix.data_layout->name, matrix.scale_layout->name);
 }
 
 std::vector<std::uint8_t> copy_of(const io::Bytes& bytes) { return {bytes.u8().begin(), bytes.u8().end()}; }
 
-StoredMxfp4 as_stored(const io::Mxfp4Operand& operand, const Mxfp4Options& options) {
-  StoredMxfp4 stored = diagnose::store(operand.matrix, reference::find_layout(options.weight_layout),
-                                       reference::find_layout(options.scale_layout));
+StoredMatrix as_stored(const io::QuantizedOperand& operand, const QuantizedOptions& options) {
+  StoredMatrix stored = diagnose::store(operand.matrix, reference::find_layout(options.weight_layout),
+                                        reference::find_layout(options.scale_layout));
   // Only the file knows what the padding held.
   if (operand.stored_scale.span.size() == stored.scale.size()) stored.scale = copy_of(operand.stored_scale);
   return stored;
@@ -100,6 +107,17 @@ void note_strides(const io::TensorSpec& spec, diagnose::Diagnosis& diagnosis) {
       "you call .contiguous() first.");
 }
 
+void search_whole_tensor(const io::TensorSpec& spec, io::Operand actual, diagnose::LayoutDiagnosis& diagnosis) {
+  const io::Location location = io::locate(spec.text, spec.raw);
+  const io::TensorEntry* entry = location.file.find(location.name);
+  if (entry != nullptr && entry->data.storage().size() > kMostBytesSearched)
+    return diagnosis.notes.push_back(kTooLargeToSearch);
+  io::Operand whole = io::read_elements(spec, "expected");
+  io::make_comparable(whole, actual);
+  search_other_parts(whole.bytes.u8(), io::extent_of(whole.shape), actual.bytes.u8(), actual.shape,
+                     io::size_of(whole.dtype), diagnosis);
+}
+
 Action define_layout(CLI::App& parser) {
   struct Arguments {
     std::string expected;
@@ -108,46 +126,61 @@ Action define_layout(CLI::App& parser) {
     Reports reports;
   };
   const auto arguments = std::make_shared<Arguments>();
-  parser.add_option("--expected", arguments->expected, "The row-major bytes; --expert and --rows choose a part")
+  parser
+      .add_option("--expected", arguments->expected,
+                  "The row-major tensor, of any type; --expert and --rows choose a part")
       ->required();
   parser.add_option("--actual", arguments->actual, "What was made of them, in any shape")->required();
   arguments->tensors.add_to(parser);
   arguments->reports.add_to(parser);
   return [arguments] {
     const auto& [expected_name, actual_name, tensors, reports] = *arguments;
-    const io::Operand expected = reports.guard(io::read_bytes(tensors.part(expected_name), "expected"));
-    const io::Operand actual = reports.guard(io::read_bytes(same_expert(tensors, actual_name, "actual"), "actual"));
-    diagnose::LayoutDiagnosis diagnosis =
-        diagnose::diagnose_layout(expected.bytes.u8(), io::extent_of(expected.shape), actual.bytes.u8(), actual.shape);
+    io::Operand expected = reports.guard(io::read_elements(tensors.part(expected_name), "expected"));
+    io::Operand actual = reports.guard(io::read_elements(same_expert(tensors, actual_name, "actual"), "actual"));
+    const std::string description =
+        describe("expected", expected_name, expected) + '\n' + describe("actual", actual_name, actual);
+    const bool by_value = io::make_comparable(expected, actual);
+    const std::size_t size = io::size_of(expected.dtype);
+    diagnose::LayoutDiagnosis diagnosis = diagnose::diagnose_layout(expected.bytes.u8(), io::extent_of(expected.shape),
+                                                                    actual.bytes.u8(), actual.shape, size);
+    if (!diagnosis.as_expected && diagnosis.causes.empty() && (tensors.expert || !tensors.rows.empty()))
+      search_whole_tensor(tensors.whole(expected_name), actual, diagnosis);
+    if (by_value) diagnosis.notes.emplace_back("The types differ, so values were compared, and not bytes.");
     note_strides(tensors.whole(actual_name), diagnosis);
-    return reports.deliver(
-        diagnosis, "layout",
-        describe("expected", expected_name, expected) + '\n' + describe("actual", actual_name, actual));
+    return reports.deliver(diagnosis, "layout", description);
   };
 }
 
 /// Scales that do not have the size of their layout are something to diagnose, not an error.
-StoredMxfp4 read_quantizer_output(const Mxfp4Options& options, const TensorOptions& tensors, const Matrix<float>& x,
-                                  const Reports& reports) {
-  io::Mxfp4Spec spec = options.spec(tensors);
+StoredMatrix read_quantizer_output(const QuantizedOptions& options, const TensorOptions& tensors,
+                                   const Matrix<float>& x, const Reports& reports) {
+  io::QuantizedSpec spec = options.spec(tensors);
   spec.k = x.cols();
   try {
-    return as_stored(reports.guard(io::read_mxfp4(spec)), options);
-  } catch (const InputError& error) {
-    if (options.scale.empty() || std::string_view(error.what()).find("it is NVFP4") != std::string_view::npos) throw;
+    return as_stored(reports.guard(io::read_quantized(spec)), options);
+  } catch (const InputError&) {
+    if (options.scale.empty()) throw;
+    const io::Location codes = io::locate(options.data, spec.data.raw);
+    if (!codes.name.empty() && codes.file.find(codes.name) == nullptr) throw;
+    const io::Location scales = io::locate(options.scale, spec.data.raw);
+    if (io::nvfp4_evidence(codes.file, codes.entry("data"), &scales.entry("scale"))) throw;
+    const reference::ElementFormat* format = &io::format_of(codes.entry("data"), spec.format);
+    StoredMatrix stored{x.rows(),
+                        x.cols(),
+                        copy_of(reports.guard(io::read_bytes(spec.data, "data")).bytes),
+                        copy_of(reports.guard(io::read_bytes(tensors.part(options.scale), "scale")).bytes),
+                        &reference::find_layout(options.weight_layout),
+                        &reference::find_layout(options.scale_layout),
+                        format};
+    if (stored.data.size() != format->bytes_for(x.size())) throw;
+    return stored;
   }
-  return {x.rows(),
-          x.cols(),
-          copy_of(reports.guard(io::read_bytes(tensors.part(options.data), "data")).bytes),
-          copy_of(reports.guard(io::read_bytes(tensors.part(options.scale), "scale")).bytes),
-          &reference::find_layout(options.weight_layout),
-          &reference::find_layout(options.scale_layout)};
 }
 
 Action define_quant(CLI::App& parser) {
   struct Arguments {
     std::string input;
-    Mxfp4Options output;
+    QuantizedOptions output;
     std::string convention;
     TensorOptions tensors;
     Reports reports;
@@ -163,60 +196,110 @@ Action define_quant(CLI::App& parser) {
     const reference::Convention& convention = reference::find_convention(convention_name);
     const io::Operand input = reports.guard(io::read_values(tensors.part(input_name), "x"));
     const Matrix<float> x = io::to_floats(input);
-    const StoredMxfp4 output = read_quantizer_output(output_options, tensors, x, reports);
+    const StoredMatrix output = read_quantizer_output(output_options, tensors, x, reports);
     return reports.deliver(
         diagnose::diagnose_quant(x, output, convention), "quant",
         describe("input", input_name, input) + '\n' + describe("output", output_options.data, output));
   };
 }
 
+/// The narrowest type that holds every value of `c`. People widen an output before they save it.
+const reference::ElementFormat& narrowest_type(const io::Operand& stored, const Matrix<float>& c) {
+  const auto holds_all = [&](const reference::ElementFormat& type) {
+    return std::ranges::all_of(c.flat(),
+                               [&](float value) { return std::isnan(value) || round_to(type, value) == value; });
+  };
+  if (holds_all(reference::kBf16)) return reference::kBf16;
+  return stored.dtype == io::DType::f16 || holds_all(reference::kF16) ? reference::kF16 : reference::kF32;
+}
+
 struct GemmArguments {
   GemmOperandOptions operands;
-  Mxfp4Options dumped_a;
+  QuantizedOptions dumped_a;
   std::string original_b;
   std::string c;
   std::string convention;
+  std::string activation;
   diagnose::GemmExpectation expectation;
   Reports reports;
+  std::string description;  ///< A line for each tensor that was read.
+  io::Dims whole_b;         ///< B's shape before a part was chosen.
 
-  /// Adds a line to `description` for each operand.
-  diagnose::GemmInputs read_inputs(std::string& description) const {
+  diagnose::GemmInputs read_inputs() {
     const TensorOptions& tensors = operands.tensors;
     if (operands.a.empty() && dumped_a.data.empty()) throw InputError("give A with --a, or quantised with --a-q");
     diagnose::GemmInputs inputs;
+    expectation.a_format = &operands.format_of_a();
     if (!dumped_a.data.empty()) {
-      io::Mxfp4Spec spec = dumped_a.spec(tensors);
+      dumped_a.format = operands.a_format;
+      io::QuantizedSpec spec = dumped_a.spec(tensors);
       spec.data = tensors.whole(dumped_a.data);
-      inputs.a_quantized = as_stored(reports.guard(io::read_mxfp4(spec)), dumped_a);
+      inputs.a_quantized = as_stored(reports.guard(io::read_quantized(spec)), dumped_a);
       description += describe("A", dumped_a.data, *inputs.a_quantized) + '\n';
     }
-    if (operands.a.empty()) {
-      io::Mxfp4Spec spec = operands.b.spec(tensors);
-      spec.k = inputs.a_quantized->k;
-      inputs.b = as_stored(reports.guard(io::read_mxfp4(spec)), operands.b);
-    } else {
-      const auto [a, b] = operands.read();
-      inputs.a = io::to_floats(reports.guard(a));
-      inputs.b = as_stored(reports.guard(b), operands.b);
+    if (!operands.a.empty()) {
+      const io::Operand a = reports.guard(io::read_values(tensors.whole(operands.a), "a"));
+      inputs.a =
+          expectation.a_format->scaled ? io::to_floats(a) : dequantize(io::quantize(a, {}, *expectation.a_format));
       description += describe("A", operands.a, a) + '\n';
     }
+    const io::QuantizedOperand b =
+        reports.guard(operands.read_b(inputs.a_quantized ? inputs.a_quantized->k : inputs.a.cols()));
+    inputs.b = as_stored(b, operands.b);
+    whole_b = b.whole_shape;
     description += describe("B", operands.b.data, inputs.b) + '\n';
+    inputs.bias = operands.read_bias(inputs.b.rows, {reports.json, reports.html});
     if (!original_b.empty())
       inputs.b_original = io::to_floats(reports.guard(io::read_values(tensors.part(original_b), "b")));
     return inputs;
   }
 
-  Matrix<Bf16> read_c(std::size_t n, std::string& description) {
+  /// Also settles the type of the output, and the activation.
+  Matrix<float> read_c(std::size_t m, std::size_t n) {
     const io::Operand stored = reports.guard(io::read_values(operands.tensors.whole(c), "c"));
-    expectation.f16_output = stored.dtype == io::DType::f16;
-    const Matrix<float> values = io::to_floats(stored);
+    Matrix<float> values = io::to_floats(stored);
+    description += describe("C", c, stored);
+    if (!activation.empty() || (values.rows() == m && 2 * values.cols() == n)) {
+      expectation.activation = activation.empty() ? diagnose::Activation::silu : diagnose::find_activation(activation);
+      description += fmt::format(", taken as {}(gate) * up", name_of(expectation.activation));
+      n = std::max<std::size_t>(n / 2, 1);
+    }
+    expectation.output = operands.output_type.empty()
+                             ? &narrowest_type(stored, values)
+                             : &reference::find_format(operands.output_type, reference::FormatRole::output);
+    if (io::parse_dtype(expectation.output->name) != stored.dtype)
+      description += fmt::format(", judged as {}", expectation.output->name);
+    for (float& value : values.flat()) value = round_to(*expectation.output, value);
     const bool flat_or_turned =
         values.size() % n == 0 && values.cols() != n && (values.rows() == 1 || values.rows() == n);
-    Matrix<Bf16> result(flat_or_turned ? values.size() / n : values.rows(), flat_or_turned ? n : values.cols());
-    std::ranges::transform(values.flat(), result.data(), [](float value) { return reference::to_bf16(value); });
-    description +=
-        describe("C", c, stored) + (stored.dtype == io::DType::bf16 ? "" : ", rounded to bf16 for comparing");
-    return result;
+    return flat_or_turned ? Matrix<float>({values.data(), values.size() / n, n}) : values;
+  }
+
+  void search_whole_tensor(const diagnose::GemmInputs& inputs, const Matrix<float>& actual,
+                           diagnose::GemmDiagnosis& diagnosis) const {
+    const std::size_t elements = io::element_count(whole_b);
+    if (diagnosis.as_expected || !diagnosis.causes.empty() || elements == inputs.b.rows * inputs.b.k) return;
+    if (inputs.b.format->bytes_for(elements) > kMostBytesSearched) return diagnosis.notes.push_back(kTooLargeToSearch);
+    io::QuantizedSpec spec = operands.b.spec(operands.tensors);
+    const io::TensorSpec part = std::exchange(spec.data, operands.tensors.whole(operands.b.data));
+    spec.k = whole_b.back();
+    const io::QuantizedOperand whole = io::read_quantized(spec);
+    const std::size_t rows = io::extent_of(whole_b).rows;
+    search_other_parts(inputs, actual, expectation,
+                       {whole.matrix, rows, part.expert.value_or(0) * rows + part.rows.value_or(io::RowRange{}).first,
+                        part.k_range.value_or(io::RowRange{}).first},
+                       diagnosis);
+  }
+
+  Exit run() {
+    expectation.convention = &reference::find_convention(convention);
+    const diagnose::GemmInputs inputs = read_inputs();
+    const Matrix<float> actual = read_c(inputs.a_quantized ? inputs.a_quantized->rows : inputs.a.rows(), inputs.b.rows);
+    diagnose::GemmDiagnosis diagnosis = diagnose::diagnose_gemm(inputs, actual, expectation);
+    search_whole_tensor(inputs, actual, diagnosis);
+    diagnose::Section section{.expected = diagnosis.expected, .actual = {actual.rows(), actual.cols()}};
+    std::ranges::transform(actual.flat(), section.actual.data(), [](float value) { return reference::to_bf16(value); });
+    return reports.deliver(diagnosis, "gemm", description, std::move(section));
   }
 };
 
@@ -232,22 +315,22 @@ Action define_gemm(CLI::App& parser) {
       ->capture_default_str()
       ->needs(dump);
   parser.add_option("--b", arguments->original_b, "B before quantising, to tell quantisation noise from a fault");
-  parser.add_flag("--weight-only", arguments->expectation.weight_only, "Expect A to stay unquantised (W4A16)")
-      ->excludes(dump);
+  parser
+      .add_flag("--weight-only", arguments->expectation.weight_only,
+                "Expect A to stay unquantised, in whatever type it has")
+      ->excludes(dump)
+      ->excludes("--a-format");
+  parser.add_option(
+      "--activation", arguments->activation,
+      "C is ACTIVATION(gate) * up: silu, gelu, gelu_tanh or swiglu_oai. Default: silu if C has N/2 columns");
+  parser.get_option("--output-type")
+      ->description("One of bf16, f16, f32. Default: the first that holds every value of C");
   parser
       .add_option("--bf16-partials", arguments->expectation.bf16_partials, "Allow N partial sums to be added in bf16")
-      ->type_name("N")
-      ->excludes("--weight-only");
+      ->type_name("N");
   add_convention_option(parser, arguments->convention);
   arguments->reports.add_to(parser);
-  return [arguments] {
-    arguments->expectation.convention = &reference::find_convention(arguments->convention);
-    std::string description;
-    const diagnose::GemmInputs inputs = arguments->read_inputs(description);
-    const Matrix<Bf16> c = arguments->read_c(inputs.b.rows, description);
-    const diagnose::GemmDiagnosis diagnosis = diagnose::diagnose_gemm(inputs, c, arguments->expectation);
-    return arguments->reports.deliver(diagnosis, "gemm", description, {.expected = diagnosis.expected, .actual = c});
-  };
+  return [arguments] { return arguments->run(); };
 }
 
 Action define(CLI::App& parser) {

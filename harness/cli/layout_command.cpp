@@ -113,10 +113,10 @@ Action define_probe(CLI::App& parser) {
       throw InputError(fmt::format("a probe of {} bytes is past the limit of {}", extent.size(), kMostProbeBytes));
     const io::Dims shape =
         extent.experts == 1 ? io::Dims{extent.rows, extent.cols} : io::Dims{extent.experts, extent.rows, extent.cols};
-    const std::vector<diagnose::Probe> probes = diagnose::layout_probe(extent);
+    const std::vector<diagnose::LayoutProbe> probes = diagnose::layout_probe(extent);
     std::vector<io::NamedTensor> tensors;
     tensors.reserve(probes.size());
-    for (const diagnose::Probe& probe : probes)
+    for (const diagnose::LayoutProbe& probe : probes)
       tensors.push_back({probe.name, io::Tensor::borrow(io::DType::u8, shape, probe.bytes.flat())});
     if (options->output.ends_with(".npy")) tensors.resize(1);
     io::write_tensor_file(options->output, tensors);

@@ -23,29 +23,33 @@ io::Tensor shaped_like(io::Dims shape, io::DType dtype, const reference::Matrix<
 Action define_quantize(CLI::App& parser) {
   struct Options {
     std::string input, convention, output;
+    std::string format{reference::kMxfp4.name};
     TensorOptions tensors;
   };
   const auto options = std::make_shared<Options>();
   parser.add_option("X", options->input, "bf16, f16 or f32 values, as FILE or FILE:NAME")->required();
+  parser.add_option("--format", options->format, "One of " + format_names(reference::FormatRole::mx))
+      ->capture_default_str();
   add_convention_option(parser, options->convention);
   add_output_option(parser, options->output);
   options->tensors.add_to(parser);
   return [options] {
     const reference::Convention& convention = reference::find_convention(options->convention);
+    const reference::ElementFormat& format = reference::find_format(options->format);
     const io::Operand x = io::read_values(options->tensors.part(options->input));
     acknowledge(x.origin, options->output);
-    const reference::Quantized q = io::about(options->input, [&] { return io::quantize(x, convention.rules); });
+    const reference::Quantized q = io::about(options->input, [&] { return io::quantize(x, convention.rules, format); });
     io::write_tensor_file(options->output,
                           {{"data", shaped_like(x.shape, io::DType::u8, q.data)},
                            {"scale", shaped_like(x.shape, io::DType::u8, q.scale)}},
-                          {{"convention", options->convention}});
+                          {{"convention", options->convention}, {"format", std::string(format.name)}});
     return Exit::passed;
   };
 }
 
 Action define_dequantize(CLI::App& parser) {
   struct Options {
-    Mxfp4Options matrix;
+    QuantizedOptions matrix;
     std::string convention, output;
     TensorOptions tensors;
   };
@@ -57,7 +61,7 @@ Action define_dequantize(CLI::App& parser) {
   options->tensors.add_to(parser);
   return [options] {
     reference::find_convention(options->convention);
-    const io::Mxfp4Operand q = io::read_mxfp4(options->matrix.spec(options->tensors));
+    const io::QuantizedOperand q = io::read_quantized(options->matrix.spec(options->tensors));
     acknowledge(q.origin, options->output);
     const reference::Matrix<float> x = reference::dequantize(q.matrix);
     io::write_tensor_file(options->output, {{"x", shaped_like(q.shape, io::DType::f32, x)}});
@@ -78,12 +82,20 @@ Action define_gemm(CLI::App& parser) {
   parser.add_option("--threads", options->threads, "Default: one for each core");
   return [options] {
     const reference::Convention& convention = reference::find_convention(options->convention);
-    const auto [a, b] = options->operands.read();
+    const GemmOperandOptions& operands = options->operands;
+    const reference::ElementFormat& a_format = operands.format_of_a();
+    const reference::ElementFormat& output =
+        operands.output_type.empty() ? reference::kBf16
+                                     : reference::find_format(operands.output_type, reference::FormatRole::output);
+    const auto [a, b] = operands.read();
     acknowledge(a.origin, options->output);
     acknowledge(b.origin, options->output);
-    const auto product =
-        reference::exact_gemm(io::quantize(a, convention.rules), b.matrix, {.threads = options->threads});
-    io::write_tensor_file(options->output, {{"c", shaped_like(a.shape, io::DType::bf16, product.nearest)}},
+    const std::vector<float> bias = operands.read_bias(b.matrix.data.rows(), {options->output});
+    const auto product = reference::gemm_bounds(io::quantize(a, convention.rules, a_format), b.matrix, {&output, bias},
+                                                {.threads = options->threads, .omit_equal_ends = true});
+    const auto c = reference::pack_values(output, product.nearest);
+    io::write_tensor_file(options->output,
+                          {{"c", shaped_like(a.shape, io::DType::u8, c).viewed_as(io::parse_dtype(output.name))}},
                           {{"convention", options->convention}});
     return Exit::passed;
   };
@@ -136,12 +148,12 @@ Action define_inspect(CLI::App& parser) {
   return [options] { return list_tensors(io::locate(options->file, options->tensors.whole(options->file).raw)); };
 }
 
-const Command quantize("quantize", "Quantises values to MXFP4, and writes `data` and `scale`",
+const Command quantize("quantize", "Quantises values to an MX format, and writes `data` and `scale`",
                        "mxverify quantize weights.npy --convention torchao_floor -o q.safetensors", define_quantize);
-const Command dequantize("dequantize", "Decodes MXFP4, and writes `x` as F32",
+const Command dequantize("dequantize", "Decodes an MX format, and writes `x` as F32",
                          "mxverify dequantize --data model/:layers.3.mlp.down_proj --expert 5 -o x.npy",
                          define_dequantize);
-const Command gemm("gemm", "Quantises A, and writes `c`, its exact product with B, as BF16",
+const Command gemm("gemm", "Quantises A, and writes `c`, its exact product with B, rounded once",
                    "mxverify gemm --a dump.pt:x --b-q dump.pt:w --b-scale dump.pt:w_scale -o c.safetensors",
                    define_gemm);
 const Command inspect("inspect", "Lists a file's tensors, and how each is understood", "mxverify inspect model/",

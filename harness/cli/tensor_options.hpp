@@ -29,34 +29,47 @@ struct TensorOptions {
   io::TensorSpec whole(const std::string& text) const;
 };
 
-/// An MXFP4 matrix: its codes, its scales, and how they lie.
-struct Mxfp4Options {
+/// A quantised matrix: its codes, its scales, and how they lie.
+struct QuantizedOptions {
   std::string data;
   std::string scale;
   std::string weight_layout{reference::kRowMajor};
   std::string scale_layout{reference::kRowMajor};
+  std::string format;  ///< Empty: that of the codes' type, or MXFP4.
 
-  /// Adds `data_flag`, which is required, `scale_flag`, --weight-layout and --scale-layout.
-  void add_to(CLI::App& parser, const std::string& data_flag, const std::string& scale_flag);
+  /// Adds `data_flag`, which is required, `scale_flag`, `format_flag`, --weight-layout and --scale-layout.
+  void add_to(CLI::App& parser, const std::string& data_flag, const std::string& scale_flag,
+              const std::string& format_flag = "--format");
 
-  io::Mxfp4Spec spec(const TensorOptions& tensors) const;
+  io::QuantizedSpec spec(const TensorOptions& tensors) const;
 };
 
 /// A and B of a product. --expert, --rows and --k choose a part of B.
 struct GemmOperandOptions {
   std::string a;
-  Mxfp4Options b;
+  std::string a_format;
+  std::string bias;
+  std::string output_type;
+  QuantizedOptions b;
   TensorOptions tensors;
 
   struct Operands {
     io::Operand a;
-    io::Mxfp4Operand b;  ///< Of one expert, and with A's K.
+    io::QuantizedOperand b;  ///< Of one expert, and with A's K.
   };
 
-  /// Adds --a, --b-q, --b-scale and all of the above.
+  /// Adds --a, --b-q, --b-scale, the formats, --bias and all of the above.
   void add_to(CLI::App& parser);
   Operands read() const;
+  /// Of one expert. `k` is A's.
+  io::QuantizedOperand read_b(std::size_t k) const;
+  /// One value for each of B's rows, or none without --bias. `outputs` must not replace its file.
+  std::vector<float> read_bias(std::size_t n, const std::vector<std::string>& outputs) const;
+  const reference::ElementFormat& format_of_a() const;
 };
+
+/// Such as "mxfp4, mxfp8_e4m3, ...", for help texts.
+std::string format_names(reference::FormatRole role);
 
 /// Adds --convention, and sets `name` to the default.
 void add_convention_option(CLI::App& parser, std::string& name);

@@ -5,19 +5,22 @@
 #include "reference/judge.hpp"
 
 namespace mxv::diagnose {
+namespace {
 
-std::optional<std::string> explain_wrong_product(const reference::ExactProduct& expected,
-                                                 reference::MatrixView<reference::Bf16> c,
-                                                 const reference::Convention& convention,
-                                                 const std::function<GemmInputs()>& inputs) {
+using reference::to_float;
+
+template <class Value>
+std::optional<std::string> explain_if_wrong(const reference::Product<Value>& expected, reference::MatrixView<Value> c,
+                                            const GemmExpectation& expectation,
+                                            const std::function<GemmInputs()>& inputs) {
   constexpr std::size_t kMostListed = 4;
-  const reference::Judgement judgement = reference::judge(expected, c, kMostListed);
+  const auto judgement = reference::judge(expected, c, kMostListed);
   if (judgement.passed()) return std::nullopt;
 
   const ErrorMap errors = error_map(expected, c);
   std::string text =
       fmt::format("{} of {} outputs are wrong, {}.\n", judgement.wrong, judgement.outputs, describe_damage(errors));
-  text += explain(diagnose_gemm(inputs(), c, {.convention = &convention}));
+  text += explain(diagnose_gemm(inputs(), c, expectation));
   for (const auto& [row, col, actual, allowed] : judgement.first_wrong) {
     text += fmt::format("C[{}, {}] is {}, not {}", row, col, to_float(actual), to_float(allowed.nearest));
     if (allowed.lowest != allowed.highest) {
@@ -25,8 +28,23 @@ std::optional<std::string> explain_wrong_product(const reference::ExactProduct& 
     }
     text += '\n';
   }
-  if (judgement.leaderboard_accepts()) text += "The leaderboard's rtol = atol = 0.01 would have accepted this.\n";
+  if (judgement.leaderboard_accepts()) text += "The usual rtol = atol = 0.01 would have accepted this.\n";
   return text + draw_damage(errors, {});
+}
+
+}  // namespace
+
+std::optional<std::string> explain_wrong_product(const reference::ExactProduct& expected,
+                                                 reference::MatrixView<reference::Bf16> c,
+                                                 const reference::Convention& convention,
+                                                 const std::function<GemmInputs()>& inputs) {
+  return explain_if_wrong(expected, c, {&convention}, inputs);
+}
+
+std::optional<std::string> explain_wrong_product(const reference::Product<float>& expected,
+                                                 reference::MatrixView<float> c, const GemmExpectation& expectation,
+                                                 const std::function<GemmInputs()>& inputs) {
+  return explain_if_wrong(expected, c, expectation, inputs);
 }
 
 }  // namespace mxv::diagnose

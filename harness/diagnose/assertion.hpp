@@ -16,4 +16,9 @@ std::optional<std::string> explain_wrong_product(const reference::ExactProduct& 
                                                  const reference::Convention& convention,
                                                  const std::function<GemmInputs()>& inputs);
 
+/// The same for any formats and any type of output.
+std::optional<std::string> explain_wrong_product(const reference::Product<float>& expected,
+                                                 reference::MatrixView<float> c, const GemmExpectation& expectation,
+                                                 const std::function<GemmInputs()>& inputs);
+
 }  // namespace mxv::diagnose

@@ -20,10 +20,10 @@ constexpr double kClearDamage = 8;
 
 constexpr const char* kAllOver = "spread over the whole matrix";
 
-using Tally = std::array<std::size_t, kCellKinds>;
+using CellCounts = std::array<std::size_t, kCellKinds>;
 
-Tally tally(const ErrorMap& map, Range rows, Range cols) {
-  Tally counts{};
+CellCounts count_cells(const ErrorMap& map, Range rows, Range cols) {
+  CellCounts counts{};
   for (std::size_t row = rows.first; row < std::min(rows.end, map.rows()); ++row) {
     for (std::size_t col = cols.first; col < std::min(cols.end, map.cols()); ++col) {
       ++counts[static_cast<std::size_t>(map(row, col))];
@@ -105,7 +105,7 @@ constexpr std::array<Look, 7> kLooks{{{'.', Style::dim, "right"},
                                       {'-', Style::yellow, "under a tenth wrong"}}};
 
 /// An index into kLooks, whose first entries follow `Cell`.
-std::size_t look_of(const Tally& counts) {
+std::size_t look_of(const CellCounts& counts) {
   std::size_t wrong = 0;
   for (std::size_t kind = 1; kind < kCellKinds; ++kind) wrong += counts[kind];
   const std::size_t all = wrong + counts[0];
@@ -120,14 +120,8 @@ std::size_t lines_per_character(std::size_t lines, std::size_t characters) {
   return std::bit_ceil((lines + characters - 1) / characters);
 }
 
-}  // namespace
-
-Cell wrong_cell(reference::Bf16 actual) {
-  if (!reference::is_finite(actual)) return Cell::nonfinite;
-  return reference::to_float(actual) == 0 ? Cell::zero : Cell::wrong;
-}
-
-ErrorMap error_map(const reference::ExactProduct& expected, reference::MatrixView<reference::Bf16> actual) {
+template <class Value>
+ErrorMap map_errors(const reference::Product<Value>& expected, reference::MatrixView<Value> actual) {
   ErrorMap map(actual.rows(), actual.cols());
   for (std::size_t row = 0; row < map.rows(); ++row) {
     for (std::size_t col = 0; col < map.cols(); ++col) {
@@ -137,13 +131,30 @@ ErrorMap error_map(const reference::ExactProduct& expected, reference::MatrixVie
   return map;
 }
 
+}  // namespace
+
+Cell wrong_cell(reference::Bf16 actual) { return wrong_cell(to_float(actual)); }
+
+Cell wrong_cell(float actual) {
+  if (!std::isfinite(actual)) return Cell::nonfinite;
+  return actual == 0 ? Cell::zero : Cell::wrong;
+}
+
+ErrorMap error_map(const reference::ExactProduct& expected, reference::MatrixView<reference::Bf16> actual) {
+  return map_errors(expected, actual);
+}
+
+ErrorMap error_map(const reference::Product<float>& expected, reference::MatrixView<float> actual) {
+  return map_errors(expected, actual);
+}
+
 std::size_t count_wrong(const ErrorMap& map) { return map.size() - std::ranges::count(map.flat(), Cell::right); }
 
 std::string describe_damage(const ErrorMap& map) {
   const std::size_t wrong = count_wrong(map);
   if (wrong == 0) return "";
   std::string text = describe_place(map, wrong);
-  const Tally counts = tally(map, {0, map.rows()}, {0, map.cols()});
+  const CellCounts counts = count_cells(map, {0, map.rows()}, {0, map.cols()});
   for (std::size_t kind = static_cast<std::size_t>(Cell::zero); kind < kCellKinds; ++kind) {
     if (counts[kind] == wrong) {
       text += fmt::format("; {} {}", wrong == 1 ? "it is" : "all of them are", kLooks[kind].meaning);
@@ -169,7 +180,7 @@ std::string draw_damage(const ErrorMap& map, const Palette& palette) {
   for (std::size_t row = 0; row < map.rows(); row += height) {
     text += palette.paint(Style::dim, fmt::format("{:>7} ", row));
     for (std::size_t col = 0; col < map.cols(); col += width) {
-      const std::size_t look = look_of(tally(map, {row, row + height}, {col, col + width}));
+      const std::size_t look = look_of(count_cells(map, {row, row + height}, {col, col + width}));
       used[look] = true;
       text += paint(kLooks[look]);
     }

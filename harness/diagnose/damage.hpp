@@ -17,9 +17,11 @@ using ErrorMap = reference::Matrix<Cell>;
 
 /// The state of an output that is known to be wrong.
 Cell wrong_cell(reference::Bf16 actual);
+Cell wrong_cell(float actual);
 
 /// Marks nothing `unwritten`: only whoever ran the kernel knows that.
 ErrorMap error_map(const reference::ExactProduct& expected, reference::MatrixView<reference::Bf16> actual);
+ErrorMap error_map(const reference::Product<float>& expected, reference::MatrixView<float> actual);
 
 std::size_t count_wrong(const ErrorMap& map);
 

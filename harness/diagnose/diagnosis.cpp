@@ -42,7 +42,7 @@ std::vector<Paragraph> paragraphs(const Diagnosis& diagnosis) {
     }
   } else if (!diagnosis.unnamed.empty()) {
     add("Cause", Style::bold, diagnosis.unnamed);
-  } else if (!diagnosis.as_expected && !diagnosis.summary.empty()) {
+  } else if (!diagnosis.as_expected && !diagnosis.summary.empty() && !diagnosis.cause_known_elsewhere) {
     add("Cause", Style::bold, "Unknown: no named fault, and no pair of them, accounts for all the data.");
   }
   add("Matches", Style::bold, joined(diagnosis.matches(), ", "));

@@ -9,7 +9,7 @@
 
 namespace mxv::diagnose {
 
-/// One account of the data.
+/// A fault, or a pair of faults, that reproduces the data.
 struct Cause {
   /// Never empty. The first is the one to report, and the others mean the same here. A pair is joined by '+'.
   std::vector<std::string> names;
@@ -17,7 +17,7 @@ struct Cause {
   std::string fix;
 };
 
-/// An account that reproduces only part of the data, and so is not claimed.
+/// A fault that reproduces only part of the data, and so is not claimed.
 struct PartialFit {
   Cause cause;
   double share = 0;  ///< Of all elements.
@@ -37,11 +37,13 @@ struct Diagnosis {
   std::string summary;  ///< What was compared, how much of it differs, and where.
   /// Each reproduces all the data, so the data cannot tell them apart. The likeliest comes first. Empty if unknown.
   std::vector<Cause> causes;
-  std::string unnamed;                ///< An account that reproduces all the data but has no name.
+  std::string unnamed;                ///< What reproduces all the data, if it has no name.
   std::optional<PartialFit> partial;  ///< Only where there is no cause.
   std::vector<std::string> notes;     ///< Further observations. One that spans lines is a table, to be shown as it is.
   ErrorMap errors;
   std::vector<LayoutPicture> layouts;  ///< Expected and actual, where a layout is at fault. Large ones are cut short.
+  /// Another finding already gives the cause, so `explain` does not call it unknown.
+  bool cause_known_elsewhere = false;
 
   /// Every name of every cause, once.
   std::vector<std::string> matches() const;

@@ -17,11 +17,19 @@ struct LayoutDiagnosis : Diagnosis {
   bool needs_probe = false;
 };
 
-/// Finds how `actual` was made from the row-major `expected`. `actual_shape` only helps to word the answer.
+/// Finds how `actual` was made from the row-major `expected`. `extent` and `actual_shape` count elements of
+/// `element_size` bytes, and the latter may be empty.
 LayoutDiagnosis diagnose_layout(std::span<const std::uint8_t> expected, reference::Extent extent,
-                                std::span<const std::uint8_t> actual, std::span<const std::size_t> actual_shape = {});
+                                std::span<const std::uint8_t> actual, std::span<const std::size_t> actual_shape = {},
+                                std::size_t element_size = 1);
 
-struct Probe {
+/// For a diagnosis that found no cause: looks for `actual` in any place of `whole`, of which the expected tensor was
+/// one expert or some rows.
+void search_other_parts(std::span<const std::uint8_t> whole, reference::Extent extent,
+                        std::span<const std::uint8_t> actual, std::span<const std::size_t> actual_shape,
+                        std::size_t element_size, LayoutDiagnosis& diagnosis);
+
+struct LayoutProbe {
   std::string name;
   reference::Matrix<std::uint8_t> bytes;  ///< (experts * rows) x columns.
 };
@@ -29,6 +37,6 @@ struct Probe {
 /// Inputs for a shuffle under study. `probe` holds a hash of each byte's index, which is all that `diagnose_layout`
 /// needs. `index0`, `index1`, ... hold the bytes of the flat index plus 1, lowest first, for reading a map off
 /// directly.
-std::vector<Probe> layout_probe(reference::Extent extent);
+std::vector<LayoutProbe> layout_probe(reference::Extent extent);
 
 }  // namespace mxv::diagnose

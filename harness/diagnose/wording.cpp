@@ -49,6 +49,7 @@ std::string listed(std::vector<std::string> parts) {
 std::string percent(double share) {
   if (share > 0 && share < 0.001) return "under 0.1%";
   if (share < 1 && share > 0.999) return "over 99.9%";
+  if (share > 10) return "over 1,000%";
   return fmt::format("{:.1f}%", 100 * share);
 }
 

@@ -37,8 +37,10 @@ constexpr Row kTypes[] = {
     {DType::bf16, 2, "BF16", "u2", {"bfloat16", "BFloat16Storage"}},
     {DType::f4x2, 1, "F4", "u1", {"float4_e2m1fn_x2", "fp4x2"}},
     {DType::e8m0, 1, "F8_E8M0", "u1", {"float8_e8m0fnu", "e8m0"}},
-    {DType::e4m3, 1, "F8_E4M3", "u1", {"float8_e4m3fn", "float8_e4m3fnuz"}},
-    {DType::e5m2, 1, "F8_E5M2", "f1", {"float8_e5m2", "float8_e5m2fnuz"}},
+    {DType::e4m3, 1, "F8_E4M3", "u1", {"float8_e4m3fn"}},
+    {DType::e5m2, 1, "F8_E5M2", "f1", {"float8_e5m2"}},
+    {DType::e4m3_fnuz, 1, "F8_E4M3FNUZ", "u1", {"float8_e4m3fnuz"}},
+    {DType::e5m2_fnuz, 1, "F8_E5M2FNUZ", "u1", {"float8_e5m2fnuz"}},
     {DType::ggml_mxfp4, 17, "MXFP4", "V17", {}},
     {DType::other, 1, "other", "", {}},
 };

@@ -23,6 +23,13 @@ constexpr Form kForms[] = {
     {"plain", "data", "scale"},          {"plain", "_q", "_scale"},
 };
 
+/// Null for plain bytes.
+const reference::ElementFormat* format_of_codes(DType dtype) {
+  if (dtype == DType::e4m3) return &reference::kMxfp8E4m3;
+  if (dtype == DType::e5m2) return &reference::kMxfp8E5m2;
+  return dtype == DType::f4x2 || dtype == DType::ggml_mxfp4 ? &reference::kMxfp4 : nullptr;
+}
+
 bool ends_in_blocks(const Dims& shape) { return shape.size() >= 3 && shape.back() == kBlockBytes; }
 
 Dims joined(Dims shape) {
@@ -43,6 +50,8 @@ std::string logical_shape(Dims shape, std::size_t elements_per_item) {
 }
 
 std::string describe_codes(const TensorEntry& codes, const Scales& scales) {
+  if (const reference::ElementFormat* format = format_of_codes(codes.dtype); format != nullptr && format->bits() == 8)
+    return fmt::format("{} codes, {} form: {}", format->name, scales.form, logical_shape(codes.shape, 1));
   const Dims bytes = code_bytes_shape(codes.name, codes.shape);
   Dims needed = bytes;
   needed.back() /= kBlockBytes;
@@ -83,7 +92,7 @@ std::string describe_alone(const TensorEntry& entry) {
                                  : fmt::format("MXFP4 blocks with their scales: {}, elements j and j+16 in byte j",
                                                logical_shape(entry.shape, kBlockSize));
     default:
-      return "not an MXFP4 operand";
+      return format_of_codes(entry.dtype) != nullptr ? "FP8 codes" : "not an MX operand";
   }
 }
 
@@ -110,6 +119,7 @@ std::optional<Scales> find_scales(const TensorFile& file, const TensorEntry& cod
 }
 
 std::optional<std::string> nvfp4_evidence(const TensorFile& file, const TensorEntry& codes, const TensorEntry* scales) {
+  if (codes.dtype == DType::e4m3 || codes.dtype == DType::e5m2) return std::nullopt;
   if (codes.note == "NVFP4") return "its GGUF type says so";
   const std::size_t weight = codes.name.rfind("weight");
   for (const std::string_view ending : {"weight_global_scale", "weight_scale_2"}) {
@@ -119,6 +129,16 @@ std::optional<std::string> nvfp4_evidence(const TensorFile& file, const TensorEn
   }
   if (scales != nullptr && scales->dtype == DType::e4m3) return "its scales are FP8 E4M3";
   return std::nullopt;
+}
+
+const reference::ElementFormat& format_of(const TensorEntry& codes, const reference::ElementFormat* declared) {
+  // Looking a foreign format up refuses it by name.
+  if (codes.dtype == DType::e4m3_fnuz || codes.dtype == DType::e5m2_fnuz)
+    return reference::find_format(name_of(codes.dtype));
+  const reference::ElementFormat* typed = format_of_codes(codes.dtype);
+  if (typed != nullptr && declared != nullptr && *typed != *declared)
+    throw InputError(fmt::format("its type is {}, so it is not {}", name_of(codes.dtype), declared->name));
+  return typed != nullptr ? *typed : declared != nullptr ? *declared : reference::kMxfp4;
 }
 
 Tensor with_blocks_joined(const Tensor& codes) {
@@ -143,8 +163,8 @@ std::vector<std::string> describe_entries(const TensorFile& file) {
   for (std::size_t i = 0; i < file.entries.size(); ++i) {
     const TensorEntry& codes = file.entries[i];
     const auto scales = find_scales(file, codes);
-    const bool packed = codes.dtype == DType::u8 || codes.dtype == DType::i8 || codes.dtype == DType::f4x2 ||
-                        codes.dtype == DType::void8;
+    const bool packed = codes.dtype == DType::u8 || codes.dtype == DType::i8 || codes.dtype == DType::void8 ||
+                        format_of_codes(codes.dtype) != nullptr;
     if (!packed || !scales || codes.shape.empty() || !scales->entry->fault.empty()) continue;
     std::string& scales_text = texts[scales->entry - file.entries.data()];
     if (const auto evidence = nvfp4_evidence(file, codes, scales->entry)) {

@@ -4,8 +4,9 @@
 #include <string>
 
 #include "io/tensor_file.hpp"
+#include "reference/element_format.hpp"
 
-// The names and shapes under which checkpoints keep an MXFP4 matrix.
+// The names and shapes under which checkpoints keep an MX matrix.
 
 namespace mxv::io {
 
@@ -22,6 +23,10 @@ std::optional<Scales> find_scales(const TensorFile& file, const TensorEntry& cod
 
 /// Why `codes` is NVFP4 and not MXFP4, if it is. `scales` may come from another file, or be null.
 std::optional<std::string> nvfp4_evidence(const TensorFile& file, const TensorEntry& codes, const TensorEntry* scales);
+
+/// The format of `codes`: the one that their type names, or else `declared`, or else MXFP4. Throws InputError if the
+/// two disagree, or the type is a foreign one.
+const reference::ElementFormat& format_of(const TensorEntry& codes, const reference::ElementFormat* declared);
 
 /// Folds a last axis of one block's 16 bytes into the axis before it.
 Tensor with_blocks_joined(const Tensor& codes);

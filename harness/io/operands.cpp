@@ -43,7 +43,7 @@ DType guess_viewed_type(const Tensor& tensor, bool from_numpy) {
   const bool byte_view = from_numpy && (stored == DType::u8 || stored == DType::i8) && !tensor.shape().empty() &&
                          tensor.shape().back() % 2 == 0;
   if (size_of(stored) == 2 || byte_view) return DType::bf16;
-  if (stored == DType::ggml_mxfp4 || stored == DType::f4x2)
+  if (stored == DType::ggml_mxfp4 || stored == DType::f4x2 || stored == DType::e4m3 || stored == DType::e5m2)
     throw InputError("it is already quantised; `mxverify dequantize` gives its values");
   throw InputError(fmt::format("it is {}, not bf16, f16 or f32; if it is a view of one of them, say which with --dtype",
                                name_of(stored)));
@@ -90,7 +90,7 @@ std::optional<Operand> part_of_blocks(const Location& location, TensorSpec spec)
   const TensorEntry* blocks = location.file.find(location.name.substr(0, location.name.size() - part.size()));
   if (blocks == nullptr || blocks->dtype != DType::ggml_mxfp4) return std::nullopt;
   spec.text.resize(spec.text.size() - part.size());
-  Mxfp4Operand whole = read_mxfp4({spec});
+  QuantizedOperand whole = read_quantized({spec});
   Matrix<std::uint8_t>& bytes = part == ".data" ? whole.matrix.data : whole.matrix.scale;
   whole.shape.back() = bytes.cols();
   return Operand{DType::u8, whole.shape, bytes_holding(std::move(bytes)), whole.origin};
@@ -103,8 +103,9 @@ Operand read_values(const TensorSpec& spec, std::string_view usual_name) {
   return about(spec.text, [&] { return values_at(location, spec, usual_name); });
 }
 
-reference::Quantized quantize(const Operand& values, const reference::QuantRules& rules) {
-  return with_values(values, [&](auto matrix) { return reference::quantize(matrix, rules); });
+reference::Quantized quantize(const Operand& values, const reference::QuantRules& rules,
+                              const reference::ElementFormat& format) {
+  return with_values(values, [&](auto matrix) { return reference::quantize(matrix, rules, format); });
 }
 
 Matrix<float> to_floats(const Operand& values) {
@@ -138,6 +139,19 @@ Operand read_bytes(const TensorSpec& spec, std::string_view usual_name) {
     const TensorEntry& entry = location.entry(usual_name);
     const Tensor tensor = sliced(with_whole_rows(entry.name, as_bytes(entry.load(), spec.raw.dtype)), spec);
     return Operand{DType::u8, tensor.shape(), tensor.dense_bytes(), location.origin()};
+  });
+}
+
+Operand read_elements(const TensorSpec& spec, std::string_view usual_name) {
+  const Location location = locate(spec.text, spec.raw);
+  if (auto part = part_of_blocks(location, spec)) return std::move(*part);
+  return about(spec.text, [&] {
+    const TensorEntry& entry = location.entry(usual_name);
+    Tensor tensor = entry.load();
+    const bool told_bytes = spec.raw.dtype && size_of(*spec.raw.dtype) == 1 && size_of(tensor.dtype()) != 1;
+    if (told_bytes || tensor.dtype() == DType::ggml_mxfp4) tensor = as_bytes(tensor, spec.raw.dtype);
+    tensor = sliced(size_of(tensor.dtype()) == 1 ? with_whole_rows(entry.name, tensor) : tensor, spec);
+    return Operand{tensor.dtype(), tensor.shape(), tensor.dense_bytes(), location.origin()};
   });
 }
 

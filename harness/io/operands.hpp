@@ -25,7 +25,7 @@ struct TensorSpec {
   RawFormat raw;     ///< Also says what 16-bit integers are a view of.
   std::optional<std::size_t> expert;  ///< An index of the first axis, if there are three or more.
   std::optional<RowRange> rows;
-  std::optional<RowRange> k_range;  ///< Elements along K, of values or of an MXFP4 matrix.
+  std::optional<RowRange> k_range;  ///< Elements along K, of values or of a quantised matrix.
 };
 
 /// Where an operand came from.
@@ -52,7 +52,8 @@ struct Operand {
 /// Real numbers: the result is bf16, f16 or f32. Where FILE holds several tensors and no NAME is given, the one called
 /// `usual_name` is taken.
 Operand read_values(const TensorSpec& spec, std::string_view usual_name = {});
-reference::Quantized quantize(const Operand& values, const reference::QuantRules& rules);
+reference::Quantized quantize(const Operand& values, const reference::QuantRules& rules,
+                              const reference::ElementFormat& format = reference::kMxfp4);
 reference::Matrix<float> to_floats(const Operand& values);
 
 /// The same, for values that must be bf16: wider ones are taken only if they lose nothing.
@@ -61,16 +62,21 @@ Operand read_bf16(const TensorSpec& spec, std::string_view usual_name = {});
 /// Codes or scales in any layout, as u8 in the shape that they are stored in.
 Operand read_bytes(const TensorSpec& spec, std::string_view usual_name = {});
 
-struct Mxfp4Spec {
+/// The same for elements of any type, which the result keeps.
+Operand read_elements(const TensorSpec& spec, std::string_view usual_name = {});
+
+struct QuantizedSpec {
   TensorSpec data;    ///< The codes, or the name of a layer in a checkpoint. Its `expert` and `rows` apply to both.
   std::string scale;  ///< May be empty where the scales lie beside the codes under a usual name, or inside them.
   std::string weight_layout{reference::kRowMajor};
   std::string scale_layout{reference::kRowMajor};
   std::optional<std::size_t> k;  ///< K, where another operand tells it.
   std::string_view usual_name = "data";
+  /// Null means the format that the type of the codes names, or else MXFP4.
+  const reference::ElementFormat* format = nullptr;
 };
 
-struct Mxfp4Operand {
+struct QuantizedOperand {
   reference::Quantized matrix;  ///< Row-major, whatever the layouts.
   Dims shape;                   ///< In elements: [rows, K] or [experts, rows, K].
   /// The bytes in their layouts, padding included. Empty where no stored bytes correspond to `matrix`: for GGUF, for
@@ -78,8 +84,9 @@ struct Mxfp4Operand {
   Bytes stored_data;
   Bytes stored_scale;
   Origin origin;
+  Dims whole_shape;  ///< `shape` before a part was chosen.
 };
 
-Mxfp4Operand read_mxfp4(const Mxfp4Spec& spec);
+QuantizedOperand read_quantized(const QuantizedSpec& spec);
 
 }  // namespace mxv::io

@@ -30,6 +30,8 @@ enum class DType {
   e8m0,
   e4m3,
   e5m2,
+  e4m3_fnuz,  ///< FP8 of gfx942, which is no MX format.
+  e5m2_fnuz,
   void8,       ///< NumPy's V1: the type was lost in saving.
   void16,      ///< NumPy's V2, which is how it saves bf16.
   ggml_mxfp4,  ///< GGUF's blocks of 17 bytes. Shapes count blocks.

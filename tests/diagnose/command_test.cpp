@@ -25,7 +25,7 @@ class DiagnoseCommand : public ::testing::Test {
     const GemmInputs inputs = gaussian_inputs({8, 64, 320}, 1);
     const Quantized a = quantized(inputs.a, "aiter_pre975");
     const Quantized b = inputs.b.plain();
-    const auto as_row_major = [](const StoredMxfp4& stored) {
+    const auto as_row_major = [](const StoredMatrix& stored) {
       return Bytes({stored.scale.data(), stored.rows, stored.k / 32});
     };
     io::write_tensor_file(folder_ / "t.safetensors",

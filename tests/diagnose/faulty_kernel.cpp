@@ -129,7 +129,7 @@ std::vector<Planted> planted_faults() {
   };
   const auto scales = [](const char* name, const std::function<Bytes(const Bytes&, std::size_t, std::size_t)>& read) {
     return Planted{name, "scales", [read](Kernel& kernel) {
-                     kernel.read_scales = [read](const StoredMxfp4& b) {
+                     kernel.read_scales = [read](const StoredMatrix& b) {
                        const std::size_t width = (b.k / 32 + 7) / 8 * 8;
                        return read(Bytes({b.scale.data(), b.scale.size() / width, width}), b.rows, b.k / 32);
                      };
@@ -166,7 +166,7 @@ std::vector<Planted> planted_faults() {
              }),
       {"row_major", "codes",
        [](Kernel& kernel) {
-         kernel.read_codes = [](const StoredMxfp4& b) { return Bytes({b.data.data(), b.rows, b.k / 2}); };
+         kernel.read_codes = [](const StoredMatrix& b) { return Bytes({b.data.data(), b.rows, b.k / 2}); };
        }},
       in_b("nibbles-swapped", "nibbles", [](Quantized& b) { b.data = nibbles_swapped(b.data); }),
       in_b("gate-up", "rows", [](Quantized& b) { b = {interleaved(b.data, 1), interleaved(b.scale, 1)}; }),

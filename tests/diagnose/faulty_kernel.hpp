@@ -37,8 +37,8 @@ struct Kernel {
   std::string convention = "aiter";
   bool quantizes_a = true;
   std::function<void(reference::Quantized&)> spoil_a;
-  std::function<Bytes(const StoredMxfp4&)> read_scales;
-  std::function<Bytes(const StoredMxfp4&)> read_codes;
+  std::function<Bytes(const StoredMatrix&)> read_scales;
+  std::function<Bytes(const StoredMatrix&)> read_codes;
   std::vector<std::function<void(reference::Quantized&)>> spoil_b;
   std::function<float(std::size_t block, std::size_t blocks)> weight;
   std::size_t bf16_parts = 1;

@@ -22,7 +22,7 @@ QuantDiagnosis diagnose_block(const std::vector<float>& values, const std::vecto
                               std::uint8_t scale) {
   Matrix<float> x(1, kBlockSize);
   std::ranges::copy(values, x.data());
-  StoredMxfp4 output{1, kBlockSize, std::vector<std::uint8_t>(kBlockBytes), {scale}};
+  StoredMatrix output{1, kBlockSize, std::vector<std::uint8_t>(kBlockBytes), {scale}};
   for (std::size_t index = 0; index < codes.size(); ++index) output.data[index / 2] |= codes[index] << (index % 2 * 4);
   return diagnose_quant(x, output, find_convention("aiter"));
 }
@@ -81,7 +81,7 @@ TEST(FieldBugs, FourScaleRulesCoexist) {
   std::swap(x(0, 1), x(1, 0));
   std::swap(x(0, 2), x(2, 0));
   const auto rules = [&](std::vector<std::uint8_t> scales) {
-    const StoredMxfp4 output{3, kBlockSize, std::vector<std::uint8_t>(3 * kBlockBytes), std::move(scales)};
+    const StoredMatrix output{3, kBlockSize, std::vector<std::uint8_t>(3 * kBlockBytes), std::move(scales)};
     return diagnose_quant(x, output, find_convention("aiter")).scale_rules;
   };
   EXPECT_THAT(rules({127, 127, 127}), ElementsAre("floor"));
@@ -122,7 +122,7 @@ TEST(FieldBugs, BandsStepByTheUnpaddedWidth) {
     ASSERT_EQ(actual.data()[64], scales(32, 0));
     EXPECT_THAT(diagnose_bytes(scales, actual).matches(), Contains("aiter_e8m0_shuffle+unpadded-stride"));
   }
-  const auto read_scales = [](const StoredMxfp4& b) {
+  const auto read_scales = [](const StoredMatrix& b) {
     Bytes seen(b.rows, b.k / 32);
     for (std::size_t at = 0; at < seen.size(); ++at)
       seen.data()[at] = b.scale[shuffle_offset(at / seen.cols(), at % seen.cols(), seen.cols())];

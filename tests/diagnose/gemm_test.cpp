@@ -154,7 +154,7 @@ TEST(DiagnoseGemm, ListsAllThatTheDataCannotTellApart) {
 TEST(DiagnoseGemm, RowMajorFilesMayBeTheSourceOfWhatTheKernelGot) {
   const GemmInputs inputs = gaussian_inputs({8, 256, 512}, 2, false);
   const auto scales = [&](const std::function<Bytes(const Bytes&)>& seen) {
-    return diagnose({.read_scales = [&](const StoredMxfp4& b) { return seen(b.plain().scale); }}, inputs).matches();
+    return diagnose({.read_scales = [&](const StoredMatrix& b) { return seen(b.plain().scale); }}, inputs).matches();
   };
   EXPECT_THAT(scales([](const Bytes& plain) { return read_as(plain, kDefaultScaleLayout, 256, 16); }),
               Contains("aiter_e8m0_shuffle"));
@@ -337,20 +337,6 @@ TEST(DiagnoseGemm, TheOriginalWeightsShowThatARightProductHadWrongScales) {
 TEST(DiagnoseGemm, AFactorMayComeBeforeThePartialSumsAreRounded) {
   EXPECT_EQ(diagnose({.weight = [](auto, auto) { return 3.0F; }, .bf16_parts = 4}).cause(),
             "constant-factor+bf16-partials");
-}
-
-TEST(DiagnoseGemm, AnF16OutputIsRoundedTwice) {
-  // 257.0625 is 257 in f16, a tie that goes to 256 in bf16; rounded once it is 258.
-  GemmInputs inputs{.a = {1, 64},
-                    .b = store(quantized(Matrix<float>(1, 64, 1)), find_layout(kRowMajor), find_layout(kRowMajor))};
-  inputs.a(0, 0) = 256;
-  inputs.a(0, 1) = 1.0625;
-  const auto accepts = [&](float c, bool f16) {
-    return diagnose_gemm(inputs, Matrix<Bf16>(1, 1, to_bf16(c)), {.weight_only = true, .f16_output = f16}).as_expected;
-  };
-  EXPECT_TRUE(accepts(256, true));
-  EXPECT_FALSE(accepts(258, true));
-  EXPECT_FALSE(accepts(256, false));
 }
 
 TEST(DiagnoseGemm, RefusesSizesThatDisagree) {

@@ -163,7 +163,7 @@ TEST(DiagnoseLayout, AsksForAProbeWhereTheValuesDoNotSufficeAndTheProbeSettlesIt
   EXPECT_EQ(unsure.expression, "");
   EXPECT_THAT(explain(unsure), HasSubstr("probe"));
 
-  const std::vector<Probe> probes = layout_probe({64, 16});
+  const std::vector<LayoutProbe> probes = layout_probe({64, 16});
   const LayoutDiagnosis sure = diagnose(probes[0].bytes, unknown(probes[0].bytes));
   EXPECT_FALSE(sure.needs_probe);
   EXPECT_EQ(sure.expression, "x.reshape(8, 8, 2, 8).permute(3, 1, 0, 2).reshape(64, 16)");

@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "diagnose/damage.hpp"
-#include "diagnose/scatter.hpp"
+#include "diagnose/detail/scatter.hpp"
 #include "support/error.hpp"
 
 namespace mxv::diagnose {

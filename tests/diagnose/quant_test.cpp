@@ -14,7 +14,7 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 
-StoredMxfp4 saved(const Quantized& output) {
+StoredMatrix saved(const Quantized& output) {
   return {output.data.rows(), 2 * output.data.cols(), bytes_of(output.data), bytes_of(output.scale)};
 }
 

@@ -22,8 +22,8 @@ void mxv::fuzz::try_input(std::string_view input) {
   const reference::Layout& layout = reference::layouts()[input.size() % reference::layouts().size()];
   may_refuse([&] { io::quantize(io::read_values({name}), {}); });
   may_refuse([&] { io::read_bf16({.text = name, .rows = io::RowRange{1}}); });
-  may_refuse([&] { dequantize(io::read_mxfp4({{name}}).matrix); });
-  may_refuse([&] { io::read_mxfp4({.data = {.text = name, .expert = 1}, .scale_layout = layout.name, .k = 64}); });
+  may_refuse([&] { dequantize(io::read_quantized({{name}}).matrix); });
+  may_refuse([&] { io::read_quantized({.data = {.text = name, .expert = 1}, .scale_layout = layout.name, .k = 64}); });
   may_refuse([&] { io::read_row_major({name}, layout, std::nullopt); });
   may_refuse([&] { io::read_row_major({name}, layout, io::Dims{4, 2}); });
 }

@@ -26,9 +26,79 @@ TEST_F(TensorCommands, QuantizeAndDequantizeGiveWhatTheModelDoes) {
   const auto want = reference::quantize(sample_values().view(), reference::find_convention("ggml").rules);
   for (const std::string name : {"q.safetensors", "q.npz"}) {
     run({"quantize", sample("values.pt:window"), "--convention", "ggml", "-o", name});
-    EXPECT_TRUE(read_mxfp4({{path(name)}}).matrix == want);
+    EXPECT_TRUE(read_quantized({{path(name)}}).matrix == want);
     run({"dequantize", "--data", name + ":data", "--scale", name + ":scale", "-o", "x.npy"});
     EXPECT_TRUE(to_floats(read_values({path("x.npy")})) == dequantize(want));
+  }
+}
+
+TEST_F(TensorCommands, EveryFormatGoesThroughQuantizeDequantizeAndGemm) {
+  const std::string x = sample("values.npy");
+  const std::vector<float> bias{1, -2, 0.5, 3};
+  write_tensor_file(path("bias.npy"), {{"bias", Tensor::borrow(DType::f32, {4}, std::span(bias))}});
+  for (const reference::ElementFormat* format : reference::formats()) {
+    const std::string name(format->name);
+    const auto want = quantize(sample_values().view(), reference::find_convention("aiter").rules, *format);
+    run({"quantize", x, "--format", name, "-o", "q.npz"});
+    run({"dequantize", "--data", "q.npz", "--format", name, "-o", "x.npy"});
+    EXPECT_TRUE(to_floats(read_values({path("x.npy")})) == dequantize(want)) << name;
+    run({"gemm", "--a", x, "--a-format", "f16", "--b-q", "q.npz", "--b-format", name, "--bias", "bias.npy",
+         "--output-type", "f32", "-o", "c.npy"});
+    const auto product =
+        gemm_bounds(quantize(sample_values().view(), {}, reference::kF16), want, {&reference::kF32, bias});
+    EXPECT_TRUE(to_floats(read_values({path("c.npy")})) == product.nearest) << name;
+    if (format->bits() == 4) continue;
+    EXPECT_THAT(run({"dequantize", "--data", "q.npz", "-o", "x.npy"}, 2).err, HasSubstr(name));
+  }
+}
+
+TEST_F(TensorCommands, TheTypeOfTheCodesNamesTheirFormat) {
+  const auto q = quantize(sample_values().view(), {}, reference::kMxfp8E5m2);
+  const auto save = [&](DType type) {
+    write_tensor_file(path("w.safetensors"), {{"w1.weight", Tensor::borrow(type, {4, 64}, q.data.flat())},
+                                              {"w1.scale", Tensor::borrow(DType::e8m0, {4, 2}, q.scale.flat())}});
+  };
+  std::vector<std::string> command{"dequantize", "--data", "w.safetensors:w1", "-o", "x.npy"};
+  save(DType::e5m2_fnuz);
+  EXPECT_THAT(run(command, 2).err, HasSubstr("FNUZ formats"));
+  save(DType::e5m2);
+  run(command);
+  EXPECT_TRUE(to_floats(read_values({path("x.npy")})) == dequantize(q));
+  command.insert(command.end(), {"--format", "mxfp8_e4m3"});
+  EXPECT_THAT(run(command, 2).err, HasSubstr("its type is F8_E5M2"));
+  command.back() = "nvfp4";
+  EXPECT_THAT(run(command, 2).err, HasSubstr("nvfp4 is not supported"));
+}
+
+TEST_F(TensorCommands, DeepSeeksExpertsAreSignedBytesBesideAScale) {
+  const reference::Quantized q = sample_matrix(0, 4);
+  write_tensor_file(path("w.safetensors"),
+                    {{"experts.0.w1.weight", Tensor::borrow(DType::i8, {4, 32}, q.data.flat())},
+                     {"experts.0.w1.scale", Tensor::borrow(DType::e8m0, {4, 2}, q.scale.flat())}});
+  EXPECT_TRUE(read_quantized({{path("w.safetensors:experts.0.w1")}}).matrix == q);
+  EXPECT_THAT(run({"inspect", "w.safetensors"}).out, HasSubstr("DeepSeek form: 4x64"));
+}
+
+TEST_F(TensorCommands, ASizeThatCannotFitIsRefused) {
+  // A file with a hole holds 2^21 rows and costs nothing; their product with itself has 2^42 outputs.
+  for (const char* name : {"a.bin", "q.bin", "s.bin"}) folder_.write(name, "");
+  fs::resize_file(path("a.bin"), 64 << 21);
+  fs::resize_file(path("q.bin"), 16 << 21);
+  fs::resize_file(path("s.bin"), 1 << 21);
+  EXPECT_THAT(run({"gemm", "--a", "a.bin:bf16:2097152x32", "--b-q", "q.bin:u8:2097152x16", "--b-scale",
+                   "s.bin:u8:2097152x1", "-o", "c.npy"},
+                  2)
+                  .err,
+              HasSubstr("limit"));
+  fs::resize_file(path("a.bin"), std::uintmax_t{1} << 43);
+  const std::string huge = "a.bin:bf16:2097152x2097152";
+  for (const std::vector<std::string>& command : std::vector<std::vector<std::string>>{
+           {"quantize", huge, "-o", "q.npz"},
+           {"diagnose", "quant", "--input", huge, "--data", "q.bin:u8:2097152x16"},
+           {"diagnose", "layout", "--expected", huge, "--actual", huge},
+           {"layout", "convert", "a.bin:u8:2097152x4194304", "--to", "aiter_weight_16x16", "-o", "x.npy"},
+           {"fixtures", "generate", "--shape", "16777216x16777216x256", "-o", "out"}}) {
+    EXPECT_THAT(run(command, 2).err, ::testing::ContainsRegex("memory|limit")) << command[0];
   }
 }
 
@@ -72,7 +142,7 @@ TEST_F(TensorCommands, LayoutConvertsTheCodesAndScalesOfGgufBlocks) {
   run({"layout", "convert", blocks + ".data", "--expert", "1", "-o", "q.npy"});
   run({"layout", "convert", blocks + ".scale", "--expert", "1", "--to", "aiter_e8m0_shuffle", "-o", "s.npy"});
   EXPECT_TRUE(
-      read_mxfp4({.data = {path("q.npy")}, .scale = path("s.npy"), .scale_layout = "aiter_e8m0_shuffle"}).matrix ==
+      read_quantized({.data = {path("q.npy")}, .scale = path("s.npy"), .scale_layout = "aiter_e8m0_shuffle"}).matrix ==
       sample_matrix(4, 4));
 }
 

@@ -77,26 +77,25 @@ TEST(Mxfp4, EveryCheckpointFormGivesTheSameMatrix) {
        {"typed.safetensors", "typed.pt:w", "unpacked.npz", "model:oss.proj", "model/:oss.proj_blocks", "model:original",
         "model:quark.weight", "model/model.safetensors.index.json:compressed", "model.gguf:experts"}) {
     SCOPED_TRACE(name);
-    const Mxfp4Operand whole = read_mxfp4({{sample(name)}});
+    const QuantizedOperand whole = read_quantized({{sample(name)}});
     EXPECT_TRUE(whole.matrix == sample_matrix());
     EXPECT_EQ(whole.shape, (Dims{2, 4, 64}));
-    EXPECT_TRUE(read_mxfp4({{.text = sample(name), .expert = 1, .rows = RowRange{1, 3}}}).matrix ==
+    EXPECT_TRUE(read_quantized({{.text = sample(name), .expert = 1, .rows = RowRange{1, 3}}}).matrix ==
                 sample_matrix(5, 2));
   }
-  EXPECT_TRUE(
-      read_mxfp4({{sample("model/model-1.safetensors:quark.weight")}, sample("model/model-2.safetensors")}).matrix ==
-      sample_matrix());
+  EXPECT_TRUE(read_quantized({{sample("model/model-1.safetensors:quark.weight")}, sample("model/model-2.safetensors")})
+                  .matrix == sample_matrix());
 }
 
 TEST(Mxfp4, GgufBlocksDecodeAsGgufsOwnLibraryDoes) {
-  EXPECT_TRUE(dequantize(read_mxfp4({{sample("model.gguf:experts.weight")}}).matrix) ==
+  EXPECT_TRUE(dequantize(read_quantized({{sample("model.gguf:experts.weight")}}).matrix) ==
               to_floats(read_values({sample("model.gguf:decoded")})));
 }
 
 TEST(Mxfp4, Nvfp4IsRefusedByName) {
-  EXPECT_REFUSED(read_mxfp4({{sample("model:nv")}}), "NVFP4");
-  EXPECT_REFUSED(read_mxfp4({{sample("model:modelopt")}}), "NVFP4");
-  EXPECT_REFUSED(read_mxfp4({{sample("typed.pt:w")}, sample("model:nv.weight_scale")}), "NVFP4");
+  EXPECT_REFUSED(read_quantized({{sample("model:nv")}}), "NVFP4");
+  EXPECT_REFUSED(read_quantized({{sample("model:modelopt")}}), "NVFP4");
+  EXPECT_REFUSED(read_quantized({{sample("typed.pt:w")}, sample("model:nv.weight_scale")}), "NVFP4");
 }
 
 TEST(Mxfp4, ShuffledOperandsNeedTheirLayoutsNamed) {
@@ -108,12 +107,13 @@ TEST(Mxfp4, ShuffledOperandsNeedTheirLayoutsNamed) {
   write_tensor_file(file, {{"data", tensor_of(codes.forward(plain.data.flat()), {2, 16, 32})},
                            {"scale", tensor_of(scales.forward(plain.scale.flat()), {2, 256, 8})},
                            {"flipped", tensor_of(plain.scale, {2, 2, 16})}});
-  Mxfp4Spec spec{{.text = file, .expert = 1, .rows = RowRange{3, 5}}, "", "aiter_weight_16x16", "aiter_e8m0_shuffle"};
-  EXPECT_TRUE(read_mxfp4(spec).matrix == sample_matrix(19, 2));
-  EXPECT_REFUSED(read_mxfp4({{file}}), "--scale-layout may be aiter_e8m0_shuffle");
-  EXPECT_REFUSED(read_mxfp4({{file}, file + ":flipped"}), "transposed");
+  QuantizedSpec spec{
+      {.text = file, .expert = 1, .rows = RowRange{3, 5}}, "", "aiter_weight_16x16", "aiter_e8m0_shuffle"};
+  EXPECT_TRUE(read_quantized(spec).matrix == sample_matrix(19, 2));
+  EXPECT_REFUSED(read_quantized({{file}}), "--scale-layout may be aiter_e8m0_shuffle");
+  EXPECT_REFUSED(read_quantized({{file}, file + ":flipped"}), "transposed");
   spec.data.expert = 2;
-  EXPECT_REFUSED(read_mxfp4(spec), "its 2 experts");
+  EXPECT_REFUSED(read_quantized(spec), "its 2 experts");
 }
 
 TEST(Mxfp4, AMissingShardSpoilsOnlyItsOwnTensors) {
@@ -121,7 +121,7 @@ TEST(Mxfp4, AMissingShardSpoilsOnlyItsOwnTensors) {
   fs::copy(sample("model"), folder.path());
   fs::remove(folder / "model-2.safetensors");
   EXPECT_EQ(read_bytes({folder.path().string() + ":oss.proj_blocks"}).shape, (Dims{2, 4, 32}));
-  EXPECT_REFUSED(read_mxfp4({{folder.path().string() + ":quark"}}), "model-2.safetensors: No such file");
+  EXPECT_REFUSED(read_quantized({{folder.path().string() + ":quark"}}), "model-2.safetensors: No such file");
   folder.write("model.safetensors.index.json", R"({"weight_map": {"w": "../elsewhere.safetensors"}})");
   EXPECT_REFUSED(open_tensor_file(folder.path()), "outside the folder");
 }

@@ -80,5 +80,25 @@ TEST(Layout, RefusesWhatDoesNotFit) {
   EXPECT_THROW(find_layout("aiter_weight_16x16", LayoutRole::scale), InputError);
 }
 
+TEST(Layouts, ThoseOfGfx1250PutEachByteWhereAiterDoes) {
+  constexpr std::size_t kRows = 64, kCols = 32;
+  const auto expect = [&](const char* name, std::size_t tile_rows, std::size_t tile_cols, bool gate_up) {
+    const LayoutMap map(find_layout(name), {kRows, kCols});
+    for (std::size_t row = 0; row < kRows; ++row) {
+      const std::size_t r = gate_up ? row % (kRows / 2) * 2 + row / (kRows / 2) : row;
+      for (std::size_t col = 0; col < kCols; ++col) {
+        const std::size_t tile = r / tile_rows * (kCols / tile_cols) + col / tile_cols;
+        ASSERT_EQ(map.offset_of({row, col}), (tile * tile_rows + r % tile_rows) * tile_cols + col % tile_cols) << name;
+      }
+    }
+    EXPECT_EQ(padded_extent_of(map.layout(), map.stored_shape(false)), map.padded()) << name;
+  };
+  expect("aiter_gfx1250_n32k4", 32, 4, false);
+  expect("aiter_gfx1250_n32k4_gate_up", 32, 4, true);
+  expect("aiter_gfx1250_n16k4", 16, 4, false);
+  expect("aiter_gfx1250_n32k8", 32, 8, false);
+  expect("aiter_gfx1250_weight_gate_up", 16, 16, true);
+}
+
 }  // namespace
 }  // namespace mxv::reference

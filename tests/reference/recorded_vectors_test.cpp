@@ -45,7 +45,7 @@ TEST(RecordedVectors, EveryConventionMatchesItsProducer) {
       if (input == "nonfinite" && convention.name.starts_with("ocp_")) continue;
       if (convention.name.starts_with("aiter_hip")) continue;  // It runs only on an AMD GPU.
       SCOPED_TRACE(std::string(convention.name) + " on " + input);
-      const Quantized want = io::read_mxfp4({{recorded("quant_" + std::string(convention.name), input)}}).matrix;
+      const Quantized want = io::read_quantized({{recorded("quant_" + std::string(convention.name), input)}}).matrix;
       EXPECT_EQ(differing_blocks(floats, quantize(floats.view(), convention.rules), want, convention.name), 0);
       testing::on_each_cpu_path(
           [&] { EXPECT_EQ(differing_blocks(floats, io::quantize(x, convention.rules), want, convention.name), 0); });
@@ -55,13 +55,13 @@ TEST(RecordedVectors, EveryConventionMatchesItsProducer) {
 
 TEST(RecordedVectors, GgmlBlocksUnpackToTheCommonOrder) {
   MXV_SKIP_WITHOUT_SHARED_DIR();
-  EXPECT_TRUE(io::read_mxfp4({{recorded("quant_ggml", "normal.blocks")}}).matrix ==
-              io::read_mxfp4({{recorded("quant_ggml", "normal.data")}}).matrix);
+  EXPECT_TRUE(io::read_quantized({{recorded("quant_ggml", "normal.blocks")}}).matrix ==
+              io::read_quantized({{recorded("quant_ggml", "normal.data")}}).matrix);
 }
 
 TEST(RecordedVectors, DequantisingMatchesAiter) {
   MXV_SKIP_WITHOUT_SHARED_DIR();
-  const Matrix<float> got = dequantize(io::read_mxfp4({{recorded("dequant", "data")}}).matrix);
+  const Matrix<float> got = dequantize(io::read_quantized({{recorded("dequant", "data")}}).matrix);
   const Matrix<float> want = io::to_floats(io::read_values({recorded("dequant", "aiter")}));
   EXPECT_TRUE(std::ranges::equal(got.flat(), want.flat(), [](float a, float b) { return to_bf16(a) == to_bf16(b); }));
 }
@@ -93,7 +93,8 @@ TEST(RecordedVectors, TheGemmMatchesTheLeaderboardsReference) {
     const auto name = [&](const char* tensor) { return recorded("gemm", problem + tensor); };
     const Quantized a = io::quantize(io::read_values({name("A")}), find_convention("aiter").rules);
     const Quantized b =
-        io::read_mxfp4({{name("B_shuffle")}, name("B_scale_sh"), "aiter_weight_16x16", "aiter_e8m0_shuffle"}).matrix;
+        io::read_quantized({{name("B_shuffle")}, name("B_scale_sh"), "aiter_weight_16x16", "aiter_e8m0_shuffle"})
+            .matrix;
     EXPECT_TRUE(a == (Quantized{bytes_of(name("A_q")), bytes_of(name("A_scale"))}));
     EXPECT_TRUE(b == (Quantized{bytes_of(name("B_q")), bytes_of(name("B_scale"))}));
     EXPECT_TRUE(exact_gemm(a, b).nearest == Matrix<Bf16>(io::read_bf16({name("C")}).matrix<Bf16>()));

@@ -20,19 +20,13 @@ using Input = nb::ndarray<const T, nb::ndim<kAxes>, nb::c_contig, nb::device::cp
 
 /// A matrix of bytes.
 using Bytes = Input<std::uint8_t, 2>;
-/// Codes and scales.
-using Mxfp4 = std::pair<Bytes, Bytes>;
+
+using CodesAndScales = std::pair<Bytes, Bytes>;
 /// The bytes of a matrix of real numbers, and the name of their type.
 using Values = std::pair<Bytes, std::string>;
 
 inline reference::MatrixView<std::uint8_t> view_of(const Bytes& bytes) {
   return {bytes.data(), bytes.shape(0), bytes.shape(1)};
-}
-
-inline reference::QuantizedView view_of(const Mxfp4& matrix) { return {view_of(matrix.first), view_of(matrix.second)}; }
-
-inline reference::MatrixView<reference::Bf16> view_of(const Input<std::uint16_t, 2>& bits) {
-  return {reinterpret_cast<const reference::Bf16*>(bits.data()), bits.shape(0), bits.shape(1)};
 }
 
 inline io::Operand operand_of(const Values& values) {

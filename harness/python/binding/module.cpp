@@ -12,6 +12,7 @@
 #include "diagnose/assertion.hpp"
 #include "diagnose/layout.hpp"
 #include "diagnose/quant.hpp"
+#include "fixtures/exact_operands.hpp"
 #include "fixtures/selection.hpp"
 #include "fixtures/store.hpp"
 #include "fixtures/verify.hpp"
@@ -21,9 +22,10 @@ namespace mxv::python {
 namespace {
 
 using reference::find_convention;
+using reference::find_format;
 using reference::find_layout;
+using reference::FormatRole;
 using reference::LayoutRole;
-using Bf16Bits = Input<std::uint16_t, 2>;
 
 template <class Rows>
 std::vector<std::string> names_of(const Rows& rows) {
@@ -36,10 +38,20 @@ std::vector<std::string> names_of(const Rows& rows) {
 void bind_formats(nb::module_& module) {
   module.def("conventions", [] { return names_of(reference::conventions()); });
   module.def("layouts", [] { return names_of(reference::layouts()); });
-  module.def("quantize", [](const Values& x, std::string_view convention) {
-    return to_numpy(unlocked([&] { return io::quantize(operand_of(x), find_convention(convention).rules); }));
+  module.def("formats", [] {
+    std::vector<std::string_view> names;
+    for (const reference::ElementFormat* format : reference::formats()) names.push_back(format->name);
+    return names;
   });
-  module.def("dequantize", [](const Mxfp4& x) { return to_numpy(unlocked([&] { return dequantize(view_of(x)); })); });
+  module.def("format_bits", [](std::string_view name) { return find_format(name).bits(); });
+  module.def("quantize", [](const Values& x, std::string_view convention, std::string_view format) {
+    return to_numpy(
+        unlocked([&] { return io::quantize(operand_of(x), find_convention(convention).rules, find_format(format)); }));
+  });
+  module.def("dequantize", [](const CodesAndScales& x, std::string_view format) {
+    return to_numpy(
+        unlocked([&] { return reference::dequantize({view_of(x.first), view_of(x.second), &find_format(format)}); }));
+  });
 
   using reference::LayoutMap;
   nb::class_<LayoutMap>(module, "LayoutMap")
@@ -58,24 +70,26 @@ void bind_formats(nb::module_& module) {
       });
 }
 
-/// An MXFP4 matrix as a kernel is given it: codes and scales, their layouts, and its rows and K.
+/// A quantised matrix as a kernel is given it: codes and scales, their format and layouts, and its rows and K.
 class Stored {
  public:
-  Stored(Mxfp4 bytes, std::string_view data_layout, std::string_view scale_layout, std::size_t rows, std::size_t k)
+  Stored(CodesAndScales bytes, std::string_view format, std::string_view data_layout, std::string_view scale_layout,
+         std::size_t rows, std::size_t k)
       : bytes_(std::move(bytes)),
         form_{.rows = rows,
               .k = k,
               .data_layout = &find_layout(data_layout, LayoutRole::weight),
-              .scale_layout = &find_layout(scale_layout, LayoutRole::scale)} {}
+              .scale_layout = &find_layout(scale_layout, LayoutRole::scale),
+              .format = &find_format(format)} {}
 
   /// Row-major. What does not lie so already is rearranged into `spare`.
   reference::QuantizedView plain(reference::Quantized& spare) const {
     return {plain(bytes_.first, *form_.data_layout, form_.data_extent(), spare.data),
-            plain(bytes_.second, *form_.scale_layout, form_.scale_extent(), spare.scale)};
+            plain(bytes_.second, *form_.scale_layout, form_.scale_extent(), spare.scale), form_.format};
   }
 
-  diagnose::StoredMxfp4 copy() const {
-    diagnose::StoredMxfp4 stored = form_;
+  diagnose::StoredMatrix copy() const {
+    diagnose::StoredMatrix stored = form_;
     stored.data.assign(bytes_.first.data(), bytes_.first.data() + bytes_.first.size());
     stored.scale.assign(bytes_.second.data(), bytes_.second.data() + bytes_.second.size());
     return stored;
@@ -90,30 +104,38 @@ class Stored {
     return spare = from_layout(layout, view_of(bytes).flat(), extent);
   }
 
-  Mxfp4 bytes_;
-  diagnose::StoredMxfp4 form_;
+  CodesAndScales bytes_;
+  diagnose::StoredMatrix form_;
 };
 
 /// The inputs of a GEMM, whose A is real numbers or already quantised.
 struct Gemm {
   std::variant<Values, Stored> a;
   Stored b;
-  const reference::Convention* convention;
+  std::vector<float> bias;
+  diagnose::GemmExpectation expectation;
 
-  reference::ExactProduct product(unsigned bf16_partials) const {
+  reference::Product<float> product() const {
     reference::Quantized spare_a, spare_b;
-    const reference::GemmOptions options{.threads = 0, .bf16_partials = bf16_partials};
+    const reference::GemmOptions options{.threads = 0, .bf16_partials = expectation.bf16_partials};
+    const reference::Epilogue epilogue{expectation.output, bias};
     if (const auto* stored = std::get_if<Stored>(&a))
-      return exact_gemm(stored->plain(spare_a), b.plain(spare_b), options);
+      return gemm_bounds(stored->plain(spare_a), b.plain(spare_b), epilogue, options);
     const io::Operand values = operand_of(std::get<Values>(a));
-    reference::ExactProduct product = exact_gemm(io::quantize(values, convention->rules), b.plain(spare_b), options);
-    if (values.dtype == io::DType::bf16) excuse_nonfinite_rows(values.matrix<reference::Bf16>(), product);
+    auto product = gemm_bounds(io::quantize(values, expectation.convention->rules, *expectation.a_format),
+                               b.plain(spare_b), epilogue, options);
+    if (expectation.a_format->scaled) excuse_nonfinite_rows(io::to_floats(values), product);
     return product;
   }
 
   diagnose::GemmInputs inputs() const {
-    if (const auto* stored = std::get_if<Stored>(&a)) return {.a_quantized = stored->copy(), .b = b.copy()};
-    return {.a = io::to_floats(operand_of(std::get<Values>(a))), .b = b.copy()};
+    if (const auto* stored = std::get_if<Stored>(&a))
+      return {.a_quantized = stored->copy(), .b = b.copy(), .bias = bias};
+    const io::Operand values = operand_of(std::get<Values>(a));
+    return {.a = expectation.a_format->scaled ? io::to_floats(values)
+                                              : dequantize(io::quantize(values, {}, *expectation.a_format)),
+            .b = b.copy(),
+            .bias = bias};
   }
 };
 
@@ -125,28 +147,40 @@ auto fields_of(const diagnose::Diagnosis& found) {
 void bind_judging(nb::module_& module) {
   const nb::call_guard<nb::gil_scoped_release> unlock;
   nb::class_<Stored>(module, "Stored")
-      .def(nb::init<Mxfp4, std::string_view, std::string_view, std::size_t, std::size_t>());
+      .def(nb::init<CodesAndScales, std::string_view, std::string_view, std::string_view, std::size_t, std::size_t>());
   nb::class_<Gemm>(module, "Gemm")
-      .def(nb::new_([](std::variant<Values, Stored> a, Stored b, std::string_view convention) {
-        return Gemm{std::move(a), std::move(b), &find_convention(convention)};
+      .def(nb::new_([](std::variant<Values, Stored> a, Stored b, const std::vector<Values>& bias,
+                       std::string_view convention, std::string_view a_format, std::string_view output,
+                       unsigned bf16_partials) {
+        const auto values = bias.empty() ? reference::Matrix<float>() : io::to_floats(operand_of(bias.front()));
+        return Gemm{std::move(a),
+                    std::move(b),
+                    {values.flat().begin(), values.flat().end()},
+                    {.convention = &find_convention(convention),
+                     .bf16_partials = bf16_partials,
+                     .a_format = &find_format(a_format, FormatRole::a),
+                     .output = &find_format(output, FormatRole::output)}};
       }))
       .def("product",
-           [](const Gemm& gemm, unsigned bf16_partials) {
-             reference::ExactProduct product = unlocked([&] { return gemm.product(bf16_partials); });
+           [](const Gemm& gemm) {
+             reference::Product<float> product = unlocked([&] { return gemm.product(); });
              return nb::make_tuple(to_numpy(std::move(product.nearest)), to_numpy(std::move(product.lowest)),
                                    to_numpy(std::move(product.highest)));
            })
       .def(
           "explain_if_wrong",
-          [](const Gemm& gemm, const Bf16Bits& c, unsigned bf16_partials) {
-            return diagnose::explain_wrong_product(gemm.product(bf16_partials), view_of(c), *gemm.convention,
+          [](const Gemm& gemm, const Values& c) {
+            return diagnose::explain_wrong_product(gemm.product(), io::to_floats(operand_of(c)), gemm.expectation,
                                                    [&] { return gemm.inputs(); });
           },
           unlock)
       .def(
           "diagnose",
-          [](const Gemm& gemm, const Bf16Bits& c, bool weight_only) {
-            return fields_of(diagnose::diagnose_gemm(gemm.inputs(), view_of(c), {gemm.convention, weight_only}));
+          [](const Gemm& gemm, const Values& c, bool weight_only, std::string_view activation) {
+            diagnose::GemmExpectation expectation = gemm.expectation;
+            expectation.weight_only = weight_only;
+            if (!activation.empty()) expectation.activation = diagnose::find_activation(activation);
+            return fields_of(diagnose::diagnose_gemm(gemm.inputs(), io::to_floats(operand_of(c)), expectation));
           },
           unlock);
   module.def(
@@ -157,9 +191,11 @@ void bind_judging(nb::module_& module) {
       unlock);
   module.def(
       "diagnose_layout",
-      [](const Bytes& expected, std::size_t experts, const Bytes& actual, const std::vector<std::size_t>& shape) {
-        const reference::Extent extent{expected.shape(0) / experts, expected.shape(1), experts};
-        return fields_of(diagnose::diagnose_layout(view_of(expected).flat(), extent, view_of(actual).flat(), shape));
+      [](const Bytes& expected, std::size_t experts, const Bytes& actual, const std::vector<std::size_t>& shape,
+         std::size_t element_size) {
+        const reference::Extent extent{expected.shape(0) / experts, expected.shape(1) / element_size, experts};
+        return fields_of(
+            diagnose::diagnose_layout(view_of(expected).flat(), extent, view_of(actual).flat(), shape, element_size));
       },
       unlock);
 }
@@ -192,6 +228,19 @@ void bind_fixtures(nb::module_& module) {
                                              weight_layout};
                return fields_of(unlocked([&] { return generate(recipe); }));
              });
+  module.def("exact_operands", [](std::string_view shape, std::string_view a_format, std::string_view b_format,
+                                  std::string_view output, bool wide, std::uint64_t seed, std::string_view convention) {
+    fixtures::ExactRecipe recipe{fixtures::parse_shape(shape),
+                                 &find_format(a_format, FormatRole::a),
+                                 &find_format(b_format),
+                                 &find_format(output, FormatRole::output),
+                                 wide ? fixtures::ExactValues::wide : fixtures::ExactValues::moderate,
+                                 seed};
+    if (!convention.empty()) recipe.quantizer = find_convention(convention).rules;
+    fixtures::ExactOperands operands = unlocked([&] { return exact_operands(recipe); });
+    return nb::make_tuple(to_numpy(std::move(operands.a)), to_numpy(std::move(operands.a_q)),
+                          to_numpy(std::move(operands.b_q)), operands.bias);
+  });
   using Names = std::vector<std::string>;
   module.def("generate_fixtures",
              [](const std::filesystem::path& folder, const Names& shapes, const Names& values, const Names& conventions,

@@ -1,15 +1,17 @@
-"""A bit-exact model of MXFP4 GEMMs, for NumPy arrays and torch tensors."""
+"""A bit-exact model of GEMMs in the MX formats, for NumPy arrays and torch tensors."""
 
-from ._core import InputError, conventions, layouts, value_classes
+from ._core import InputError, conventions, formats, layouts, value_classes
 from ._diagnose import Diagnosis, diagnose_gemm, diagnose_layout, diagnose_quant
 from ._fixtures import Problem, generate_fixtures, generate_problem, load_fixtures, verify_fixtures
 from ._formats import dequantize, from_layout, quantize, to_layout
 from ._gemm import Form, assert_gemm_close, gemm, gemm_bounds
+from ._operands import Operands, exact_operands
 
 __all__ = [
     "Diagnosis",
     "Form",
     "InputError",
+    "Operands",
     "Problem",
     "assert_gemm_close",
     "conventions",
@@ -17,6 +19,8 @@ __all__ = [
     "diagnose_gemm",
     "diagnose_layout",
     "diagnose_quant",
+    "exact_operands",
+    "formats",
     "from_layout",
     "gemm",
     "gemm_bounds",

@@ -10,7 +10,7 @@ import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
-from ._core import InputError
+from ._core import InputError, format_bits
 
 if TYPE_CHECKING:
     import torch
@@ -18,8 +18,14 @@ if TYPE_CHECKING:
 Array: TypeAlias = "NDArray[Any] | torch.Tensor"
 SameKind = TypeVar("SameKind", "NDArray[Any]", "torch.Tensor")
 
-_REAL_TYPES = ("bfloat16", "float16", "float32")
-_BYTE_TYPES = ("uint8", "int8", "void8", "float4_e2m1fn_x2", "float8_e8m0fnu")
+_REAL_TYPES = {"bfloat16": "bf16", "float16": "f16", "float32": "f32"}
+_CODE_TYPES = {
+    "float4_e2m1fn_x2": "mxfp4",
+    "float8_e4m3fn": "mxfp8_e4m3",
+    "float8_e5m2": "mxfp8_e5m2",
+}
+_BYTE_TYPES = ("uint8", "int8", "void8", "float8_e8m0fnu", *_CODE_TYPES)
+_INTEGER_TYPES = ("int16", "uint16", "int32", "uint32")
 
 
 def _is_tensor(x: object) -> bool:
@@ -54,13 +60,37 @@ def as_bytes(x: Array, what: str) -> NDArray[np.uint8]:
 
 
 def as_values(x: Array, what: str) -> tuple[NDArray[np.uint8], str]:
-    name = _type_name(x, what, _REAL_TYPES)
-    return _matrix_of_bytes(x), name
+    name = _type_name(x, what, tuple(_REAL_TYPES))
+    return _matrix_of_bytes(x), _REAL_TYPES[name]
 
 
-def as_bf16_bits(x: Array, what: str) -> NDArray[np.uint16]:
-    _type_name(x, what, ("bfloat16",))
-    return _matrix_of_bytes(x).view(np.uint16)
+def as_scales(x: Array, what: str) -> NDArray[np.uint8]:
+    if _type_name(x, what, _BYTE_TYPES) in _CODE_TYPES:
+        raise InputError(f"{what} are not E8M0 bytes; NVFP4, with its E4M3 scales, is not supported")
+    return _matrix_of_bytes(x)
+
+
+def as_elements(x: Array, what: str) -> tuple[NDArray[np.uint8], int]:
+    """The bytes of a tensor of any type, and the size of an element."""
+    _type_name(x, what, (*_BYTE_TYPES, *_REAL_TYPES, *_INTEGER_TYPES))
+    data = _matrix_of_bytes(x)
+    return data, data.shape[1] // x.shape[-1]
+
+
+def format_of_codes(x: Array, what: str, declared: str | None) -> str:
+    """The MX format that was declared, or else the one that the type names, or else MXFP4."""
+    type_name = _type_name(x, what, _BYTE_TYPES)
+    typed = _CODE_TYPES.get(type_name)
+    if declared is not None:
+        format_bits(declared)  # Refuses a foreign format by name.
+    if typed is not None and declared not in (None, typed):
+        raise InputError(f"{what} are {type_name}, so they are not {declared}")
+    return declared or typed or "mxfp4"
+
+
+def of_type(values: NDArray[Any], name: str) -> NDArray[Any]:
+    """`name` is bf16, f16 or f32."""
+    return values.astype({"bf16": ml_dtypes.bfloat16, "f16": np.float16, "f32": np.float32}[name.lower()], copy=False)
 
 
 def bf16(bits: NDArray[np.uint16]) -> NDArray[Any]:

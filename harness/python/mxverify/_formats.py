@@ -6,18 +6,19 @@ import math
 from collections.abc import Sequence
 
 from . import _core
-from ._arrays import SameKind, as_bytes, as_values, like, rows_like
+from ._arrays import SameKind, as_bytes, as_scales, as_values, format_of_codes, like, rows_like
 
 
-def quantize(x: SameKind, convention: str = "aiter") -> tuple[SameKind, SameKind]:
-    """Quantises [..., K] to row-major uint8 codes [..., K/2] and scales [..., K/32]."""
-    data, scale = _core.quantize(as_values(x, "x"), convention)
+def quantize(x: SameKind, convention: str = "aiter", *, format: str = "mxfp4") -> tuple[SameKind, SameKind]:
+    """Quantises [..., K] to row-major uint8 codes, packed without gaps, and scales [..., K/32]."""
+    data, scale = _core.quantize(as_values(x, "x"), convention, format)
     return rows_like(x, data), rows_like(x, scale)
 
 
-def dequantize(data: SameKind, scale: SameKind) -> SameKind:
-    """The float32 values [..., K] of row-major codes and scales."""
-    return rows_like(data, _core.dequantize((as_bytes(data, "data"), as_bytes(scale, "scale"))))
+def dequantize(data: SameKind, scale: SameKind, *, format: str | None = None) -> SameKind:
+    """The float32 values [..., K] of row-major codes and scales. The default format is that of their type, or MXFP4."""
+    name = format_of_codes(data, "the codes", format)
+    return rows_like(data, _core.dequantize((as_bytes(data, "data"), as_scales(scale, "the scales")), name))
 
 
 def _layout_map(layout: str, shape: Sequence[int]) -> _core.LayoutMap:
