@@ -7,6 +7,7 @@
 
 #include "bench/ratio.hpp"
 #include "fixtures/blocks.hpp"
+#include "fixtures/exact_operands.hpp"
 #include "fixtures/leaderboard.hpp"
 #include "fixtures/problem.hpp"
 #include "reference/judge.hpp"
@@ -78,6 +79,30 @@ void exact_gemm_scattered(benchmark::State& state) {
   time_exact_gemm(state, problem);
 }
 
+/// Gaussian values, whose sums are not exact, or the operands whose sums are.
+void time_wide_formats(benchmark::State& state, const ElementFormat& a_format, const ElementFormat& b_format,
+                       const ElementFormat& output, bool gaussian) {
+  fixtures::ExactOperands operands = fixtures::exact_operands({kCube, &a_format, &b_format, &output});
+  if (gaussian) {
+    operands.a_q = quantize(fixtures::generate({kCube}).a.view(), {}, a_format);
+    operands.b_q = quantize(fixtures::generate({.shape = kCube, .seed = 1}).a.view(), {}, b_format);
+  }
+  for ([[maybe_unused]] const auto step : state)
+    benchmark::DoNotOptimize(
+        gemm_bounds(operands.a_q, operands.b_q, {&output}, {.threads = static_cast<unsigned>(state.range(0))}));
+}
+
+void exact_gemm_fp8(benchmark::State& state) { time_wide_formats(state, kMxfp8E4m3, kMxfp8E4m3, kBf16, true); }
+void exact_gemm_fp8_to_f32(benchmark::State& state) { time_wide_formats(state, kMxfp8E5m2, kMxfp8E4m3, kF32, true); }
+void exact_gemm_bf16_by_fp4(benchmark::State& state) { time_wide_formats(state, kBf16, kMxfp4, kBf16, true); }
+void exact_gemm_fp6_exact_sums(benchmark::State& state) {
+  time_wide_formats(state, kMxfp6E2m3, kMxfp6E3m2, kF32, false);
+}
+
+void on_one_thread(benchmark::internal::Benchmark* benchmark) {
+  benchmark->Arg(1)->UseRealTime()->MeasureProcessCPUTime()->Apply(timed<3>);
+}
+
 void on_one_and_two_threads(benchmark::internal::Benchmark* benchmark) {
   benchmark->Arg(1)->Arg(2)->UseRealTime()->MeasureProcessCPUTime()->Apply(timed<5>);
 }
@@ -122,6 +147,10 @@ BENCHMARK(exact_gemm_with_ends)->Apply(on_one_and_two_threads);
 BENCHMARK(dgemm)->Apply(on_one_and_two_threads);
 BENCHMARK(exact_gemm_wide)->Apply(on_one_and_two_threads);
 BENCHMARK(exact_gemm_scattered)->Apply(on_one_and_two_threads);
+BENCHMARK(exact_gemm_fp8)->Apply(on_one_thread);
+BENCHMARK(exact_gemm_fp8_to_f32)->Apply(on_one_thread);
+BENCHMARK(exact_gemm_bf16_by_fp4)->Apply(on_one_thread);
+BENCHMARK(exact_gemm_fp6_exact_sums)->Apply(on_one_thread);
 BENCHMARK(memcpy_bf16)->Apply(timed<5, 20>);
 BENCHMARK(quantize_bf16)->Apply(timed<5, 20>);
 BENCHMARK(model_ten_shapes)->Apply(timed<5, 5>);
@@ -137,6 +166,10 @@ const Ratio kRatios[] = {
     {"dgemm/2", "exact_gemm_wide/2", "at least 1"},
     {"dgemm/1", "exact_gemm_scattered/1", "at least 1"},
     {"dgemm/2", "exact_gemm_scattered/2", "at least 1"},
+    {"exact_gemm_fp8/1", "dgemm/1", "at most 2"},
+    {"exact_gemm_fp8_to_f32/1", "dgemm/1", "at most 2"},
+    {"exact_gemm_bf16_by_fp4/1", "dgemm/1", "at most 2"},
+    {"exact_gemm_fp6_exact_sums/1", "dgemm/1", "at most 2"},
     {"exact_gemm_normal/1", "exact_gemm_normal/2", "at least 1.8"},
     {"memcpy_bf16", "quantize_bf16", "at least 0.5"},
     {"model_ten_times_that", "model_largest_ranked", "at most 10"},

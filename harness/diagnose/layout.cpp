@@ -89,12 +89,13 @@ class LayoutSearch {
       return std::move(result_);
     }
     draw(1, extent_.cols, {});
+    if (name_cast()) return std::move(result_);
     // Nearly every case is a single fault, and those are a small part of the candidates.
     if (name_layout(1)) {
       if (element_size_ > 1) add_expression();
       return std::move(result_);
     }
-    if (name_cast() || name_constant()) return std::move(result_);
+    if (name_constant()) return std::move(result_);
     if (name_layout(kMostFaults)) {
       add_expression();
     } else if (!infer_layout() && !name_window() && !name_moved_rows()) {

@@ -283,7 +283,7 @@ class QuantSearch {
   void find_partial_fit() {
     std::size_t fewest = count_wrong(result_.errors) / 2 + 1;
     const std::size_t wrong_blocks = count_wrong_blocks(result_.errors);
-    bool noted_codes = false;
+
     for (const Quantizer& quantizer : quantizers_) {
       if (quantizer.cost == 0) continue;
       Quantized made = quantizer.apply(x_);
@@ -295,11 +295,10 @@ class QuantSearch {
       }
       // The codes of some faults do not depend on the scales, which may then follow any rule.
       made.scale = actual_.scale;
-      if (noted_codes || quantizer.fault == QuantFault::none || !result_.tie_rules.empty() ||
-          count_wrong(compare(made, actual_)) != 0)
+      if (quantizer.fault == QuantFault::none || !result_.tie_rules.empty() || count_wrong(compare(made, actual_)) != 0)
         continue;
-      noted_codes = true;
-      result_.notes.push_back(
+      result_.partial.reset();
+      return result_.notes.push_back(
           to_cause(quantizer.description, "that reproduces every code, but the scales follow no known rule").sentence);
     }
   }

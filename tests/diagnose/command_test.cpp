@@ -4,6 +4,7 @@
 
 #include "diagnose/faulty_kernel.hpp"
 #include "io/tensor_file.hpp"
+#include "reference/gemm.hpp"
 #include "testing/testing.hpp"
 
 namespace mxv::diagnose::test {
@@ -104,12 +105,27 @@ TEST_F(DiagnoseCommand, BadInputIsNamedAndNothingIsLost) {
   EXPECT_EQ(diagnose({"layout", "--expected", ":b_q", "--actual", ":b_q", "--html", "report.json"}), 2);
 }
 
+TEST_F(DiagnoseCommand, SearchesBeyondTheRowsThatWereChosen) {
+  const GemmInputs inputs = gaussian_inputs({8, 64, 320}, 1);
+  const Quantized b = inputs.b.plain();
+  const QuantizedView used = b.view().row_range(24, 16);
+  const Matrix<float> c = gemm_bounds(quantized(inputs.a), used, {&kF32}).nearest;
+  io::write_tensor_file(folder_ / "rank.safetensors",
+                        {named("c", io::DType::f32, c), named("codes", io::DType::u8, Bytes(used.data))});
+  EXPECT_EQ(diagnose({"gemm", "--a", ":a", "--b-q", ":b_q", "--rows", "16:32", "--c", "rank.safetensors:c"}), 1);
+  EXPECT_THAT(result_.out, HasSubstr("rows 24 to 39, not those of rows 16 to 31"));
+  EXPECT_EQ(diagnose({"gemm", "--a", ":a", "--b-q", ":b_q", "--rows", "24:40", "--c", "rank.safetensors:c"}), 0);
+  EXPECT_EQ(diagnose({"layout", "--expected", ":b_q", "--rows", "0:16", "--actual", "rank.safetensors:codes"}), 1);
+  EXPECT_THAT(result_.out, HasSubstr("rows 24 to 39 of the tensor"));
+}
+
 TEST_F(DiagnoseCommand, NamesTheProducerOfEveryRecordedOutput) {
   MXV_SKIP_WITHOUT_SHARED_DIR();
   const auto tensor = [](const std::string& producer, const std::string& name) {
     return (testing::shared_dir() / "vectors" / ("quant_" + producer + ".safetensors:" + name)).string();
   };
   for (const Convention& convention : conventions()) {
+    if (convention.name.starts_with("aiter_hip")) continue;  // It runs only on an AMD GPU.
     for (const std::string values : {"normal", "ties"}) {
       const std::string name(convention.name);
       if (name == "ggml" && values == "ties") continue;  // It holds blocks on which ggml's behaviour is undefined.

@@ -36,8 +36,11 @@ TEST(Counts, AutoHasAWorkgroupForEach32x128Tile) {
   Session session(prepare_target("auto", {.device = DeviceKind::emulator}), {.sanitize = false});
   for (const Shape shape : kRankedShapes) {
     const std::size_t tiles = (shape.m + 31) / 32 * ((shape.n + 127) / 128);
-    EXPECT_GE(launches_of(session, shape).at(0).workgroups, tiles) << describe(shape);
+    std::size_t most = 0;
+    for (const auto& launch : launches_of(session, shape)) most = std::max<std::size_t>(most, launch.workgroups);
+    EXPECT_GE(most, tiles) << describe(shape);
   }
+  EXPECT_LE(instructions_of(launches_of(session, {256, 3072, 1536})), 750'000U);
 }
 
 TEST(Counts, AutoExecutesNoMoreThanALeaderboardEntry) {

@@ -97,7 +97,7 @@ TEST_F(TensorCommands, ASizeThatCannotFitIsRefused) {
            {"diagnose", "quant", "--input", huge, "--data", "q.bin:u8:2097152x16"},
            {"diagnose", "layout", "--expected", huge, "--actual", huge},
            {"layout", "convert", "a.bin:u8:2097152x4194304", "--to", "aiter_weight_16x16", "-o", "x.npy"},
-           {"fixtures", "generate", "--shape", "16777216x16777216x256", "-o", "out"}}) {
+           {"fixtures", "generate", "--shape", "65536x65536x65536", "out"}}) {
     EXPECT_THAT(run(command, 2).err, ::testing::ContainsRegex("memory|limit")) << command[0];
   }
 }

@@ -206,7 +206,9 @@ std::vector<Quantizer> quantizers(const Convention& expected, std::string_view s
   for (const FaultWords& words : kFaults) {
     if (words.fault == QuantFault::unsaturated && format.specials == Specials::none) continue;
     const Description alone{{words.name}, fmt::format(fmt::runtime(words.clause), subject, largest(format)), words.fix};
-    result.push_back({expected.rules, &format, words.fault, nullptr, alone, kUnnamedCost});
+    // Flushing comes last, since on a few values it looks like a wrong rounding.
+    result.push_back({expected.rules, &format, words.fault, nullptr, alone,
+                      kUnnamedCost + (words.fault == QuantFault::flushed ? 1 : 0)});
     for (const ScaleRule scale : kScaleRules) {
       const QuantRules rules{scale, expected.rules.ties};
       if (formula_of(rules, format) == formula_of(expected.rules, format)) continue;

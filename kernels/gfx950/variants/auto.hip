@@ -9,8 +9,9 @@ Variant pick(const Problem& problem) {
   const size_t wave_tiles = WaveTiling::count(problem.m, problem.n);
   const int steps = divide_up(blocks_in(problem.k), kStepBlocks);
   if (problem.m > kGroupRows) {
-    // With several rounds of workgroups, quantising A again for each column of tiles outweighs a second launch.
-    if (blocked_tiles > 2 * kComputeUnits) return external_quant_variant();
+    // `blocked` quantises A again for each column of tiles, which is half its work. Only a small grid saves enough
+    // by its single launch to repay that.
+    if (blocked_tiles > kComputeUnits / 2) return external_quant_variant();
     if (blocked_tiles >= kComputeUnits / 4) return blocked_variant();
   }
   if (steps <= 2 || wave_tiles >= 4 * kComputeUnits) return fused_variant();

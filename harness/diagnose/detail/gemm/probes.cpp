@@ -38,7 +38,16 @@ StoredMatrix probe_operand(const StoredMatrix& like, std::uint64_t seed) {
   return probe;
 }
 
-bool same_value(float x, float y) { return x == y || (std::isnan(x) && std::isnan(y)); }
+/// Marks nothing if the second run gave no output.
+ErrorMap differences(MatrixView<float> first, const std::optional<Matrix<float>>& second) {
+  ErrorMap map(first.rows(), first.cols());
+  for (std::size_t index = 0; second && second->size() == map.size() && index < map.size(); ++index) {
+    const float x = first.data()[index];
+    const float y = second->data()[index];
+    if (x != y && !(std::isnan(x) && std::isnan(y))) map.data()[index] = Cell::wrong;
+  }
+  return map;
+}
 
 /// One operand's scale padding, and the runs that change a part of it.
 class PaddingTest {
@@ -55,43 +64,40 @@ class PaddingTest {
     }
   }
 
-  /// Changes the first `count` bytes of padding: 127 becomes 126, and any other byte 127.
-  void change(GemmInputs& inputs, std::size_t count = SIZE_MAX) const {
+  bool has_padding() const { return !offsets_.empty(); }
+
+  /// Changes the padding, but for its first `kept` bytes: 127 becomes 126, and any other byte 127.
+  void change(GemmInputs& inputs, std::size_t kept = 0) const {
     std::vector<std::uint8_t>& scale = name_ == 'A' ? inputs.a_quantized->scale : inputs.b.scale;
-    for (const std::size_t offset : std::span(offsets_).first(std::min(count, offsets_.size())))
+    for (const std::size_t offset : std::span(offsets_).subspan(kept))
       scale[offset] = scale[offset] == kE8m0Bias ? kE8m0Bias - 1 : kE8m0Bias;
   }
 
-  /// The outputs that change with the first `count` bytes.
-  ErrorMap changed_outputs(std::size_t count = SIZE_MAX) const {
-    ErrorMap changed(c_.rows(), c_.cols());
-    if (offsets_.empty()) return changed;
+  std::optional<Matrix<float>> run_changed(std::size_t kept = 0) const {
     GemmInputs other = inputs_;
-    change(other, count);
-    const std::optional<Matrix<float>> c = rerun_(other);
-    for (std::size_t index = 0; c && c->size() == changed.size() && index < changed.size(); ++index) {
-      if (!same_value(c->data()[index], c_.data()[index])) changed.data()[index] = Cell::wrong;
-    }
-    return changed;
+    change(other, kept);
+    return rerun_(other);
   }
 
-  /// Says which outputs depend on the padding, and on which byte. `changed` is not empty.
-  std::string describe(const ErrorMap& changed, GemmDiagnosis& result) const {
+  /// Says which outputs depend on the padding, and on which byte first. `changed` is what `run_changed` gave.
+  std::string describe(const Matrix<float>& changed, GemmDiagnosis& result) const {
+    const ErrorMap differing = differences(c_, changed);
     const std::string text = fmt::format("the kernel reads the padding of {}'s scales: other bytes there change {}, {}",
-                                         name_, counted(count_wrong(changed), "output"), describe_damage(changed));
+                                         name_, counted(count_wrong(differing), "output"), describe_damage(differing));
     if (c_.size() * inputs_.b.k > kMostTermsToBisect) return text;
     std::size_t harmless = 0;
     std::size_t enough = offsets_.size();
     while (harmless + 1 < enough) {
       const std::size_t middle = (harmless + enough) / 2;
-      (count_wrong(changed_outputs(middle)) > 0 ? enough : harmless) = middle;
+      (count_wrong(differences(changed, run_changed(middle))) > 0 ? enough : harmless) = middle;
     }
     const std::size_t offset = offsets_[harmless];
     const Position at = map_.position_at(offset);
     const std::uint8_t byte = operand_of(inputs_).scale[offset];
     if (byte == kE8m0Nan) result.nan_sources.push_back({name_, offset, at.row, at.col, true});
     return fmt::format(
-        "{}. One that it reads is byte {}, which holds {}{} and stands for row {}, block {} of a matrix with {} and {}",
+        "{}. The first that it reads is byte {}, which holds {}{} and stands for row {}, block {} of a matrix with {} "
+        "and {}",
         text, offset, byte, byte == kE8m0Nan ? " (NaN)" : "", at.row, at.col, counted(map_.logical().rows, "row"),
         counted(map_.logical().cols, "block"));
   }
@@ -141,11 +147,11 @@ bool test_padding(const GemmInputs& inputs, MatrixView<float> c, const GemmExpec
   std::vector<std::string> clauses;
   GemmInputs changed_inputs = inputs;
   for (const PaddingTest& test : tests) {
-    const ErrorMap changed = test.changed_outputs();
-    if (count_wrong(changed) == 0) continue;
+    const auto changed = test.has_padding() ? test.run_changed() : std::nullopt;
+    if (count_wrong(differences(c, changed)) == 0) continue;
     // A kernel whose output changes from run to run by itself shows nothing here.
-    if (count_wrong(test.changed_outputs(0)) > 0) return false;
-    clauses.push_back(test.describe(changed, result));
+    if (count_wrong(differences(c, rerun(inputs))) > 0) return false;
+    clauses.push_back(test.describe(*changed, result));
     test.change(changed_inputs);
   }
   if (clauses.empty()) return false;
