@@ -20,13 +20,13 @@ TYPES = {
 
 # From gfloat 0.5.2, microxcaling 7bc41952de39 and torchao 0.18.0: the five formats' outputs, in the order above.
 DIGESTS = {
-    "ocp_gfloat": "",
-    "ocp_microxcaling_even": "",
-    "ocp_microxcaling_nearest": "",
-    "torchao_floor": "",
-    "torchao_ceil": "",
-    "torchao_rceil": "",
-    "torchao_even": "",
+    "ocp_gfloat": "dd09742ccb21a7c2",
+    "ocp_microxcaling_even": "a55370d8cbb7b013",
+    "ocp_microxcaling_nearest": "110a1bf46ac70e3e",
+    "torchao_floor": "dd09742ccb21a7c2",
+    "torchao_ceil": "b7eeca7f2056f596",
+    "torchao_rceil": "6cb8fd39e764c8aa",
+    "torchao_even": "0557c13bf40a50e0",
 }
 
 
