@@ -29,7 +29,9 @@ def test_float32_matmul_passes_and_one_wrong_bit_fails(a_format, b_format, outpu
 def test_a_kernel_may_quantise_a_itself():
     form = {"a_format": "mxfp8_e4m3", "convention": "torchao_floor"}
     p = mxverify.exact_operands(8, 16, 256, **form)
-    mxverify.assert_gemm_close(mxverify.gemm(p.a_q, p.b_q, p.b_scale, a_scale=p.a_scale, **form), p.a, p.b_q, p.b_scale, **form)
+    mxverify.assert_gemm_close(
+        mxverify.gemm(p.a_q, p.b_q, p.b_scale, a_scale=p.a_scale, **form), p.a, p.b_q, p.b_scale, **form
+    )
     wrong = mxverify.gemm(p.a, p.b_q, p.b_scale, a_format="mxfp8_e4m3", convention="ocp_microxcaling_nearest")
     with pytest.raises(AssertionError, match="ties rounded away"):
         mxverify.assert_gemm_close(wrong, p.a, p.b_q, p.b_scale, **form)

@@ -57,7 +57,14 @@ def diagnose_quant(
 
 
 def diagnose_gemm(
-    c: Array, a: Array, b_q: Array, b_scale: Array, *, weight_only: bool = False, activation: str = "", **form: Unpack[Form]
+    c: Array,
+    a: Array,
+    b_q: Array,
+    b_scale: Array,
+    *,
+    weight_only: bool = False,
+    activation: str = "",
+    **form: Unpack[Form],
 ) -> Diagnosis:
     """Finds what a kernel did to get `c`.
 

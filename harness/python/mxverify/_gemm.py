@@ -56,7 +56,11 @@ def stored(
     if check_scales and layouts[1] == "row_major" and scales.shape != (rows, k // 32):
         raise _core.InputError(
             f"the scales of {what} are {list(scale.shape)}, but must be {[rows, k // 32]}; "
-            + ("NVFP4 is not supported" if scales.shape == (rows, k // 16) else "scale_layout says if they are shuffled")
+            + (
+                "NVFP4 is not supported"
+                if scales.shape == (rows, k // 16)
+                else "scale_layout says if they are shuffled"
+            )
         )
     return _core.Stored((codes, scales), name, *layouts, rows, k)
 
