@@ -11,7 +11,7 @@ set(MXV_SANITIZE "" CACHE STRING "Host sanitizers, as for -fsanitize=")
 include(GNUInstallDirs)
 include(cmake/Targets.cmake)
 
-foreach(folder support reference harness/findings harness/io harness/emulator harness/tools/sanitizer harness/hip harness/diagnose
+foreach(folder support reference harness/findings harness/io harness/emulator harness/tools harness/hip harness/diagnose
                harness/fixtures kernels/gfx950 kernels/cuda harness/check harness/mutate harness/conformance
                harness/torch harness/python harness/cli)
   add_subdirectory(${folder})

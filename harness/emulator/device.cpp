@@ -1,5 +1,7 @@
 #include "emulator/device.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <atomic>
 #include <cfenv>
@@ -10,8 +12,8 @@
 namespace mxv::emulator {
 namespace {
 
-// An MI355X holds at least this many workgroups at once: 256 compute units with four each, where resources allow.
-constexpr std::size_t kMostResident = 1024;
+// A workgroup that waits for a later one keeps its slot, so descending order goes no further back than this.
+constexpr uint64_t kLongestDescent = 256;
 
 // Host code that was built with fast math may have turned denormals off.
 class DefaultFloatEnvironment {
@@ -27,12 +29,18 @@ class DefaultFloatEnvironment {
   std::fenv_t saved_{};
 };
 
-}  // namespace
+Fault endless(const Workgroup& workgroup) {
+  return {FindingKind::hang,
+          fmt::format("the workgroup is still running after {} wave instructions", workgroup.steps())};
+}
 
 /// The workgroups to run: all of them, or a sample with a quarter from each end of the grid and the rest spread.
-class Device::Schedule {
+class Schedule {
  public:
-  Schedule(uint64_t total, uint64_t sample) : total_(total), size_(sample == 0 ? total : std::min(total, sample)) {}
+  Schedule(uint64_t total, const Settings& settings)
+      : total_(total),
+        size_(settings.sample_workgroups == 0 ? total : std::min(total, settings.sample_workgroups)),
+        descent_(settings.descending ? kLongestDescent : 1) {}
 
   uint64_t size() const { return size_; }
   uint64_t operator[](uint64_t position) const {
@@ -41,64 +49,91 @@ class Device::Schedule {
     if (position >= size_ - edge) return total_ - (size_ - position);
     return edge + static_cast<uint64_t>(__uint128_t{position - edge} * (total_ - 2 * edge) / (size_ - 2 * edge));
   }
+  /// The one that starts as number `turn` in the pass in order.
+  uint64_t in_order(uint64_t turn) const {
+    const uint64_t first = turn / descent_ * descent_;
+    return (*this)[std::min(size_, first + descent_) - 1 - (turn - first)];
+  }
 
  private:
   uint64_t total_;
   uint64_t size_;
+  uint64_t descent_;
 };
 
-Device::Device() = default;
-Device::~Device() = default;
+}  // namespace
 
-Outcome Device::run(const Launch& launch, const Settings& settings, LaunchObserver& observer) {
-  std::vector<std::byte> launch_bytes(launch_memory_size(launch));
-  const auto release = [&](Allocation* allocation) { memory_.release(*allocation); };
-  const std::unique_ptr<Allocation, decltype(release)> launch_memory(
-      memory_.adopt(launch_bytes.data(), launch_bytes.size(), "the kernel's arguments"), release);
-  launch_memory->read_only = true;
-  Dispatch dispatch = prepare_dispatch(launch, memory_, *launch_memory);
-  const Schedule schedule(launch.grid.count(), settings.sample_workgroups);
-  const DefaultFloatEnvironment environment;
+/// One pass over a launch.
+class Device::Run {
+ public:
+  Run(Device& device, const Dispatch& dispatch, const Settings& settings, std::span<Tool* const> tools, uint64_t budget)
+      : device_(device),
+        dispatch_(dispatch),
+        settings_(settings),
+        tools_(tools),
+        schedule_(dispatch.launch.grid.count(), settings),
+        budget_(budget) {}
 
-  Outcome outcome;
-  slots_open_ = 0;
-  observer.pass_started(Pass::apart);
-  outcome.completed = run_apart(dispatch, schedule, settings, observer);
-  observer.pass_ended(outcome.completed);
-  for (std::size_t slot = 0; slot < slots_open_; ++slot) slots_[slot]->stores = {};
-  if (!outcome.completed) {
-    slots_open_ = 0;
-    dispatch.pass = Pass::in_order;
-    observer.pass_started(Pass::in_order);
-    outcome.completed = run_in_order(dispatch, schedule, settings, observer);
-    observer.pass_ended(true);
+  Outcome pass() {
+    const bool apart = dispatch_.pass == Pass::apart;
+    for (const auto& allocation : device_.memory_.live()) allocation->use = 0;
+    for (Tool* tool : tools_) tool->pass_started(dispatch_.pass);
+    Outcome outcome{.completed = apart ? run_apart() : run_in_order()};
+    outcome.over_budget = over_budget_ && !outcome.completed;
+    for (Tool* tool : tools_) tool->pass_ended(outcome.completed || !apart);
+    for (const auto& slot : std::span(device_.slots_).first(slots_open_)) {
+      slot->stores = {};
+      outcome.counts += slot->counts;
+    }
+    return outcome;
   }
-  for (std::size_t slot = 0; slot < slots_open_; ++slot) outcome.counts += slots_[slot]->counts;
-  return outcome;
-}
 
-Workgroup& Device::open_slot(const Dispatch& dispatch, LaunchObserver& observer) {
-  if (slots_open_ == slots_.size()) slots_.push_back(std::make_unique<Workgroup>());
-  Workgroup& slot = *slots_[slots_open_];
-  slot.begin_pass(dispatch, observer.observer_for(static_cast<unsigned>(slots_open_++)));
-  return slot;
-}
+ private:
+  Workgroup& open_slot() {
+    auto& slots = device_.slots_;
+    if (slots_open_ == slots.size()) slots.push_back(std::make_unique<Workgroup>());
+    std::vector<Observer*> observers;
+    for (Tool* tool : tools_) observers.push_back(&tool->observer_for(slots_open_));
+    slots[slots_open_]->begin_pass(dispatch_, std::move(observers));
+    return *slots[slots_open_++];
+  }
 
-bool Device::run_apart(const Dispatch& dispatch, const Schedule& schedule, const Settings& settings,
-                       LaunchObserver& observer) {
-  for (const auto& allocation : memory_.live()) allocation->use = 0;
+  /// Adds a workgroup that has ended. The first stands for all, so that a huge launch is given up at once.
+  bool stays_in_budget(const Workgroup& ended) {
+    const uint64_t spent = spent_ += ended.steps();
+    if (spent > budget_ || (ended.index() == 0 && ended.steps() / 4 > budget_ / schedule_.size())) over_budget_ = true;
+    return !over_budget_;
+  }
+
+  bool run_apart();
+  bool run_in_order();
+  Fault deadlock() const;
+
+  Device& device_;
+  const Dispatch& dispatch_;
+  const Settings& settings_;
+  std::span<Tool* const> tools_;
+  Schedule schedule_;
+  uint64_t budget_;
+  std::atomic<uint64_t> spent_ = 0;
+  std::atomic<bool> over_budget_ = false;
+  unsigned slots_open_ = 0;
+};
+
+bool Device::Run::run_apart() {
   std::atomic<uint64_t> next = 0;
   std::atomic<bool> dropped = false;
   // The pass in order finds any fault again, and always the same one first. Giving up early halves a hang's cost.
-  const uint64_t step_limit = settings.step_limit / 4;
+  const uint64_t step_limit = settings_.step_limit / 4;
   const auto work = [&](Workgroup& slot) {
     std::fesetenv(FE_DFL_ENV);
     try {
-      for (uint64_t position = next++; position < schedule.size() && !dropped; position = next++) {
-        slot.start(schedule[position]);
+      for (uint64_t position = next++; position < schedule_.size() && !dropped; position = next++) {
+        slot.start(schedule_[position]);
         auto progress = Workgroup::Progress::running;
-        while (progress == Workgroup::Progress::running && !dropped) progress = slot.advance(step_limit);
-        if (progress == Workgroup::Progress::faulted) dropped = true;
+        while (progress == Workgroup::Progress::running && !dropped && slot.steps() <= step_limit)
+          progress = slot.advance();
+        if (progress != Workgroup::Progress::finished || !stays_in_budget(slot)) dropped = true;
       }
     } catch (const SharedMemoryFound&) {
       dropped = true;
@@ -106,47 +141,88 @@ bool Device::run_apart(const Dispatch& dispatch, const Schedule& schedule, const
   };
 
   const uint64_t threads =
-      std::min<uint64_t>(settings.threads != 0 ? settings.threads : usable_cores(), schedule.size());
+      std::min<uint64_t>(settings_.threads != 0 ? settings_.threads : usable_cores(), schedule_.size());
   std::vector<const StoreLog*> logs;
-  while (logs.size() < threads) logs.push_back(&open_slot(dispatch, observer).stores);
-  run_on_threads(threads, [&](unsigned slot) { work(*slots_[slot]); });
+  while (logs.size() < threads) logs.push_back(&open_slot().stores);
+  run_on_threads(threads, [&](unsigned slot) { work(*device_.slots_[slot]); });
   return !dropped && StoreLog::commit(logs);
 }
 
+Fault Device::Run::deadlock() const {
+  const Launch& launch = dispatch_.launch;
+  if (launch.grid.count() <= most_resident(launch))
+    return {FindingKind::hang, "every workgroup that is left waits for a value that none of them writes"};
+  return {FindingKind::hang,
+          fmt::format("the workgroups wait for others that cannot start: with this kernel's registers, LDS and threads "
+                      "an MI355X holds {} of the {} at once",
+                      most_resident(launch), launch.grid.count())};
+}
+
 // One workgroup runs to its end before the next starts, unless all that are resident seem to wait for another.
-bool Device::run_in_order(const Dispatch& dispatch, const Schedule& schedule, const Settings& settings,
-                          LaunchObserver& observer) {
+bool Device::Run::run_in_order() {
+  const uint64_t room = most_resident(dispatch_.launch);
   std::vector<Workgroup*> resident;
   std::vector<Workgroup*> idle;
   uint64_t next = 0;
   bool all_polling = true;
-  while (next < schedule.size() || !resident.empty()) {
-    if ((all_polling || resident.empty()) && next < schedule.size() && resident.size() < kMostResident) {
-      if (idle.empty()) idle.push_back(&open_slot(dispatch, observer));
-      resident.push_back(idle.back());
+  // The instructions since any workgroup last started, stored, or did anything but poll.
+  uint64_t stalled = 0;
+  while (next < schedule_.size() || !resident.empty()) {
+    const bool admits = (all_polling || resident.empty()) && next < schedule_.size() && resident.size() < room;
+    if (admits) {
+      if (idle.empty()) idle.push_back(&open_slot());
+      resident.insert(resident.begin(), idle.back());
       idle.pop_back();
-      resident.back()->start(schedule[next++]);
-      // The others are waiting, so the newcomer alone gets a turn.
-      std::rotate(resident.begin(), resident.end() - 1, resident.end());
+      resident.front()->start(schedule_.in_order(next++));
     }
-    const bool admitting = next < schedule.size() && resident.size() < kMostResident;
-    const std::size_t turns = admitting && all_polling ? 1 : resident.size();
-    // Resident workgroups share the budget, or a deadlock among many would take as many times longer to report.
-    const uint64_t step_limit = settings.step_limit / std::min<uint64_t>(resident.size(), 64);
+    // The others are waiting, so a newcomer alone gets a turn.
+    const bool more_fit = next < schedule_.size() && resident.size() < room;
+    const std::size_t turns = more_fit && all_polling ? 1 : resident.size();
+    // Resident workgroups share the limit, or a deadlock among many would take as many times longer to report.
+    const uint64_t step_limit = settings_.step_limit / std::min<uint64_t>(resident.size(), 64);
     all_polling = true;
     for (std::size_t turn = turns; turn-- > 0;) {
       Workgroup& slot = *resident[turn];
+      const Counts before = slot.counts;
       slot.polled = false;
-      const Workgroup::Progress progress = slot.advance(step_limit);
+      const Workgroup::Progress progress = slot.advance();
       if (progress == Workgroup::Progress::faulted) return false;
       all_polling = all_polling && slot.polled && progress == Workgroup::Progress::running;
+      const bool stalls = all_polling && !admits && slot.counts.bytes_stored == before.bytes_stored;
+      stalled = stalls ? stalled + slot.counts.instructions - before.instructions : 0;
       if (progress == Workgroup::Progress::finished) {
+        if (!stays_in_budget(slot)) return false;
         idle.push_back(&slot);
         resident.erase(resident.begin() + static_cast<ptrdiff_t>(turn));
+      } else if (stalled > std::max(settings_.step_limit / 16, 16384 * resident.size()) && resident.size() > 1) {
+        slot.give_up(deadlock());
+        return false;
+      } else if (slot.steps() > step_limit) {
+        slot.give_up(slot.polled && resident.size() > 1 ? deadlock() : endless(slot));
+        return false;
       }
     }
   }
   return true;
+}
+
+Device::Device() = default;
+Device::~Device() = default;
+
+Outcome Device::run(const Launch& launch, const Settings& settings, std::span<Tool* const> tools, uint64_t budget) {
+  std::vector<std::byte> launch_bytes(launch_memory_size(launch));
+  const auto release = [&](Allocation* allocation) { memory_.release(*allocation); };
+  const std::unique_ptr<Allocation, decltype(release)> launch_memory(
+      memory_.adopt(launch_bytes.data(), launch_bytes.size(), "the kernel's arguments"), release);
+  launch_memory->read_only = true;
+  Dispatch dispatch = prepare_dispatch(launch, memory_, *launch_memory);
+  const DefaultFloatEnvironment environment;
+  if (std::ranges::none_of(tools, &Tool::needs_order)) {
+    const Outcome outcome = Run(*this, dispatch, settings, tools, budget).pass();
+    if (outcome.completed || outcome.over_budget) return outcome;
+  }
+  dispatch.pass = Pass::in_order;
+  return Run(*this, dispatch, settings, tools, budget).pass();
 }
 
 }  // namespace mxv::emulator

@@ -12,8 +12,9 @@ namespace mxv::emulator {
 struct Dispatch;
 
 struct Outcome {
-  /// False after a fault, of which the observer has been told.
+  /// False after a fault, of which the tools have been told, or past the budget.
   bool completed = false;
+  bool over_budget = false;
   Counts counts;
 };
 
@@ -26,21 +27,15 @@ class Device {
   Memory& memory() { return memory_; }
   const Memory& memory() const { return memory_; }
 
-  /// Throws LaunchError.
-  Outcome run(const Launch& launch, const Settings& settings, LaunchObserver& observer);
+  /// Gives up once the launch is seen to need more than `budget` wave instructions. Throws LaunchError.
+  Outcome run(const Launch& launch, const Settings& settings, std::span<Tool* const> tools,
+              uint64_t budget = UINT64_MAX);
 
  private:
-  class Schedule;
-
-  bool run_apart(const Dispatch& dispatch, const Schedule& schedule, const Settings& settings,
-                 LaunchObserver& observer);
-  bool run_in_order(const Dispatch& dispatch, const Schedule& schedule, const Settings& settings,
-                    LaunchObserver& observer);
-  Workgroup& open_slot(const Dispatch& dispatch, LaunchObserver& observer);
+  class Run;
 
   Memory memory_;
   std::vector<std::unique_ptr<Workgroup>> slots_;
-  std::size_t slots_open_ = 0;
 };
 
 }  // namespace mxv::emulator

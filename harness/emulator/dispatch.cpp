@@ -50,6 +50,7 @@ void write_arguments(std::span<std::byte> segment, const Launch& launch) {
       {"hidden_group_size_z", block.z},
       {"hidden_grid_dims", grid.z * block.z > 1 ? 3 : (grid.y * block.y > 1 ? 2 : 1)},
       {"hidden_dynamic_lds_size", launch.dynamic_lds_bytes},
+      {"hidden_multigrid_sync_arg", launch.grid_barrier},
       {"hidden_shared_base", kLdsAperture >> 32},
       {"hidden_private_base", kScratchAperture >> 32},
   };
@@ -131,6 +132,28 @@ void check_geometry(const Launch& launch) {
     refuse(
         fmt::format("it needs {} bytes of scratch a lane, and there are {}", kernel.scratch_bytes, kMostScratchBytes));
   }
+}
+
+unsigned workgroups_per_unit(const KernelInfo& kernel, uint64_t threads, uint64_t dynamic_lds_bytes) {
+  constexpr uint64_t kSimds = 4;
+  constexpr uint64_t kWavesPerSimd = 8;
+  constexpr uint64_t kVgprsPerSimd = 512;
+  constexpr uint64_t kSgprsPerSimd = 800;
+  constexpr uint64_t kBarriers = 16;
+  constexpr uint64_t kLdsGranule = 1280;
+  const uint64_t vgprs = (uint64_t{kernel.rsrc1 & 0x3F} + 1) * 8;
+  const uint64_t room = kSimds * std::min({kWavesPerSimd, kVgprsPerSimd / vgprs,
+                                           kSgprsPerSimd / std::clamp<uint64_t>(kernel.sgprs, 1, 112)});
+  const uint64_t waves = (threads + kWaveSize - 1) / kWaveSize;
+  const uint64_t granules = (kernel.lds_bytes + dynamic_lds_bytes + kLdsGranule - 1) / kLdsGranule;
+  // A workgroup of one wave needs no barrier.
+  return std::min(
+      {room / waves, waves > 1 ? kBarriers : room, kMostLdsBytes / kLdsGranule / std::max<uint64_t>(granules, 1)});
+}
+
+uint64_t most_resident(const Launch& launch) {
+  const unsigned each = workgroups_per_unit(*launch.kernel, launch.block.count(), launch.dynamic_lds_bytes);
+  return uint64_t{kComputeUnits} * std::max(each, 1U);
 }
 
 std::size_t launch_memory_size(const Launch& launch) {

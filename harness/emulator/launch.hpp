@@ -32,10 +32,19 @@ struct Launch {
   uint32_t dynamic_lds_bytes = 0;
   /// The explicit arguments, each at its offset. The emulator adds the hidden ones.
   std::span<const std::byte> arguments;
+  /// For a cooperative launch, the address of the block in which its grid barrier counts.
+  uint64_t grid_barrier = 0;
 };
 
 /// Throws LaunchError for a grid, a block or a demand for memory that the hardware cannot meet.
 void check_geometry(const Launch& launch);
+
+constexpr unsigned kComputeUnits = 256;
+
+/// How many of its workgroups one compute unit holds at once, as registers, LDS and threads allow.
+unsigned workgroups_per_unit(const KernelInfo& kernel, uint64_t threads, uint64_t dynamic_lds_bytes);
+/// How many the whole card does.
+uint64_t most_resident(const Launch& launch);
 
 struct Counts {
   uint64_t workgroups = 0;

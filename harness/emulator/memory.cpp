@@ -4,6 +4,8 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <new>
+#include <utility>
 
 namespace mxv::emulator {
 namespace {
@@ -32,7 +34,15 @@ std::span<std::byte> reserve(uint64_t size) {
 }
 
 void unmap(const Allocation& allocation) {
-  if (!allocation.reservation.empty()) munmap(allocation.reservation.data(), allocation.reservation.size());
+  for (const std::span<std::byte> range : {allocation.reservation, allocation.hiding_place}) {
+    if (!range.empty()) munmap(range.data(), range.size());
+  }
+}
+
+uint64_t mapped_size(uint64_t size) { return round_up(size + 1, 4096); }
+
+uint64_t middle_of(std::span<std::byte> reservation, uint64_t size) {
+  return (reinterpret_cast<uint64_t>(reservation.data()) + (reservation.size() - size) / 2) / kHugePage * kHugePage;
 }
 
 uint64_t distance(const Allocation& allocation, uint64_t address) {
@@ -51,11 +61,10 @@ Memory::~Memory() {
 
 Allocation* Memory::allocate(uint64_t size, std::string name, bool sparse) {
   if (size >= uint64_t{1} << 44) return nullptr;
-  const uint64_t mapped = round_up(size + 1, 4096);
+  const uint64_t mapped = mapped_size(size);
   const std::span<std::byte> reservation = reserve(mapped);
   if (reservation.empty()) return nullptr;
-  const uint64_t middle = reinterpret_cast<uint64_t>(reservation.data()) + (reservation.size() - mapped) / 2;
-  void* data = reinterpret_cast<void*>(middle / kHugePage * kHugePage);
+  void* data = reinterpret_cast<void*>(middle_of(reservation, mapped));
   if (mprotect(data, mapped, PROT_READ | PROT_WRITE) != 0) {
     munmap(reservation.data(), reservation.size());
     return nullptr;
@@ -67,8 +76,37 @@ Allocation* Memory::allocate(uint64_t size, std::string name, bool sparse) {
 }
 
 Allocation* Memory::adopt(void* data, uint64_t size, std::string name) {
+  return add(data, reinterpret_cast<uint64_t>(data), size, std::move(name));
+}
+
+Allocation* Memory::map(void* data, uint64_t size, std::string name) {
+  const std::span<std::byte> reservation = reserve(mapped_size(size + 4096));
+  if (reservation.empty()) return nullptr;
+  const uint64_t address = middle_of(reservation, mapped_size(size + 4096)) + reinterpret_cast<uint64_t>(data) % 4096;
+  Allocation* allocation = add(data, address, size, std::move(name));
+  allocation->reservation = reservation;
+  return allocation;
+}
+
+void Memory::set_hidden(Allocation& allocation, bool hidden) {
+  if (allocation.hidden() == hidden) return;
+  const uint64_t mapped = mapped_size(allocation.size);
+  if (allocation.hiding_place.empty()) {
+    void* start = map_inaccessible(nullptr, mapped + kHugePage);
+    if (start == MAP_FAILED) throw std::bad_alloc();
+    allocation.hiding_place = {static_cast<std::byte*>(start), mapped + kHugePage};
+  }
+  const auto place = reinterpret_cast<uint64_t>(allocation.hiding_place.data());
+  void* to = reinterpret_cast<void*>(hidden ? round_up(place, kHugePage) : allocation.address());
+  if (mremap(allocation.data, mapped, mapped, MREMAP_MAYMOVE | MREMAP_FIXED, to) != to) throw std::bad_alloc();
+  map_inaccessible(allocation.data, mapped);
+  allocation.data = static_cast<std::byte*>(to);
+}
+
+Allocation* Memory::add(void* data, uint64_t address, uint64_t size, std::string name) {
   auto allocation = std::make_unique<Allocation>();
   allocation->data = static_cast<std::byte*>(data);
+  allocation->device_address = address;
   allocation->size = size;
   allocation->id = ++last_id_;
   allocation->name = std::move(name);
@@ -81,6 +119,8 @@ void Memory::release(const Allocation& allocation) {
   const auto entry = std::ranges::find(live_, &allocation, &std::unique_ptr<Allocation>::get);
   (*entry)->freed = true;
   if (!allocation.reservation.empty()) map_inaccessible(allocation.reservation.data(), allocation.reservation.size());
+  if (const std::span<std::byte> place = std::exchange((*entry)->hiding_place, {}); !place.empty())
+    munmap(place.data(), place.size());
   starts_.erase(starts_.begin() + (entry - live_.begin()));
   freed_.push_back(std::move(*entry));
   live_.erase(entry);

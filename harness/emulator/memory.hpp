@@ -15,7 +15,12 @@ namespace mxv::emulator {
 constexpr std::byte kPoison{0xFF};
 
 struct Allocation {
+  static constexpr uint8_t kLoaded = 1;
+  static constexpr uint8_t kStored = 2;
+
+  /// Where the bytes lie. While they are hidden from the host, that is not at `address()`.
   std::byte* data = nullptr;
+  uint64_t device_address = 0;
   uint64_t size = 0;
   /// Counts up from 1 and is never reused.
   uint64_t id = 0;
@@ -24,10 +29,13 @@ struct Allocation {
   bool freed = false;
   /// The addresses reserved around it; empty if the host owns the memory.
   std::span<std::byte> reservation;
-  /// How the running launch has used it, for `StoreLog`.
+  /// The addresses reserved for its bytes while they are hidden.
+  std::span<std::byte> hiding_place;
+  /// How the latest launch has used it. `kLoaded` is always set if it was read.
   mutable std::atomic<uint8_t> use{0};
 
-  uint64_t address() const { return reinterpret_cast<uint64_t>(data); }
+  uint64_t address() const { return device_address; }
+  bool hidden() const { return reinterpret_cast<uint64_t>(data) != device_address; }
   bool holds(uint64_t start, uint64_t bytes) const {
     return start - address() <= size && bytes <= size - (start - address());
   }
@@ -47,7 +55,12 @@ class Memory {
   /// Zeroed; null if the host has no room. Untouched pages of a sparse allocation cost nothing.
   Allocation* allocate(uint64_t size, std::string name, bool sparse = false);
   Allocation* adopt(void* data, uint64_t size, std::string name);
+  /// Gives the host's memory an address of its own on the device; null if the host has no room.
+  Allocation* map(void* data, uint64_t size, std::string name);
   void release(const Allocation& allocation);
+
+  /// Moves an allocation's pages away, so that the host faults at its address, or back. Kernels notice nothing.
+  static void set_hidden(Allocation& allocation, bool hidden);
 
   /// The live allocation that holds `address`, or an empty one that starts there.
   Allocation* find(uint64_t address) const;
@@ -58,6 +71,8 @@ class Memory {
   const std::vector<std::unique_ptr<Allocation>>& live() const { return live_; }
 
  private:
+  Allocation* add(void* data, uint64_t address, uint64_t size, std::string name);
+
   /// Sorted by address, as `starts_` is.
   std::vector<std::unique_ptr<Allocation>> live_;
   std::vector<uint64_t> starts_;

@@ -45,23 +45,29 @@ struct Access {
   std::span<const Extent> extents;
 };
 
+/// How much an observer is told. Each level includes those before it.
+enum class Interest : uint8_t {
+  stores,        ///< Stray accesses, global stores, atomics, and all events that are not about memory.
+  accesses,      ///< Every access.
+  instructions,  ///< `before` and `after_memory` too.
+};
+
 /// Watches one workgroup at a time, and changes nothing. Events describe whole waves.
 class Observer {
  public:
   virtual ~Observer() = default;
 
-  /// False spares it `before`, `after_memory` and every access but stray ones and global stores.
-  virtual bool wants_every_instruction() const = 0;
+  virtual Interest interest() const = 0;
 
-  virtual void workgroup_started(const Workgroup& workgroup) = 0;
-  virtual void before(const Wave& wave, const Op& op) = 0;
-  virtual void access(const Wave& wave, const Op& op, const Access& access) = 0;
+  virtual void workgroup_started(const Workgroup& /*workgroup*/) {}
+  virtual void before(const Wave& /*wave*/, const Op& /*op*/) {}
+  virtual void access(const Wave& /*wave*/, const Op& /*op*/, const Access& /*access*/) {}
   /// A load or an atomic has had all its accesses.
-  virtual void after_memory(const Wave& wave, const Op& op) = 0;
+  virtual void after_memory(const Wave& /*wave*/, const Op& /*op*/) {}
   /// The wave has executed the consecutive instructions from `first` to `last`.
-  virtual void ran(const Wave& wave, const Op& first, const Op& last) = 0;
-  virtual void barrier_released(const Workgroup& workgroup) = 0;
-  virtual void faulted(const Wave& wave, const Op& op, const Fault& fault) = 0;
+  virtual void ran(const Wave& /*wave*/, const Op& /*first*/, const Op& /*last*/) {}
+  virtual void barrier_released(const Workgroup& /*workgroup*/) {}
+  virtual void faulted(const Wave& /*wave*/, const Op& /*op*/, const Fault& /*fault*/) {}
 };
 
 /// A launch first runs its workgroups apart, on all cores, with their stores held back. That pass stands only if
@@ -69,11 +75,13 @@ class Observer {
 /// Either way the result is the same at any thread count.
 enum class Pass : uint8_t { apart, in_order };
 
-/// Watches a launch.
-class LaunchObserver {
+/// Watches launches. The device takes a list of them.
+class Tool {
  public:
-  virtual ~LaunchObserver() = default;
+  virtual ~Tool() = default;
 
+  /// True leaves out the pass apart.
+  virtual bool needs_order() const { return false; }
   virtual void pass_started(Pass pass) = 0;
   /// The observer of the workgroups that run in one slot. Each slot is used by one thread at a time.
   virtual Observer& observer_for(unsigned slot) = 0;

@@ -99,6 +99,11 @@ enum Trait : uint32_t {
   through_descriptor = 1U << 22,  ///< A buffer instruction.
   assumed = 1U << 23,             ///< No source gives its lane map; ours is derived from its siblings'.
   seeds_swap = 1U << 24,          ///< A load that only gives a compare-and-swap its first guess.
+  in_swap_loop = 1U << 25,        ///< The load, the swap or the test of a loop that stands in for one atomic.
+  invalidates = 1U << 26,         ///< Drops the cache's stale lines for the whole device.
+  workgroup_scope = 1U << 27,     ///< A load or store that is coherent within the workgroup.
+  multi_pass = 1U << 28,          ///< It writes part of its result before it has read all its sources.
+  limits_range = 1U << 29,        ///< A minimum, a median or a select.
 };
 
 /// Where a memory instruction keeps its operands in `Op::src`.

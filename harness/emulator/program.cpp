@@ -12,21 +12,33 @@ namespace mxv::emulator {
 namespace {
 
 // The compiler turns an atomic that the hardware lacks into a plain load and a loop round a compare-and-swap.
-bool precedes_swap(const Op& load, std::span<const Op> following) {
+Op* swap_after(const Op& load, std::span<Op> following) {
   constexpr std::size_t kReach = 64;
-  for (const Op& op : following.first(std::min(kReach, following.size()))) {
+  for (Op& op : following.first(std::min(kReach, following.size()))) {
     if (op.mnemonic == "s_barrier" || op.mnemonic == "s_endpgm") break;
     if (op.action == Action::none || op.unit == Unit::scalar_memory || op.mnemonic.starts_with("scratch_")) continue;
     const bool swaps = op.mnemonic.find("_cmpswap") != std::string::npos || op.mnemonic.starts_with("ds_cmpst_rtn");
-    return swaps && op.unit == load.unit && op.size == load.size;
+    return swaps && op.unit == load.unit && op.size == load.size ? &op : nullptr;
   }
-  return false;
+  return nullptr;
+}
+
+/// The comparison of what a swap found with the guess that it was given.
+Op* test_of(const Op& swap, std::span<Op> following) {
+  constexpr std::size_t kReach = 12;
+  for (Op& op : following.first(std::min(kReach, following.size()))) {
+    const bool of_registers = op.src[0].kind == Operand::Kind::vector && op.src[1].kind == Operand::Kind::vector;
+    if (op.has(compares) && (op.src[0].overlaps(swap.dst) || op.src[1].overlaps(swap.dst)))
+      return of_registers ? &op : nullptr;
+  }
+  return nullptr;
 }
 
 }  // namespace
 
-Program::Program(std::vector<DisassembledLine> lines, uint64_t base, SourceLookup source)
-    : base_(base), source_(std::move(source)), ops_(lines.size() + 1) {
+Program::Program(std::vector<DisassembledLine> lines, uint64_t base, SourceLookup source,
+                 std::vector<Variable> variables)
+    : base_(base), source_(std::move(source)), variables_(std::move(variables)), ops_(lines.size() + 1) {
   uint64_t end = 0;
   for (std::size_t index = 0; index < lines.size(); ++index) {
     DisassembledLine& line = lines[index];
@@ -50,8 +62,18 @@ void Program::place(std::size_t index, uint64_t offset, uint32_t length, std::st
   op.index = static_cast<uint32_t>(index);
 }
 
-void Program::link(Op& op) const {
-  if (op.action == Action::load && precedes_swap(op, ops().subspan(op.index + 1))) op.traits |= seeds_swap;
+void Program::link(Op& op) {
+  const auto after = [&](const Op& each) { return std::span(ops_).subspan(each.index + 1); };
+  if (Op* swap = op.action == Action::load ? swap_after(op, after(op)) : nullptr) {
+    op.traits |= seeds_swap;
+    if (Op* test = test_of(*swap, after(*swap))) {
+      for (Op* part : {&op, swap, test}) part->traits |= in_swap_loop;
+    }
+  }
+  for (const std::string_view family :
+       {"v_min_", "v_pk_min_", "v_min3_", "v_med3_", "v_cndmask_", "s_min_", "s_cselect_"}) {
+    if (op.mnemonic.starts_with(family)) op.traits |= limits_range;
+  }
   if (op.has(ends_run)) op.target = at(op.offset + op.length + int64_t{op.immediate[0]} * 4);
 }
 

@@ -19,15 +19,24 @@ struct DisassembledLine {
   std::string text;
 };
 
+/// A device or constant variable, by its offset in the loaded image.
+struct Variable {
+  std::string name;
+  uint64_t offset = 0;
+  uint64_t size = 0;
+};
+
 /// A code object's instructions, decoded once.
 class Program {
  public:
   using SourceLookup = std::function<std::vector<SourceLocation>(uint64_t offset)>;
 
   /// `base` is the device address of offset 0. The lines are in ascending order.
-  Program(std::vector<DisassembledLine> lines, uint64_t base, SourceLookup source);
+  Program(std::vector<DisassembledLine> lines, uint64_t base, SourceLookup source,
+          std::vector<Variable> variables = {});
 
   uint64_t base() const { return base_; }
+  std::span<const Variable> variables() const { return variables_; }
   /// The last one is no instruction of the file: it stops a wave that runs off the end.
   std::span<const Op> ops() const { return ops_; }
   std::span<const Op> ops_of(const KernelInfo& kernel) const;
@@ -47,11 +56,12 @@ class Program {
 
  private:
   void place(std::size_t index, uint64_t offset, uint32_t length, std::string text);
-  void link(Op& op) const;
+  void link(Op& op);
   std::size_t first_from(uint64_t offset) const;
 
   uint64_t base_;
   SourceLookup source_;
+  std::vector<Variable> variables_;
   std::vector<Op> ops_;
   std::vector<uint64_t> offsets_;
   std::vector<std::pair<std::size_t, std::string>> replaced_;

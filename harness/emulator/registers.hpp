@@ -108,6 +108,12 @@ class RegisterSet {
   void erase(Register number) { words_[number / 64] &= ~(uint64_t{1} << number % 64); }
   bool contains(Register number) const { return (words_[number / 64] >> number % 64 & 1) != 0; }
   void assign_all(bool present) { words_.fill(present ? ~uint64_t{0} : 0); }
+  /// True if any was new.
+  bool add_all(const RegisterSet& other) {
+    const auto before = words_;
+    for (std::size_t index = 0; index < words_.size(); ++index) words_[index] |= other.words_[index];
+    return words_ != before;
+  }
   uint64_t word(unsigned index) const { return words_[index]; }
 
   bool touched_by(const RegisterUse& use) const {

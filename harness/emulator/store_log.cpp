@@ -29,7 +29,7 @@ StoreLog::Page& StoreLog::page_for(const Allocation& allocation) {
 }
 
 std::byte* StoreLog::add(const Allocation& allocation, std::span<const Extent> extents) {
-  note(allocation, kStored);
+  note(allocation, Allocation::kStored);
   Page& page = page_for(allocation);
   std::size_t size = 0;
   for (const Extent& extent : extents) {

@@ -13,8 +13,11 @@ struct SharedMemoryFound {};
 /// The global stores of the workgroups that one thread runs apart from the others.
 class StoreLog {
  public:
-  /// These two throw SharedMemoryFound once an allocation is both read and written.
-  static void note_load(const Allocation& allocation) { note(allocation, kLoaded); }
+  /// In a pass apart, these two throw SharedMemoryFound once an allocation is both read and written.
+  static void note_load(const Allocation& allocation, bool apart) {
+    if (apart) return note(allocation, Allocation::kLoaded);
+    allocation.use.store(Allocation::kLoaded, std::memory_order_relaxed);
+  }
   /// Gives room for the bytes of the extents, one after another.
   std::byte* add(const Allocation& allocation, std::span<const Extent> extents);
 
@@ -38,9 +41,6 @@ class StoreLog {
   static bool commit(std::span<const StoreLog* const> logs);
 
  private:
-  static constexpr uint8_t kLoaded = 1;
-  static constexpr uint8_t kStored = 2;
-
   struct Entry {
     uint64_t offset : 48;
     uint64_t size : 16;

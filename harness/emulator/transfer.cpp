@@ -68,7 +68,7 @@ void access_stray(Wave& wave, const Op& op, Piece piece, Space space, const Allo
                   std::span<const std::byte> valid) {
   Access access = access_of(wave, piece, space, nearest, offsets);
   access.stray = true;
-  wave.workgroup->observer().access(wave, op, access);
+  for (Observer* observer : wave.workgroup->observers()) observer->access(wave, op, access);
   if (piece.action == Action::store) return;
   const std::byte outside = space == Space::lds ? std::byte{0} : kPoison;
   for_each_bit(piece.lanes, [&](unsigned lane) {
@@ -142,7 +142,8 @@ void detail::announce(Wave& wave, const Op& op, Piece piece, const Region& regio
   Access access = access_of(wave, piece, region.space, region.allocation, offsets);
   access.memory = region.memory;
   access.extents = extents;
-  wave.workgroup->observer().access(wave, op, access);
+  const Interest least = extents.empty() ? Interest::accesses : Interest::stores;
+  for (Observer* observer : wave.workgroup->observers(least)) observer->access(wave, op, access);
 }
 
 void detail::move_lanes(Wave& wave, const Op& op, Piece piece, const Region& region, Addresses offsets) {
@@ -175,7 +176,7 @@ void detail::access_shared(Wave& wave, const Op& op, Piece piece, const Allocati
   }
   (loads ? group.counts.bytes_loaded : group.counts.bytes_stored) += uint64_t{piece.size} * std::popcount(piece.lanes);
   if (loads) {
-    if (apart) StoreLog::note_load(allocation);
+    StoreLog::note_load(allocation, apart);
     return access_region(wave, op, piece, region, offsets);
   }
   Extents room;
@@ -209,7 +210,7 @@ void detail::access_scattered(Wave& wave, const Op& op, Piece piece, Addresses a
     const bool straddles = live && piece.action == Action::load && lanes_where(piece.lanes, [&](unsigned lane) {
                                                                      return offsets[lane] < allocation->size;
                                                                    }) != 0;
-    if (straddles && dispatch.pass == Pass::apart) StoreLog::note_load(*allocation);
+    if (straddles) StoreLog::note_load(*allocation, dispatch.pass == Pass::apart);
     access_stray(wave, op, piece, Space::global, allocation, offsets,
                  straddles ? std::span(allocation->data, allocation->size) : std::span<std::byte>{});
   }

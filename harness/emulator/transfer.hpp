@@ -54,7 +54,7 @@ void move_lanes(Wave& wave, const Op& op, Piece piece, const Region& region, Add
 
 [[gnu::always_inline]] inline void access_region(Wave& wave, const Op& op, Piece piece, const Region& region,
                                                  Addresses offsets) {
-  if (wave.workgroup->watched()) announce(wave, op, piece, region, offsets);
+  if (!wave.workgroup->observers(Interest::accesses).empty()) announce(wave, op, piece, region, offsets);
   move(wave, op, piece, region, offsets);
 }
 
@@ -66,7 +66,7 @@ void access_shared(Wave& wave, const Op& op, Piece piece, const Allocation& allo
   if (piece.action != Action::load || op.has(coherent)) return access_shared(wave, op, piece, allocation, offsets);
   Workgroup& group = *wave.workgroup;
   group.counts.bytes_loaded += uint64_t{piece.size} * std::popcount(piece.lanes);
-  if (group.dispatch().pass == Pass::apart) StoreLog::note_load(allocation);
+  StoreLog::note_load(allocation, group.dispatch().pass == Pass::apart);
   access_region(wave, op, piece, {Space::global, allocation.data, &allocation}, offsets);
 }
 

@@ -29,6 +29,7 @@ constexpr uint32_t kDx10Clamp = 1U << 8;
 constexpr uint32_t kIeee = 1U << 9;
 constexpr uint32_t kFp16Overflow = 1U << 23;
 constexpr uint32_t kGprIndexing = 1U << 27;
+constexpr uint32_t kSkipsVector = 1U << 28;
 
 /// Whether arithmetic is the host's: nearest even, denormals kept, overflow to infinity.
 constexpr bool is_plain(uint32_t mode) { return (mode & (0xFF | kFp16Overflow)) == 0xF0; }

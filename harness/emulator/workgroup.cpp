@@ -1,8 +1,7 @@
 #include "emulator/workgroup.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <optional>
 
 #include "emulator/isa/table.hpp"
 #include "emulator/program.hpp"
@@ -15,10 +14,14 @@ constexpr uint64_t kStepsInATurn = 8192;
 
 }  // namespace
 
-void Workgroup::begin_pass(const Dispatch& dispatch, Observer& observer) {
+void Workgroup::begin_pass(const Dispatch& dispatch, std::vector<Observer*> observers) {
   dispatch_ = &dispatch;
-  observer_ = &observer;
-  watched_ = observer.wants_every_instruction();
+  observers_ = std::move(observers);
+  std::ranges::sort(observers_, std::greater{}, &Observer::interest);
+  for (const Interest least : {Interest::stores, Interest::accesses, Interest::instructions}) {
+    interested_[static_cast<std::size_t>(least)] =
+        std::ranges::count_if(observers_, [&](const Observer* each) { return each->interest() >= least; });
+  }
   wave_count_ = (dispatch.launch.block.count() + kWaveSize - 1) / kWaveSize;
   while (waves_.size() < wave_count_) waves_.push_back(std::make_unique_for_overwrite<Wave>());
   // The compiler widens a narrow atomic to its dword, and counts on LDS being allocated in whole ones.
@@ -44,7 +47,7 @@ void Workgroup::start(uint64_t index) {
     waves_[each]->index = each;
     start_wave(*waves_[each]);
   }
-  observer_->workgroup_started(*this);
+  for (Observer* observer : observers_) observer->workgroup_started(*this);
 }
 
 void Workgroup::start_wave(Wave& wave) {
@@ -86,20 +89,14 @@ void Workgroup::start_wave(Wave& wave) {
   }
 }
 
-Workgroup::Progress Workgroup::advance(uint64_t step_limit) {
+Workgroup::Progress Workgroup::advance() {
   bool finished = true;
   for (const auto& wave : waves()) {
     if (wave->state == Wave::State::sleeping) wave->state = Wave::State::ready;
     try {
-      if (wave->state == Wave::State::ready) {
-        run(*wave);
-        if (steps_ > step_limit && wave->state != Wave::State::ended) {
-          throw Fault(FindingKind::hang,
-                      fmt::format("the workgroup is still running after {} wave instructions", steps_));
-        }
-      }
+      if (wave->state == Wave::State::ready) run(*wave);
     } catch (const Fault& fault) {
-      observer_->faulted(*wave, *current_, fault);
+      for (Observer* observer : observers_) observer->faulted(*wave, *current_, fault);
       return Progress::faulted;
     }
     finished = finished && wave->state == Wave::State::ended;
@@ -107,6 +104,13 @@ Workgroup::Progress Workgroup::advance(uint64_t step_limit) {
   if (finished) return Progress::finished;
   release_barrier_if_full();
   return Progress::running;
+}
+
+void Workgroup::give_up(const Fault& fault) {
+  const auto spins = [](const auto& wave) { return wave->state <= Wave::State::sleeping; };
+  const auto found = std::ranges::find_if(waves(), spins);
+  const Wave& wave = found != waves().end() ? **found : *waves().front();
+  for (Observer* observer : observers_) observer->faulted(wave, *wave.next, fault);
 }
 
 // Waves that have ended drop out of the barrier.
@@ -117,7 +121,7 @@ void Workgroup::release_barrier_if_full() {
   for (const auto& wave : waves()) {
     if (wave->state == Wave::State::at_barrier) wave->state = Wave::State::ready;
   }
-  observer_->barrier_released(*this);
+  for (Observer* observer : observers_) observer->barrier_released(*this);
 }
 
 void Workgroup::run(Wave& wave) {
@@ -125,15 +129,15 @@ void Workgroup::run(Wave& wave) {
   wave.mfmas = 0;
   while (wave.state == Wave::State::ready && wave.instructions - before < kStepsInATurn) {
     const Op* first = wave.next;
-    if ((wave.mode & mode::kGprIndexing) != 0) {
-      run_indexed(wave);
-    } else if (watched_) {
+    if ((wave.mode & (mode::kGprIndexing | mode::kSkipsVector)) != 0) {
+      run_in_special_mode(wave);
+    } else if (!observers(Interest::instructions).empty()) {
       run_straight<true>(wave);
     } else {
       run_straight<false>(wave);
     }
     wave.instructions += current_ - first + 1;
-    observer_->ran(wave, *first, *current_);
+    for (Observer* observer : observers_) observer->ran(wave, *first, *current_);
   }
   if (wave.state == Wave::State::ready || wave.state == Wave::State::sleeping) polled = polled || sampled_shared_memory;
   sampled_shared_memory = false;
@@ -144,11 +148,15 @@ void Workgroup::run(Wave& wave) {
 
 template <bool Watched>
 void Workgroup::run_straight(Wave& wave) {
-  Observer& observer = *observer_;
+  const std::span<Observer* const> watchers = observers(Interest::instructions);
+  const auto tell = [&, first = Watched ? watchers.front() : nullptr](const Op& op) {
+    first->before(wave, op);
+    for (std::size_t other = 1; other < watchers.size(); ++other) watchers[other]->before(wave, op);
+  };
   const Op* op = wave.next;
   try {
     for (; !op->has(ends_run); ++op) {
-      if constexpr (Watched) observer.before(wave, *op);
+      if constexpr (Watched) tell(*op);
       op->execute(wave, *op);
     }
   } catch (const Fault&) {
@@ -157,15 +165,21 @@ void Workgroup::run_straight(Wave& wave) {
   }
   current_ = op;
   wave.next = op + 1;
-  if constexpr (Watched) observer.before(wave, *op);
+  if constexpr (Watched) tell(*op);
   op->execute(wave, *op);
 }
 
 // Under GPR indexing M0 moves register operands, so both the instruction and its observers get a copy that says so.
-void Workgroup::run_indexed(Wave& wave) {
+// A vector instruction that s_setvskip skips is not issued, and so counts in no counter.
+void Workgroup::run_in_special_mode(Wave& wave) {
   current_ = wave.next++;
-  const Op moved = isa::with_indexing(*current_, wave.scalar(reg::kM0));
-  if (watched_) observer_->before(wave, moved);
+  const Unit unit = current_->unit;
+  const bool is_scalar = unit == Unit::control || unit == Unit::scalar_alu || unit == Unit::scalar_memory;
+  if ((wave.mode & mode::kSkipsVector) != 0 && !is_scalar) return;
+  std::optional<Op> copy;
+  if ((wave.mode & mode::kGprIndexing) != 0) copy = isa::with_indexing(*current_, wave.scalar(reg::kM0));
+  const Op& moved = copy ? *copy : *current_;
+  for (Observer* observer : observers(Interest::instructions)) observer->before(wave, moved);
   moved.execute(wave, moved);
 }
 

@@ -34,11 +34,13 @@ class Workgroup {
  public:
   enum class Progress : uint8_t { running, finished, faulted };
 
-  void begin_pass(const Dispatch& dispatch, Observer& observer);
+  void begin_pass(const Dispatch& dispatch, std::vector<Observer*> observers);
   /// `index` counts through the grid, x fastest.
   void start(uint64_t index);
-  /// Gives each wave a turn. The workgroup hangs once it has executed more than `step_limit` instructions.
-  Progress advance(uint64_t step_limit);
+  /// Gives each wave a turn.
+  Progress advance();
+  /// Tells the observers of a fault that no instruction raised, at a wave that is still running.
+  void give_up(const Fault& fault);
 
   const Dispatch& dispatch() const { return *dispatch_; }
   uint64_t index() const { return index_; }
@@ -55,8 +57,13 @@ class Workgroup {
     return recent;
   }
 
-  Observer& observer() const { return *observer_; }
-  bool watched() const { return watched_; }
+  /// Those whose interest is at least this.
+  std::span<Observer* const> observers(Interest least = Interest::stores) const {
+    return {observers_.data(), interested_[static_cast<std::size_t>(least)]};
+  }
+  void tell_loaded(const Wave& wave, const Op& op) const {
+    for (Observer* observer : observers(Interest::instructions)) observer->after_memory(wave, op);
+  }
 
   /// It starts on a cache line.
   std::span<std::byte> lds;
@@ -75,12 +82,13 @@ class Workgroup {
   void run(Wave& wave);
   template <bool Watched>
   void run_straight(Wave& wave);
-  void run_indexed(Wave& wave);
+  void run_in_special_mode(Wave& wave);
   void release_barrier_if_full();
 
   const Dispatch* dispatch_ = nullptr;
-  Observer* observer_ = nullptr;
-  bool watched_ = false;
+  /// The most interested first.
+  std::vector<Observer*> observers_;
+  std::array<std::size_t, 3> interested_{};
   uint64_t index_ = 0;
   Dim3 id_;
   std::vector<Row> lds_storage_;

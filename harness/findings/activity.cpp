@@ -19,6 +19,7 @@ void Activity::add(Activity other) {
   append(launches, other.launches);
   append(modelled, other.modelled);
   append(notes, other.notes);
+  over_budget = over_budget || other.over_budget;
 }
 
 bool Activity::has_error() const { return std::ranges::any_of(findings, &Finding::is_error); }

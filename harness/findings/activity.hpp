@@ -35,6 +35,8 @@ struct Activity {
   /// Library calls that the model answered in place of a kernel.
   std::vector<std::string> modelled;
   std::vector<std::string> notes;
+  /// A launch was cut short by `Settings::budget`.
+  bool over_budget = false;
 
   void add(Activity other);
   bool has_error() const;

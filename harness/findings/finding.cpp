@@ -7,20 +7,16 @@
 namespace mxv {
 namespace {
 
-struct KindRow {
-  std::string_view name;
-};
-
-constexpr KindRow kKinds[] = {
-    {"mismatch"},     {"unwritten-output"}, {"input-modified"}, {"stale-state"}, {"out-of-bounds"}, {"uninitialized"},
-    {"missing-wait"}, {"lds-race"},         {"global-race"},    {"hazard"},      {"unspecified"},   {"hang"},
-    {"crash"},        {"build-failed"},     {"unsupported"},  // The last kind.
+constexpr std::string_view kKinds[] = {
+    "mismatch",     "unwritten-output", "input-modified", "stale-state", "out-of-bounds", "uninitialized",
+    "missing-wait", "lds-race",         "global-race",    "stream-race", "host-access",   "hazard",
+    "misaligned",   "unspecified",      "hang",           "crash",       "build-failed",  "unsupported",
 };
 static_assert(std::size(kKinds) == static_cast<std::size_t>(FindingKind::unsupported) + 1);
 
 }  // namespace
 
-std::string_view name_of(FindingKind kind) { return kKinds[static_cast<std::size_t>(kind)].name; }
+std::string_view name_of(FindingKind kind) { return kKinds[static_cast<std::size_t>(kind)]; }
 
 std::vector<FindingKind> all_finding_kinds() {
   std::vector<FindingKind> kinds(std::size(kKinds));
@@ -30,7 +26,7 @@ std::vector<FindingKind> all_finding_kinds() {
 
 FindingKind find_finding_kind(std::string_view name) {
   return static_cast<FindingKind>(
-      &find_by_name(kKinds, name, "kind of finding", [](const KindRow& row) { return row.name; }) - kKinds);
+      &find_by_name(kKinds, name, "kind of finding", [](std::string_view each) { return each; }) - kKinds);
 }
 
 std::string SourceLocation::brief() const {

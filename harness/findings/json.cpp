@@ -31,7 +31,8 @@ void to_json(json& to, const Activity& activity) {
   to = {{"findings", activity.findings},
         {"launches", activity.launches},
         {"modelled", activity.modelled},
-        {"notes", activity.notes}};
+        {"notes", activity.notes},
+        {"over_budget", activity.over_budget}};
 }
 
 void from_json(const json& from, Activity& activity) {
@@ -39,6 +40,7 @@ void from_json(const json& from, Activity& activity) {
   from.at("launches").get_to(activity.launches);
   from.at("modelled").get_to(activity.modelled);
   from.at("notes").get_to(activity.notes);
+  from.at("over_budget").get_to(activity.over_budget);
 }
 
 }  // namespace mxv

@@ -18,7 +18,8 @@ void from_json(const nlohmann::json& from, Activity& activity);
 MXV_JSON_FIELDS(ListedInstruction, offset, text, source, reached)
 MXV_JSON_FIELDS(KernelListing, kernel, instructions)
 MXV_JSON_FIELDS(Patch, kernel, offset, text)
-MXV_JSON_FIELDS(Settings, sanitize, threads, step_limit, memory_limit, sample_workgroups, patches)
+MXV_JSON_FIELDS(Settings, sanitize, threads, step_limit, memory_limit, sample_workgroups, descending, trace, budget,
+                supervised, patches)
 
 /// Names come from the user's files, and need not be UTF-8.
 inline std::string dumped(const nlohmann::json& value, int indent = -1) {

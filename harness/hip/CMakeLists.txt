@@ -28,6 +28,6 @@ target_include_directories(mxv_hip_headers SYSTEM INTERFACE
                            "$<INSTALL_INTERFACE:${CMAKE_INSTALL_DATADIR}/mxverify/include>")
 
 include(${PROJECT_SOURCE_DIR}/cmake/Hip.cmake)
-if(TARGET mxv_sanitizer)
+if(TARGET mxv_tools)
   add_subdirectory(runtime)
 endif()

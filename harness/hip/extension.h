@@ -8,6 +8,7 @@
 extern "C" {
 
 /// Changes the settings that the JSON object names. They are the fields of `Settings` in findings/settings.hpp.
+/// The variable MXVERIFY_SETTINGS does the same at the start.
 int mxv_emu_configure(const char* json);
 
 /// Allocates zeroed memory whose untouched pages cost nothing. The host may read and write it; hipFree releases it.
@@ -34,6 +35,34 @@ enum MxvByteState : uint8_t {
 /// UNSPECIFIED value among them becomes a finding that says where it came from. `states`, if not null, receives the
 /// MxvByteState bits of all `size` bytes; they are 0 when the sanitizers are off.
 int mxv_emu_inspect_output(const void* pointer, size_t size, const uint8_t* mask, uint8_t* states);
+
+// For a tensor library whose operators run on the CPU in the place of kernels. `stream` is a hipStream_t.
+
+/// Like hipMalloc, but the host may touch the memory, and a capture allows it.
+int mxv_emu_allocate_tensor(void** pointer, size_t size, void* stream);
+/// Does not wait. If `reusable`, the next tensor on `stream` counts as the same memory, as under a caching allocator.
+int mxv_emu_release_tensor(void* pointer, void* stream, int reusable);
+
+/// A strided tensor. Strides are in bytes. One that is empty, or not on the device, is ignored.
+struct MxvView {
+  const void* data;
+  size_t element_size;
+  size_t rank;
+  const int64_t* sizes;
+  const int64_t* strides;
+  int written;
+};
+
+/// Runs the stream's pending work, and declares that `what` comes next on it and uses these views. It is checked
+/// against other streams as a kernel is. `file` may be null.
+int mxv_emu_use(void* stream, const MxvView* views, size_t count, const char* what, const char* file, unsigned line);
+int mxv_emu_mark_view_defined(const MxvView* view);
+/// Gives the MxvByteState bits of all its bytes together.
+int mxv_emu_view_state(const MxvView* view, uint8_t* bits);
+/// As `mxv_emu_inspect_output`, but bytes that were never written are a finding too.
+int mxv_emu_inspect_view(const MxvView* view, const char* what, const char* file, unsigned line);
+/// Adds the state of the byte at `from`, with its origin, to the masked bytes. No value changes.
+int mxv_emu_copy_state(void* to, size_t size, const uint8_t* mask, const void* from);
 
 /// What happened since the last call, as JSON: the `Activity` of findings/activity.hpp.
 /// A launch that hangs, traps or meets something unsupported is not `completed`, and has a finding that says why.

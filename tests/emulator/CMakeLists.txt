@@ -3,7 +3,7 @@ if(NOT MXV_HAS_EMULATOR)
 endif()
 
 add_library(mxv_test_kernel STATIC test_kernel.cpp)
-target_link_libraries(mxv_test_kernel PUBLIC mxv::sanitizer mxv_testing)
+target_link_libraries(mxv_test_kernel PUBLIC mxv::tools mxv_testing)
 target_compile_definitions(mxv_test_kernel PRIVATE MXV_CLANG="${MXV_CLANG}")
 target_compile_options(mxv_test_kernel PRIVATE -O0)
 

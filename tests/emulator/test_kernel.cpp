@@ -103,7 +103,7 @@ std::string Ran::messages() const {
 
 Ran run_kernel(const std::vector<std::byte>& code_object, const Scene& scene) {
   constexpr std::size_t kWorkspaceBytes = 4096;
-  sanitizer::WatchedDevice device;
+  WatchedDevice device;
   device.settings() = scene.settings;
   const std::size_t output_bytes = 4 * scene.output_words;
   const std::array buffers{device.allocate(4 * scene.input.size()), device.allocate(output_bytes),
@@ -116,8 +116,14 @@ Ran run_kernel(const std::vector<std::byte>& code_object, const Scene& scene) {
 
   emulator::Module& module = device.load(code_object);
   Ran ran;
-  ran.completed = device.launch(
-      {&module, module.find_kernel("test"), {scene.workgroups}, {scene.threads}, 0, std::as_bytes(std::span(buffers))});
+  ran.completed = device
+                      .launch({&module,
+                               module.find_kernel("test"),
+                               {scene.workgroups},
+                               {scene.threads},
+                               0,
+                               std::as_bytes(std::span(buffers))})
+                      .completed;
   ran.output.resize(scene.output_words);
   device.copy(ran.output.data(), buffers[1], output_bytes);
   device.inspect_output(buffers[1], output_bytes, nullptr, nullptr);

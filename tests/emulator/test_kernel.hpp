@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "emulator/registers.hpp"
-#include "tools/sanitizer/watched_device.hpp"
+#include "tools/watched_device.hpp"
 
 namespace mxv::testing {
 

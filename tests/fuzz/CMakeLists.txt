@@ -44,7 +44,7 @@ if(MXV_HAS_EMULATOR)
   add_library(mxv_fuzz_emulator OBJECT EXCLUDE_FROM_ALL ${emulator})
   set_target_properties(mxv_fuzz_emulator PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   target_include_directories(mxv_fuzz_emulator SYSTEM PRIVATE ${MXV_LLVM_INCLUDE_DIR})
-  target_link_libraries(mxv_fuzz_emulator PUBLIC mxv_fuzz_flags mxv::sanitizer)
+  target_link_libraries(mxv_fuzz_emulator PUBLIC mxv_fuzz_flags mxv::tools)
   mxv_fuzzer(code_object mxv_fuzz_emulator)
 
   mxv_hip_code_object(mxv_fuzz_seed OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/seed.co

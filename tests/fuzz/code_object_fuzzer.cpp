@@ -2,14 +2,14 @@
 
 #include "emulator/isa_report.hpp"
 #include "fuzz/fuzz.hpp"
-#include "tools/sanitizer/watched_device.hpp"
+#include "tools/watched_device.hpp"
 
 void mxv::fuzz::try_input(std::string_view input) {
   constexpr std::size_t kBufferBytes = 1 << 14;
   const auto image = std::as_bytes(std::span(input));
   try {
     emulator::survey(image);
-    sanitizer::WatchedDevice device;
+    WatchedDevice device;
     device.settings() = {.threads = 1, .step_limit = 2000};
     emulator::Module& module = device.load(image);
     if (module.kernels().empty()) return;

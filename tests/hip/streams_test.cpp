@@ -34,6 +34,7 @@ TEST_F(HipStreams, AConsumerThatDoesNotWaitRunsTooEarly) {
   step(1, 0, producer);
   step(2, 1, consumer);
   EXPECT_THAT(finished(), ElementsAre(10, 11, 1));
+  EXPECT_THAT(take_findings(), ElementsAre(HasSubstr("error stream-race")));
 }
 
 TEST_F(HipStreams, AnEventOrdersTwoStreams) {

@@ -68,7 +68,7 @@ std::vector<Twins> twins() {
         v_xor_b32 v2, 256, v1
         ds_read_b32 v3, v2)",
        {.threads = 128}},
-      {"RefillingWhileReading", {"missing-wait?"}, "would have to overtake", R"(
+      {"RefillingWhileReading", {"missing-wait"}, "can overtake", R"(
         s_mov_b32 m0, 0
         ds_read_b32 v3, v1
         {{|s_waitcnt lgkmcnt(0)}}

@@ -36,7 +36,7 @@ class Watched : public ::testing::Test {
 
   std::string messages() { return Ran{.findings = device.take_report().findings}.messages(); }
 
-  sanitizer::WatchedDevice device;
+  WatchedDevice device;
   const std::array<std::byte, 1> zero{};
 };
 

@@ -33,7 +33,9 @@ Finding device_fault(const std::string& message) {
 protocol::Reply Caller::call(const protocol::Request& request, const uint8_t* inputs, uint8_t* outputs) {
   protocol::Reply reply;
   try {
-    device_.configure(protocol::encode(request.settings));
+    Settings settings = request.settings;
+    settings.supervised = true;
+    device_.configure(protocol::encode(settings));
     place_buffers(request.buffers);
     for (std::size_t i = 0; i < arguments_.size(); ++i) {
       const Buffer& buffer = request.buffers[i];

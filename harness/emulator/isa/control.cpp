@@ -163,6 +163,15 @@ void define_mode(Table& table) {
       wave.scalar(reg::kM0) = (wave.scalar(reg::kM0) & ~0xFFU) | (wave.uniform(self.src[0]) & 0xFF);
     };
   });
+  table.add("s_setvskip", [](Text& text, Op& op) {
+    op.traits = ends_run;
+    op.src[0] = text.scalar(Type::b32);
+    op.src[1] = text.scalar(Type::b32);
+    op.execute = [](Wave& wave, const Op& self) {
+      const bool skips = (wave.uniform(self.src[0]) >> (wave.uniform(self.src[1]) & 31) & 1) != 0;
+      wave.mode = skips ? wave.mode | mode::kSkipsVector : wave.mode & ~mode::kSkipsVector;
+    };
+  });
   add_plain(table, "s_set_gpr_idx_off", ends_run, [](Wave& wave, const Op&) { wave.mode &= ~mode::kGprIndexing; });
 }
 

@@ -63,6 +63,11 @@ void define_convert(Table& table) {
 
   rare_op(table, "v_cvt_pk_u16_u32", [](u32 a, u32 b) { return Pair<u16>{saturate<u16>(a), saturate<u16>(b)}; });
   rare_op(table, "v_cvt_pk_i16_i32", [](i32 a, i32 b) { return Pair<i16>{saturate<i16>(a), saturate<i16>(b)}; });
+  rare_op(table, "v_cvt_pk_u8_f32", [](float a, u32 byte, u32 rest) {
+    const u32 shift = byte % 4 * 8;
+    const auto code = static_cast<u32>(std::nearbyint(a > 0 ? std::min(a, 255.0F) : 0));
+    return (rest & ~(0xFFU << shift)) | code << shift;
+  });
   rare_op(table, "v_sat_pk_u8_i16", [](Pair<i16> a) { return Pair<u8>{saturate<u8>(a.low), saturate<u8>(a.high)}; });
   rare_op(table, "v_cvt_pknorm_i16_f32",
           [](float a, float b) { return Pair<i16>{normalized<i16>(a), normalized<i16>(b)}; });

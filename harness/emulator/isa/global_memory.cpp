@@ -164,7 +164,7 @@ void execute_memory(Wave& wave, const Op& op) {
 
 void decode_cache_bits(Text& text, Op& op) {
   if (text.flag("sc1")) op.traits |= coherent;
-  text.flag("sc0");
+  if (text.flag("sc0") && op.action != Action::atomic) op.traits |= workgroup_scope;
   text.flag("nt");
 }
 
@@ -261,7 +261,7 @@ void define_cache_control(Table& table, const std::string& mnemonic, bool writes
   table.add(mnemonic, [=](Text& text, Op& op) {
     op.unit = Unit::vector_memory;
     decode_cache_bits(text, op);
-    if (writes_back && op.has(coherent)) op.traits |= releases;
+    if (op.has(coherent)) op.traits |= writes_back ? releases : invalidates;
     op.execute = [](Wave&, const Op&) {};
   });
 }
@@ -280,7 +280,60 @@ void execute_scalar_load(Wave& wave, const Op& op) {
   }
   access_global(wave, op, {Action::load, size != 0 ? 1U : 0U, size}, Addresses{(base + offset) & ~u64{3}});
   std::memcpy(&wave.scalar(op.dst.first), group.staging.data(), op.size);
-  if (group.watched()) group.observer().after_memory(wave, op);
+  group.tell_loaded(wave, op);
+}
+
+void execute_scalar_write(Wave& wave, const Op& op) {
+  const u64 address = wave.pair(op.src[scalar_address].first) + static_cast<u32>(wave.uniform(op.src[scalar_offset])) +
+                      static_cast<u64>(i64{op.immediate[0]});
+  Workgroup& group = *wave.workgroup;
+  std::memcpy(group.staging.data(), &wave.scalar(op.src[data].first), op.size);
+  access_global(wave, op, {op.action, 1, op.size}, Addresses{address & ~u64{3}});
+  if (!op.dst) return;
+  std::memcpy(&wave.scalar(op.dst.first), group.staging.data(), op.size);
+  group.tell_loaded(wave, op);
+}
+
+void decode_scalar_offset(Text& text, Op& op) {
+  const Operand offset = text.scalar(Type::b32);
+  const bool fixed = offset.kind == Operand::Kind::constant;
+  if (!fixed) op.src[scalar_offset] = offset;
+  op.immediate[0] = static_cast<i32>(fixed ? static_cast<i64>(offset.value) : text.number("offset"));
+}
+
+/// Without an `atomic` it is a store.
+void decode_scalar_write(Text& text, Op& op, u8 size, const Atomic* atomic) {
+  const bool glc = text.flag("glc");
+  if (atomic == nullptr && !glc) throw Refusal("a scalar store that stays in the scalar cache is not modelled");
+  op.unit = Unit::scalar_memory;
+  op.action = atomic != nullptr ? Action::atomic : Action::store;
+  op.traits = coherent;
+  op.size = size;
+  op.src[data] = text.scalar_destination();
+  op.src[scalar_address] = text.scalar(Type::b64);
+  decode_scalar_offset(text, op);
+  const bool has_second = atomic != nullptr && atomic->has_second_operand;
+  if (op.src[data].count != size / (has_second ? 2 : 4)) throw Refusal("an operand has the wrong width");
+  op.src[data].count = size / 4;
+  if (has_second) (op.src[second_data] = op.src[data]).first += size / 4;
+  if (atomic != nullptr) op.atomic = atomic->update;
+  if (atomic != nullptr && glc) op.dst = op.src[data];
+  op.execute = execute_scalar_write;
+}
+
+void define_scalar_writes(Table& table) {
+  for (const Width& width : store_widths()) {
+    if (width.size < 4 || width.size == 12) continue;
+    table.add(std::string("s_store_") + width.global,
+              [=](Text& text, Op& op) { decode_scalar_write(text, op, width.size, nullptr); });
+  }
+  for (const Atomic& atomic : atomics()) {
+    const bool of_floats =
+        atomic.global.find("f16") != std::string::npos || atomic.global.find("_f") != std::string::npos;
+    if (atomic.global.empty() || of_floats) continue;
+    table.add("s_atomic_" + atomic.global,
+              [&atomic](Text& text, Op& op) { decode_scalar_write(text, op, atomic.size, &atomic); });
+  }
 }
 
 void define_scalar_load(Table& table, unsigned dwords, bool buffer) {
@@ -295,10 +348,7 @@ void define_scalar_load(Table& table, unsigned dwords, bool buffer) {
     if (op.dst.count != dwords || op.src[scalar_address].count != (buffer ? 4 : 2)) {
       throw Refusal("an operand has the wrong width");
     }
-    const Operand offset = text.scalar(Type::b32);
-    const bool fixed = offset.kind == Operand::Kind::constant;
-    if (!fixed) op.src[scalar_offset] = offset;
-    op.immediate[0] = static_cast<i32>(fixed ? static_cast<i64>(offset.value) : text.number("offset"));
+    decode_scalar_offset(text, op);
     op.execute = PerCpuPath<execute_scalar_load>::select();
   });
 }
@@ -320,6 +370,8 @@ void define_global_memory(Table& table) {
     define_scalar_load(table, dwords, false);
     define_scalar_load(table, dwords, true);
   }
+  table.group("Scalar stores and atomics", "The ISA guide. aiter's split-K bf16 GEMMs use them as a semaphore.");
+  define_scalar_writes(table);
 }
 
 }  // namespace mxv::emulator::isa

@@ -100,13 +100,14 @@ void define_lds(Table& table) {
     define_atomic(table, atomic, true);
     if (!atomic.lds.starts_with("wrxchg")) define_atomic(table, atomic, false);
   }
-  table.group("Transposing LDS reads",
-              "A hardware measurement by AMD gives the lane map of b16. Those of the others follow it by analogy, and "
-              "are reported as unspecified.");
+  table.group(
+      "Transposing LDS reads",
+      "A hardware measurement by AMD gives the lane map of b16. Triton's kernels give exact products through b8 "
+      "and b4. The map of b6 follows by analogy, and is reported as unspecified.");
   define_transposing(table, 16, 0);
-  define_transposing(table, 8, assumed);
+  define_transposing(table, 8, 0);
   define_transposing(table, 6, assumed);
-  define_transposing(table, 4, assumed);
+  define_transposing(table, 4, 0);
 }
 
 }  // namespace mxv::emulator::isa

@@ -1,5 +1,5 @@
-// The matrix instructions: D = C + A * B over the whole wave, whatever EXEC and MODE say. Each output is the exact
-// sum, rounded once.
+// The matrix instructions: D = C + A * B over the whole wave, whatever EXEC says. Each output is the exact sum,
+// rounded once.
 #include <fmt/core.h>
 
 #include "emulator/isa/matrix_fp4.hpp"
@@ -95,16 +95,30 @@ void read_values(const Row* rows, Element element, const Row& scales, Shape shap
   }
 }
 
-void multiply_any(Wave& wave, const Op& op) {
+void flush_rows(const Row* from, unsigned count, u32 mode, u32 keeps, Row* to) {
+  for (unsigned row = 0; row < count; ++row) {
+    for (unsigned lane = 0; lane < kWaveSize; ++lane)
+      to[row][lane] = to_bits(flushed_unless(mode, keeps, to_float(from[row][lane])));
+  }
+}
+
+void read_factor(const Wave& wave, const Op& op, Source factor, Values& values) {
+  const Shape shape = shape_of(op);
+  const Row* rows = &wave.rows[op.src[factor].first];
+  Row singles;
+  if (shape.a == Element::f32) flush_rows(std::exchange(rows, &singles), 1, wave.mode, mode::kF32DenormalsIn, &singles);
+  read_values(rows, factor == a_matrix ? shape.a : shape.b, scale_bytes(wave, op.src[a_scales + factor]), shape,
+              values);
+}
+
+void accumulate(Wave& wave, const Op& op, const Values& a, const Values& b) {
   const Shape shape = shape_of(op);
   const bool integer = shape.a == Element::i8;
-  Values a;
-  Values b;
-  read_values(&wave.rows[op.src[a_matrix].first], shape.a, scale_bytes(wave, op.src[a_scales]), shape, a);
-  read_values(&wave.rows[op.src[b_matrix].first], shape.b, scale_bytes(wave, op.src[b_scales]), shape, b);
   Accumulators spare;
   Accumulators result;
   const Row* c = fetch_c(wave, op, spare);
+  if (shape.a == Element::f32)
+    flush_rows(std::exchange(c, spare.data()), op.dst.count, wave.mode, mode::kF32DenormalsIn, spare.data());
   for (unsigned row = 0; row < shape.size; ++row) {
     const auto [reg, lane] = result_row(shape.size, row);
     for (unsigned first = 0; first < shape.size; first += 16) {
@@ -117,8 +131,35 @@ void multiply_any(Wave& wave, const Op& op) {
         sums[j] = old[j] + static_cast<u32>(static_cast<i32>(to_float(sums[j])));
     }
   }
+  if (shape.a == Element::f32)
+    flush_rows(result.data(), op.dst.count, wave.mode, mode::kF32DenormalsOut, result.data());
   std::copy_n(result.begin(), op.dst.count, &wave.rows[op.dst.first]);
   ++wave.mfmas;
+}
+
+void multiply_any(Wave& wave, const Op& op) {
+  Values a;
+  Values b;
+  read_factor(wave, op, a_matrix, a);
+  read_factor(wave, op, b_matrix, b);
+  accumulate(wave, op, a, b);
+}
+
+/// A holds two of every four values along K. Two bits of its lane's index register say where each one belongs.
+void multiply_sparse(Wave& wave, const Op& op) {
+  const Shape shape = shape_of(op);
+  const Row* stored = &wave.rows[op.src[a_matrix].first];
+  const Row& indices = wave.rows[op.src[3].first];
+  Values a{};
+  Values b;
+  for (unsigned lane = 0; lane < kWaveSize; ++lane) {
+    for (unsigned index = 0; index < 16; ++index) {
+      const unsigned k = lane / 16 * 32 + index / 2 * 4 + (indices[lane] >> 2 * index & 3);
+      a[k][lane % 16] += value_of(shape.a, stored[index / 4][lane] >> index % 4 * 8);
+    }
+  }
+  read_factor(wave, op, b_matrix, b);
+  accumulate(wave, op, a, b);
 }
 
 void multiply_fp4(Wave& wave, const Op& op) {
@@ -158,6 +199,19 @@ void add_sizes(Table& table, const std::string& types, u8 depth, Element a, Elem
   add_fixed(table, fmt::format("v_mfma_{}_16x16x{}_{}", result, depth, types), {16, depth, a, b}, passes);
   add_fixed(table, fmt::format("v_mfma_{}_32x32x{}_{}", result, depth / 2, types), {32, u8(depth / 2), a, b},
             2 * passes);
+}
+
+void add_sparse(Table& table, const std::string& types, Element a, Element b) {
+  table.add("v_smfmac_f32_16x16x128_" + types, [=](Text& text, Op& op) {
+    op.unit = Unit::matrix;
+    op.traits = cross_lane | ignores_exec;
+    op.size = 4;
+    op.immediate[0] = std::bit_cast<i32>(Shape{16, 128, a, b});
+    op.dst = text.vector(4);
+    op.src = {text.vector(4), text.vector(8), op.dst, text.vector(1)};
+    op.sources = 4;
+    op.execute = PerCpuPath<multiply_sparse>::select();
+  });
 }
 
 void add_f8f6f4(Table& table, u8 size, bool scaled) {
@@ -204,6 +258,11 @@ void define_matrix(Table& table) {
   add_sizes(table, "bf8_fp8", 32, bf8, fp8, 4);
   add_sizes(table, "bf8_bf8", 32, bf8, bf8, 4);
   add_sizes(table, "f32", 4, f32, f32, 8);
+  table.group("Sparse MFMA", "A published hardware measurement of the FP8 form's lane and index maps.");
+  add_sparse(table, "fp8_fp8", fp8, fp8);
+  add_sparse(table, "fp8_bf8", fp8, bf8);
+  add_sparse(table, "bf8_fp8", bf8, fp8);
+  add_sparse(table, "bf8_bf8", bf8, bf8);
 }
 
 }  // namespace mxv::emulator::isa

@@ -2,6 +2,7 @@
 // column of a block of B, so there are 64 / size blocks. Each output is the exact sum, rounded once.
 #include <fmt/core.h>
 
+#include "emulator/isa/matrix_sums.hpp"
 #include "emulator/isa/vector_alu.hpp"
 
 namespace mxv::emulator::isa {
@@ -30,18 +31,22 @@ constexpr unsigned kDepth = std::is_same_v<T, float> ? 1 : 4;
 template <class T>
 double element(const Wave& wave, const Operand& factor, unsigned lane, unsigned k) {
   const unsigned at = k * 8 * sizeof(T);
-  return unpack<T>(wave.read(factor, lane, at / 32) >> at % 32);
+  const T value = unpack<T>(wave.read(factor, lane, at / 32) >> at % 32);
+  if constexpr (std::is_same_v<T, float>) return flushed_unless(wave.mode, mode::kF32DenormalsIn, value);
+  return value;
 }
 
 template <class T>
 u32 output(const Wave& wave, const Op& op, unsigned a_lane, unsigned b_lane, u32 c) {
-  std::array<double, kDepth<T> + 1> terms{std::is_integral_v<T> ? 0 : to_float(c)};
+  const u32 mode = std::is_same_v<T, float> ? wave.mode : ~0U;
+  std::array<double, kDepth<T> + 1> terms{
+      std::is_integral_v<T> ? 0 : flushed_unless(mode, mode::kF32DenormalsIn, to_float(c))};
   for (unsigned k = 0; k < kDepth<T>; ++k) {
     terms[k + 1] = element<T>(wave, op.src[0], a_lane, k) * element<T>(wave, op.src[1], b_lane, k);
   }
   const float sum = exact_sum(terms);
   if (std::is_integral_v<T>) return c + static_cast<u32>(static_cast<i32>(sum));
-  return std::isnan(sum) ? 0x7FC00000 : to_bits(sum);
+  return canonical(flushed_unless(mode, mode::kF32DenormalsOut, sum));
 }
 
 // Results lie four rows to a lane, then across the lanes, then in further registers, block after block.

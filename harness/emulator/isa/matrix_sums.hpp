@@ -22,6 +22,9 @@ constexpr u32 kQuietNan = 0x7FC00000;
 /// Which NaN comes out of the host's arithmetic depends on the CPU path, so all become one.
 inline u32 canonical(float value) { return std::isnan(value) ? kQuietNan : to_bits(value); }
 
+/// Only the instructions on f32 inputs obey MODE's denormal bits. `keeps` is one of those bits.
+inline float flushed_unless(u32 mode, u32 keeps, float value) { return (mode & keeps) != 0 ? value : flushed(value); }
+
 inline double scale_factor(u32 byte) {
   return byte == 255 ? std::numeric_limits<double>::quiet_NaN() : power_of_two(static_cast<int>(byte) - 127);
 }

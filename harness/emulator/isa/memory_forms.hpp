@@ -49,7 +49,7 @@ template <class AccessMemory>
   if (op.action == Action::store) collect(op, wave.rows.data(), group.staging);
   access();
   if (op.dst && !std::exchange(group.delivered, false)) deliver(op, group.staging, wave.rows.data(), wave.exec());
-  if (op.dst && group.watched()) group.observer().after_memory(wave, op);
+  if (op.dst) group.tell_loaded(wave, op);
 }
 
 }  // namespace mxv::emulator::isa

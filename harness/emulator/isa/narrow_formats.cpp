@@ -191,7 +191,7 @@ template <unsigned FromWidth, unsigned ToWidth, class Convert>
 void add_tuple(Table& table, const std::string& mnemonic, unsigned tuples, Convert /*convert*/, Options options) {
   table.add(mnemonic, [=](Text& text, Op& op) {
     op.unit = Unit::vector_alu;
-    op.traits = options.traits & stochastic;
+    op.traits = (options.traits & stochastic) | multi_pass;
     op.unspecified = options.unspecified;
     op.dst = text.vector(ToWidth);
     while (op.sources < tuples) op.src[op.sources++] = text.vector(FromWidth / tuples);

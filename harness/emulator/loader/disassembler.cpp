@@ -25,6 +25,15 @@ LLVMDisasmContextRef create_disassembler() {
   return context;
 }
 
+// LLVM 22 takes only a VGPR as an MFMA's scale, and says so in a comment after any other. The hardware takes them.
+std::string without_objections(std::string_view line) {
+  std::string text(line);
+  if (!text.starts_with("v_mfma_scale_")) return text;
+  for (std::size_t open = 0; (open = text.find("/*Invalid")) != std::string::npos;)
+    text.erase(open, text.find("*/", open) + 2 - open);
+  return text;
+}
+
 // LLVM 22 crashes on a literal operand that has no bytes left to come from. So it always gets a full window, and never
 // a scaled MFMA that names a literal: that instruction fills the window by itself.
 using Window = std::array<uint32_t, 4>;
@@ -58,7 +67,7 @@ void disassemble(std::span<const std::byte> code, uint64_t offset, std::vector<D
     std::string_view text = length != 0 ? buffer.data() : "";
     text.remove_prefix(std::min(text.size(), text.find_first_not_of(" \t")));
     text = text.substr(0, text.find_last_not_of(" \t") + 1);
-    lines.push_back({offset + at, static_cast<uint32_t>(std::max<std::size_t>(length, 4)), std::string(text)});
+    lines.push_back({offset + at, static_cast<uint32_t>(std::max<std::size_t>(length, 4)), without_objections(text)});
     at += lines.back().length;
   }
 }

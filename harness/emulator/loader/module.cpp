@@ -177,7 +177,11 @@ Program& Module::program() {
   if (!state.program) {
     std::vector<DisassembledLine> lines;
     for (const auto section : state.code) disassemble(section, state.offset_of(section), lines);
-    state.program.emplace(std::move(lines), state.base(), source_lookup(state.file));
+    std::vector<Variable> variables;
+    for (const auto& [name, symbol] : state.symbols) {
+      if (!symbol.function && symbol.size != 0) variables.push_back({readable_name(name), symbol.offset, symbol.size});
+    }
+    state.program.emplace(std::move(lines), state.base(), source_lookup(state.file), std::move(variables));
   }
   return *state.program;
 }

@@ -23,7 +23,9 @@ class SourceLines {
     for (uint32_t depth = 0; depth < frames.getNumberOfFrames(); ++depth) {
       const llvm::DILineInfo& frame = frames.getFrame(depth);
       const llvm::StringRef path = frame.FileName;
-      if (frame.Line == 0 || path.contains("/include/hip/") || path.contains("/lib/clang/")) continue;
+      if (frame.Line == 0 || path.contains("/include/hip/") || path.contains("/lib/clang/") ||
+          path.contains("/include/c++/"))
+        continue;
       lines.push_back({frame.FileName, frame.Line, "called from"});
     }
     return lines;

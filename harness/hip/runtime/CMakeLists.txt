@@ -4,7 +4,7 @@ add_library(mxv::hip ALIAS mxv_hip)
 set_target_properties(mxv_hip PROPERTIES EXPORT_NAME hip LIBRARY_OUTPUT_DIRECTORY ${MXV_PRIVATE_LIB_DIR}
                                          LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_libraries(mxv_hip PUBLIC mxv::hip_headers
-                              PRIVATE mxv::sanitizer nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+                              PRIVATE mxv::tools nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 # It shares a process with Triton, so the LLVM inside it must stay out of sight.
 target_link_options(mxv_hip PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:-Bsymbolic LINKER:-z,nodelete
                                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

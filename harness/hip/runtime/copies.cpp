@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "hip/runtime/allocation.hpp"
 #include "hip/runtime/modules.hpp"
 
 using namespace mxv;
@@ -22,46 +23,94 @@ Rows<const std::byte> rows(const void* first, std::size_t pitch) {
   return {static_cast<const std::byte*>(first), pitch};
 }
 
-void copy(Runtime& runtime, Rows<std::byte> to, Rows<const std::byte> from, std::size_t width, std::size_t height,
-          hipStream_t stream) {
-  if (width == 0 || height == 0) return;
-  require(to.first != nullptr && from.first != nullptr);
-  require(width <= to.pitch && width <= from.pitch, hipErrorInvalidPitchValue);
-  const auto work = [=, &runtime] {
-    bool within_bounds = true;
-    for (std::size_t row = 0; row < height && within_bounds; ++row)
-      within_bounds = runtime.device.copy(to[row], from[row], width);
-    return within_bounds;
-  };
-  // HIP has finished with ordinary host memory by the time that it returns.
-  const bool is_pageable =
-      runtime.device.allocation_of(to.first).empty() || runtime.device.allocation_of(from.first).empty();
-  if (runtime.scheduler.is_capturing(stream) || (runtime.scheduler.stream_of(stream) && !is_pageable)) {
-    runtime.scheduler.submit(stream, work);
-  } else {
-    runtime.scheduler.synchronize(stream);
-    require(work());
+/// Whether the call is one of those without "Async" in their names.
+enum class Blocking : bool { no, yes };
+
+template <class Byte>
+void add_use(Runtime& runtime, Rows<Byte> rows, std::size_t width, std::size_t height, usage::Manner manner,
+             std::vector<usage::Use>& uses) {
+  const bool gapless = height == 1 || rows.pitch == width;
+  for (usage::Use& use : use_of(runtime, rows.first, gapless ? width * height : width, manner)) {
+    const usage::Range first = use.ranges.front();
+    for (std::size_t row = 1; row < height && !gapless; ++row)
+      use.ranges.push_back({first.first + row * rows.pitch, first.end + row * rows.pitch});
+    uses.push_back(std::move(use));
   }
 }
 
+bool is_hosts(Runtime& runtime, const void* pointer) {
+  const emulator::Allocation* allocation = runtime.device.allocation_of(pointer);
+  if (allocation == nullptr) return true;
+  const auto shared = runtime.shared_allocations.find(allocation->address());
+  return shared != runtime.shared_allocations.end() && shared->second == hipMemoryTypeHost;
+}
+
+bool is_devices(Runtime& runtime, const void* pointer) {
+  const emulator::Allocation* allocation = runtime.device.allocation_of(pointer);
+  return allocation != nullptr && !runtime.shared_allocations.contains(allocation->address());
+}
+
+void refuse_blocking_in_capture(Runtime& runtime, std::string_view what) {
+  runtime.refuse_in_capture(what, hipErrorStreamCaptureImplicit, [](const Capture&, const Stream&) { return true; });
+}
+
+void inspect_download(Runtime& runtime, const Actor& actor, const void* from, std::size_t size) {
+  for (Finding& finding : runtime.device.inspect_download(from, size)) {
+    if (std::ranges::count(runtime.device.report().findings, finding.site, &Finding::site) != 0) continue;
+    actor.add_lines("copied to the host at", finding.locations);
+    runtime.device.add_finding(std::move(finding));
+  }
+}
+
+void copy(Runtime& runtime, Rows<std::byte> to, Rows<const std::byte> from, std::size_t width, std::size_t height,
+          hipStream_t stream, Blocking blocking) {
+  if (width == 0 || height == 0) return;
+  require(to.first != nullptr && from.first != nullptr);
+  require(width <= to.pitch && width <= from.pitch, hipErrorInvalidPitchValue);
+  if (blocking == Blocking::yes) refuse_blocking_in_capture(runtime, "hipMemcpy");
+  to.first = runtime.on_device(to.first);
+  from.first = runtime.on_device(from.first);
+  // A supervisor says itself which bytes are results.
+  const bool downloads = is_hosts(runtime, to.first) && !runtime.device.settings().supervised;
+  const auto within_bounds = std::make_shared<bool>(true);
+  runtime.submit(stream, [=, &runtime, actor = Actor{"a copy", emulator::HostCall::here()}] {
+    std::vector<usage::Use> uses;
+    add_use(runtime, from, width, height, usage::Manner::reads, uses);
+    add_use(runtime, to, width, height, usage::Manner::writes, uses);
+    runtime.note_uses(actor, std::move(uses));
+    for (std::size_t row = 0; row < height && *within_bounds; ++row) {
+      if (downloads) inspect_download(runtime, actor, from[row], width);
+      *within_bounds = runtime.device.copy(to[row], from[row], width);
+      if (downloads) runtime.device.mark_defined(to[row], width);
+    }
+  });
+  // HIP has finished with ordinary host memory by the time that it returns, but never waits for a copy within the
+  // device.
+  const bool is_pageable = !runtime.device.allocation_of(to.first) || !runtime.device.allocation_of(from.first);
+  const bool is_internal = is_devices(runtime, to.first) && is_devices(runtime, from.first);
+  if (!runtime.scheduler.is_capturing(stream) && (is_pageable || (blocking == Blocking::yes && !is_internal)))
+    runtime.synchronize(stream);
+  require(*within_bounds);
+}
+
 template <class Element>
-hipError_t fill(Rows<std::byte> to, Element value, std::size_t count, std::size_t height, hipStream_t stream) {
+hipError_t fill(Rows<std::byte> to, Element value, std::size_t count, std::size_t height, hipStream_t stream,
+                Blocking blocking) {
   return call([&](Runtime& runtime) {
     if (count == 0 || height == 0) return;
     require(to.first != nullptr && (height == 1 || count <= to.pitch));
-    const auto work = [=, &runtime] {
-      bool within_bounds = true;
-      for (std::size_t row = 0; row < height && within_bounds; ++row) {
-        within_bounds = runtime.device.fill(to[row], std::as_bytes(std::span(&value, 1)), count);
-      }
-      return within_bounds;
-    };
-    if (runtime.scheduler.stream_of(stream)) {
-      runtime.scheduler.submit(stream, work);
-    } else {
-      runtime.scheduler.synchronize(stream);
-      require(work());
-    }
+    if (blocking == Blocking::yes) refuse_blocking_in_capture(runtime, "hipMemset");
+    to.first = runtime.on_device(to.first);
+    const auto within_bounds = std::make_shared<bool>(true);
+    runtime.submit(stream, [=, &runtime, actor = Actor{"a memset", emulator::HostCall::here()}] {
+      std::vector<usage::Use> uses;
+      add_use(runtime, to, count * sizeof value, height, usage::Manner::writes, uses);
+      runtime.note_uses(actor, std::move(uses));
+      for (std::size_t row = 0; row < height && *within_bounds; ++row)
+        *within_bounds = runtime.device.fill(to[row], std::as_bytes(std::span(&value, 1)), count);
+    });
+    if (blocking == Blocking::yes && !is_devices(runtime, to.first)) runtime.synchronize(stream);
+    require(*within_bounds);
   });
 }
 
@@ -81,13 +130,16 @@ std::byte* part_of_variable(Runtime& runtime, const void* symbol, std::size_t of
 // HIP tells the direction of a copy from its addresses, whatever `kind` says.
 hipError_t hipMemcpy2DAsync(void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch, std::size_t width,
                             std::size_t height, hipMemcpyKind /*kind*/, hipStream_t stream) {
-  return call(
-      [&](Runtime& runtime) { copy(runtime, rows(to, to_pitch), rows(from, from_pitch), width, height, stream); });
+  return call([&](Runtime& runtime) {
+    copy(runtime, rows(to, to_pitch), rows(from, from_pitch), width, height, stream, Blocking::no);
+  });
 }
 
 hipError_t hipMemcpy2D(void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch, std::size_t width,
-                       std::size_t height, hipMemcpyKind kind) {
-  return hipMemcpy2DAsync(to, to_pitch, from, from_pitch, width, height, kind);
+                       std::size_t height, hipMemcpyKind /*kind*/) {
+  return call([&](Runtime& runtime) {
+    copy(runtime, rows(to, to_pitch), rows(from, from_pitch), width, height, nullptr, Blocking::yes);
+  });
 }
 
 hipError_t hipMemcpyAsync(void* to, const void* from, std::size_t size, hipMemcpyKind kind, hipStream_t stream) {
@@ -95,7 +147,7 @@ hipError_t hipMemcpyAsync(void* to, const void* from, std::size_t size, hipMemcp
 }
 
 hipError_t hipMemcpy(void* to, const void* from, std::size_t size, hipMemcpyKind kind) {
-  return hipMemcpyAsync(to, from, size, kind);
+  return hipMemcpy2D(to, size, from, size, size, 1, kind);
 }
 
 hipError_t hipMemcpyWithStream(void* to, const void* from, std::size_t size, hipMemcpyKind kind, hipStream_t stream) {
@@ -113,63 +165,74 @@ hipError_t hipMemcpyDtoDAsync(hipDeviceptr_t to, hipDeviceptr_t from, std::size_
   return hipMemcpyAsync(to, from, size, hipMemcpyDeviceToDevice, stream);
 }
 hipError_t hipMemcpyHtoD(hipDeviceptr_t to, const void* from, std::size_t size) {
-  return hipMemcpyHtoDAsync(to, from, size, nullptr);
+  return hipMemcpy(to, from, size, hipMemcpyHostToDevice);
 }
 hipError_t hipMemcpyDtoH(void* to, hipDeviceptr_t from, std::size_t size) {
-  return hipMemcpyDtoHAsync(to, from, size, nullptr);
+  return hipMemcpy(to, from, size, hipMemcpyDeviceToHost);
 }
 hipError_t hipMemcpyDtoD(hipDeviceptr_t to, hipDeviceptr_t from, std::size_t size) {
-  return hipMemcpyDtoDAsync(to, from, size, nullptr);
+  return hipMemcpy(to, from, size, hipMemcpyDeviceToDevice);
 }
 
 hipError_t hipMemcpyToSymbolAsync(const void* symbol, const void* from, std::size_t size, std::size_t offset,
                                   hipMemcpyKind /*kind*/, hipStream_t stream) {
   return call([&](Runtime& runtime) {
-    copy(runtime, {part_of_variable(runtime, symbol, offset, size), size}, rows(from, size), size, 1, stream);
+    copy(runtime, {part_of_variable(runtime, symbol, offset, size), size}, rows(from, size), size, 1, stream,
+         Blocking::no);
   });
 }
 
 hipError_t hipMemcpyFromSymbolAsync(void* to, const void* symbol, std::size_t size, std::size_t offset,
                                     hipMemcpyKind /*kind*/, hipStream_t stream) {
   return call([&](Runtime& runtime) {
-    copy(runtime, rows(to, size), {part_of_variable(runtime, symbol, offset, size), size}, size, 1, stream);
+    copy(runtime, rows(to, size), {part_of_variable(runtime, symbol, offset, size), size}, size, 1, stream,
+         Blocking::no);
   });
 }
 
 hipError_t hipMemcpyToSymbol(const void* symbol, const void* from, std::size_t size, std::size_t offset,
-                             hipMemcpyKind kind) {
-  return hipMemcpyToSymbolAsync(symbol, from, size, offset, kind);
+                             hipMemcpyKind /*kind*/) {
+  return call([&](Runtime& runtime) {
+    copy(runtime, {part_of_variable(runtime, symbol, offset, size), size}, rows(from, size), size, 1, nullptr,
+         Blocking::yes);
+  });
 }
 
-hipError_t hipMemcpyFromSymbol(void* to, const void* symbol, std::size_t size, std::size_t offset, hipMemcpyKind kind) {
-  return hipMemcpyFromSymbolAsync(to, symbol, size, offset, kind);
+hipError_t hipMemcpyFromSymbol(void* to, const void* symbol, std::size_t size, std::size_t offset,
+                               hipMemcpyKind /*kind*/) {
+  return call([&](Runtime& runtime) {
+    copy(runtime, rows(to, size), {part_of_variable(runtime, symbol, offset, size), size}, size, 1, nullptr,
+         Blocking::yes);
+  });
 }
 
 hipError_t hipMemset2DAsync(void* to, std::size_t pitch, int value, std::size_t width, std::size_t height,
                             hipStream_t stream) {
-  return fill(rows(to, pitch), static_cast<uint8_t>(value), width, height, stream);
+  return fill(rows(to, pitch), static_cast<uint8_t>(value), width, height, stream, Blocking::no);
 }
 hipError_t hipMemsetD8Async(hipDeviceptr_t to, unsigned char value, std::size_t count, hipStream_t stream) {
-  return fill(rows(to, 0), value, count, 1, stream);
+  return fill(rows(to, 0), value, count, 1, stream, Blocking::no);
 }
 hipError_t hipMemsetD16Async(hipDeviceptr_t to, unsigned short value, std::size_t count, hipStream_t stream) {
-  return fill(rows(to, 0), value, count, 1, stream);
+  return fill(rows(to, 0), value, count, 1, stream, Blocking::no);
 }
 hipError_t hipMemsetD32Async(hipDeviceptr_t to, int value, std::size_t count, hipStream_t stream) {
-  return fill(rows(to, 0), value, count, 1, stream);
+  return fill(rows(to, 0), value, count, 1, stream, Blocking::no);
 }
 hipError_t hipMemsetAsync(void* to, int value, std::size_t size, hipStream_t stream) {
   return hipMemsetD8Async(to, value, size, stream);
 }
 
 hipError_t hipMemset2D(void* to, std::size_t pitch, int value, std::size_t width, std::size_t height) {
-  return hipMemset2DAsync(to, pitch, value, width, height);
+  return fill(rows(to, pitch), static_cast<uint8_t>(value), width, height, nullptr, Blocking::yes);
 }
 hipError_t hipMemsetD8(hipDeviceptr_t to, unsigned char value, std::size_t count) {
-  return hipMemsetD8Async(to, value, count);
+  return fill(rows(to, 0), value, count, 1, nullptr, Blocking::yes);
 }
 hipError_t hipMemsetD16(hipDeviceptr_t to, unsigned short value, std::size_t count) {
-  return hipMemsetD16Async(to, value, count);
+  return fill(rows(to, 0), value, count, 1, nullptr, Blocking::yes);
 }
-hipError_t hipMemsetD32(hipDeviceptr_t to, int value, std::size_t count) { return hipMemsetD32Async(to, value, count); }
-hipError_t hipMemset(void* to, int value, std::size_t size) { return hipMemsetAsync(to, value, size); }
+hipError_t hipMemsetD32(hipDeviceptr_t to, int value, std::size_t count) {
+  return fill(rows(to, 0), value, count, 1, nullptr, Blocking::yes);
+}
+hipError_t hipMemset(void* to, int value, std::size_t size) { return hipMemsetD8(to, value, size); }

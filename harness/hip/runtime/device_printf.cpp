@@ -14,14 +14,15 @@ namespace {
 constexpr const char* kBufferSymbol = "_ZN5__mxv7printedI18__mxv_print_bufferEE";
 
 /// Device code chose the address, so it is followed only within an allocation.
-std::string_view text_at(const sanitizer::WatchedDevice& device, const void* address) {
-  const auto allocation = device.allocation_of(address);
-  if (allocation.empty()) return "(unreadable)";
-  const auto* first = static_cast<const char*>(address);
-  return {first, std::find(first, reinterpret_cast<const char*>(allocation.data() + allocation.size()), '\0')};
+std::string_view text_at(const WatchedDevice& device, const void* address) {
+  const emulator::Allocation* allocation = device.allocation_of(address);
+  if (allocation == nullptr) return "(unreadable)";
+  const std::string_view all(reinterpret_cast<const char*>(allocation->data), allocation->size);
+  const std::string_view rest = all.substr(reinterpret_cast<uint64_t>(address) - allocation->address());
+  return rest.substr(0, rest.find('\0'));
 }
 
-std::string convert(const sanitizer::WatchedDevice& device, const std::string& directive, unsigned long long word) {
+std::string convert(const WatchedDevice& device, const std::string& directive, unsigned long long word) {
   switch (directive.back()) {
     case 's':
       return fmt::sprintf(directive, text_at(device, reinterpret_cast<const void*>(word)));
@@ -38,7 +39,7 @@ std::string convert(const sanitizer::WatchedDevice& device, const std::string& d
   }
 }
 
-std::string format_call(const sanitizer::WatchedDevice& device, const __mxv_print_call& call) {
+std::string format_call(const WatchedDevice& device, const __mxv_print_call& call) {
   auto words = std::span<const unsigned long long>(call.arguments);
   words = words.first(std::min<std::size_t>(call.argument_count, words.size()));
   const auto next_word = [&] {
@@ -68,7 +69,7 @@ std::string format_call(const sanitizer::WatchedDevice& device, const __mxv_prin
 
 }  // namespace
 
-std::string take_printed(sanitizer::WatchedDevice& device, const emulator::Module& module) {
+std::string take_printed(WatchedDevice& device, const emulator::Module& module) {
   const auto bytes = module.find_variable(kBufferSymbol);
   if (bytes.size() != sizeof(__mxv_print_buffer)) return {};
   auto& buffer = *reinterpret_cast<__mxv_print_buffer*>(bytes.data());

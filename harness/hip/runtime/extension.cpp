@@ -20,10 +20,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelSurvey, kernel, instructions, mnemonics
 
 namespace {
 
-/// Each extension speaks of the device as it is once all submitted work has run.
+/// Each extension speaks of the device as it is once all submitted work has run. None counts as a wait.
 hipError_t call_when_idle(const std::function<void(Runtime&)>& body) {
   return call([&](Runtime& runtime) {
-    runtime.scheduler.synchronize_all();
+    runtime.scheduler.run_all();
     body(runtime);
   });
 }
@@ -35,25 +35,16 @@ const char* text_of(const std::function<json(Runtime&)>& make) {
   return text.c_str();
 }
 
-Settings changed(const Settings& settings, const json& changes) {
-  json all = settings;
-  const std::size_t known = all.size();
-  all.update(changes);
-  require(all.size() == known);
-  return all;
-}
+static_assert(MXV_BYTE_UNWRITTEN == sanitizer::kUnwrittenState &&
+              MXV_BYTE_UNDEFINED == state_for(sanitizer::Taint::undefined) &&
+              MXV_BYTE_STRAY == state_for(sanitizer::Taint::stray) &&
+              MXV_BYTE_UNSPECIFIED == state_for(sanitizer::Taint::unspecified));
 
 }  // namespace
 
 int mxv_emu_configure(const char* text) {
-  return call_when_idle([&](Runtime& runtime) {
-    require(text != nullptr);
-    try {
-      runtime.device.settings() = changed(runtime.device.settings(), json::parse(text));
-    } catch (const json::exception&) {
-      throw Error{hipErrorInvalidValue};
-    }
-  });
+  return call_when_idle(
+      [&](Runtime& runtime) { runtime.device.settings() = changed(runtime.device.settings(), text); });
 }
 
 int mxv_emu_allocate_sparse(void** pointer, std::size_t size) {
@@ -83,7 +74,9 @@ int mxv_emu_inspect_output(const void* pointer, std::size_t size, const uint8_t*
 
 const char* mxv_emu_take_report() {
   return text_of([](Runtime& runtime) -> json {
-    runtime.halted = false;
+    if (!runtime.device.settings().supervised) runtime.reporter.publish(runtime.device.report());
+    runtime.reporter.report_taken();
+    runtime.halted = hipSuccess;
     return runtime.device.take_report();
   });
 }

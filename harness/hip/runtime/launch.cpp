@@ -6,6 +6,7 @@
 #include <cstring>
 #include <utility>
 
+#include "hip/runtime/allocation.hpp"
 #include "hip/runtime/device_printf.hpp"
 #include "hip/runtime/modules.hpp"
 
@@ -19,6 +20,7 @@ struct Configuration {
   hipStream_t stream = nullptr;
   hipEvent_t start = nullptr;
   hipEvent_t stop = nullptr;
+  bool cooperative = false;
 };
 
 // The arguments of one <<<>>> may themselves launch kernels.
@@ -41,9 +43,14 @@ std::size_t explicit_bytes(const emulator::KernelInfo& kernel) {
 std::vector<std::byte> pack(Runtime& runtime, const emulator::KernelInfo& kernel, void** arguments, void** extra) {
   const std::byte* block = nullptr;
   const std::size_t* block_size = nullptr;
-  for (; extra != nullptr && *extra != HIP_LAUNCH_PARAM_END && *extra != nullptr; extra += 2) {
-    if (*extra == HIP_LAUNCH_PARAM_BUFFER_POINTER) block = static_cast<const std::byte*>(extra[1]);
-    if (*extra == HIP_LAUNCH_PARAM_BUFFER_SIZE) block_size = static_cast<const std::size_t*>(extra[1]);
+  if (extra != nullptr) {
+    if (extra[0] != HIP_LAUNCH_PARAM_BUFFER_POINTER || extra[2] != HIP_LAUNCH_PARAM_BUFFER_SIZE ||
+        extra[4] != HIP_LAUNCH_PARAM_END) {
+      refuse(runtime, "`extra` must hold the buffer's pointer, then its size, then HIP_LAUNCH_PARAM_END",
+             hipErrorInvalidValue, Severity::error);
+    }
+    block = static_cast<const std::byte*>(extra[1]);
+    block_size = static_cast<const std::size_t*>(extra[3]);
   }
   std::vector<std::byte> bytes(explicit_bytes(kernel));
   if (block != nullptr && block_size != nullptr && arguments == nullptr) {
@@ -62,19 +69,39 @@ std::vector<std::byte> pack(Runtime& runtime, const emulator::KernelInfo& kernel
   return bytes;
 }
 
-void run(Runtime& runtime, const emulator::Launch& launch) {
-  if (runtime.halted) return;
+/// The block in which ROCm's device library counts arrivals, and finds the number of workgroups.
+void* make_grid_barrier(Runtime& runtime, const emulator::Launch& launch) {
+  const std::array<uint32_t, 12> words{0, 0, 0, 1, 0, 0, 0, 0, 0, 0, static_cast<uint32_t>(launch.grid.count())};
+  void* block = allocate_open(runtime, sizeof words);
+  runtime.device.describe(block, "the grid's barrier", false);
+  runtime.device.copy(block, words.data(), sizeof words);
+  return block;
+}
+
+hipError_t error_after(const Activity& report) {
+  if (report.find(FindingKind::hang) != nullptr || report.over_budget) return hipErrorLaunchTimeOut;
+  return report.find(FindingKind::unsupported) != nullptr ? hipErrorNotSupported : hipErrorLaunchFailure;
+}
+
+void run(Runtime& runtime, emulator::Launch launch, const Actor& actor, bool cooperative) {
+  if (runtime.halted != hipSuccess) return;
+  void* barrier = cooperative ? make_grid_barrier(runtime, launch) : nullptr;
+  launch.grid_barrier = reinterpret_cast<uint64_t>(barrier);
   try {
-    runtime.halted = !runtime.device.launch(launch);
+    const bool may_overlap = runtime.scheduler.has_had_streams() || !runtime.shared_allocations.empty();
+    LaunchResult result = runtime.device.launch(launch, may_overlap);
+    if (!result.completed) runtime.halted = error_after(runtime.device.report());
+    runtime.note_uses(actor, std::move(result.uses));
   } catch (const emulator::LaunchError& error) {
     runtime.add_finding(FindingKind::crash, error.what());
-    runtime.halted = true;
+    runtime.halted = hipErrorLaunchFailure;
   }
+  if (cooperative) runtime.release(barrier);
   const std::string printed = take_printed(runtime.device, *launch.module);
   std::fwrite(printed.data(), 1, printed.size(), stdout);
   std::fflush(stdout);
   const std::size_t assertion = printed.find(": device assertion `");
-  if (runtime.halted && assertion != std::string::npos) {
+  if (runtime.halted != hipSuccess && assertion != std::string::npos) {
     const std::size_t start = printed.rfind('\n', assertion) + 1;
     runtime.add_finding(FindingKind::crash, printed.substr(start, printed.find('\n', assertion) - start));
   }
@@ -96,11 +123,18 @@ void launch(Runtime& runtime, Function function, const Configuration& with, void
   } catch (const Error& error) {
     refuse(runtime, function.kernel->name + " is given a stream that does not exist", error.code, Severity::error);
   }
+  if (with.cooperative && launch.grid.count() > most_resident(launch)) {
+    refuse(runtime,
+           fmt::format("{} is launched cooperatively as {} workgroups, and an MI355X holds {} of them at once",
+                       function.kernel->name, launch.grid.count(), most_resident(launch)),
+           hipErrorCooperativeLaunchTooLarge, Severity::error);
+  }
+  const Actor actor{"the kernel " + function.kernel->name, emulator::HostCall::here()};
   auto bytes = pack(runtime, *function.kernel, arguments, extra);
   if (with.start != nullptr) runtime.scheduler.record(with.start, with.stream);
-  runtime.scheduler.submit(with.stream, [&runtime, launch, bytes = std::move(bytes)]() mutable {
+  runtime.submit(with.stream, [=, &runtime, bytes = std::move(bytes)]() mutable {
     launch.arguments = bytes;
-    run(runtime, launch);
+    run(runtime, launch, actor, with.cooperative);
   });
   if (with.stop != nullptr) runtime.scheduler.record(with.stop, with.stream);
 }
@@ -137,10 +171,22 @@ hipError_t hipLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arg
   return hipExtLaunchKernel(kernel, grid, block, arguments, lds_bytes, stream, nullptr, nullptr, 0);
 }
 
-// The emulator admits more workgroups whenever all that run are waiting, which is what a cooperative launch needs.
 hipError_t hipLaunchCooperativeKernel(const void* kernel, dim3 grid, dim3 block, void** arguments, unsigned lds_bytes,
                                       hipStream_t stream) {
-  return hipLaunchKernel(kernel, grid, block, arguments, lds_bytes, stream);
+  return call([&](Runtime& runtime) {
+    launch(runtime, registered_kernel(runtime, kernel), {grid, block, lds_bytes, stream, nullptr, nullptr, true},
+           arguments, nullptr);
+  });
+}
+
+hipError_t hipModuleLaunchCooperativeKernel(hipFunction_t function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                                            unsigned block_x, unsigned block_y, unsigned block_z, unsigned lds_bytes,
+                                            hipStream_t stream, void** arguments) {
+  return call([&](Runtime& runtime) {
+    launch(runtime, function_of(runtime, function),
+           {{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, lds_bytes, stream, nullptr, nullptr, true},
+           arguments, nullptr);
+  });
 }
 
 hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
@@ -159,10 +205,8 @@ hipError_t hipExtModuleLaunchKernel(hipFunction_t function, uint32_t global_x, u
   return call([&](Runtime& runtime) {
     const auto workgroups = [&](uint32_t threads, uint32_t block) {
       if (block != 0 && threads % block != 0) {
-        runtime.add_finding(FindingKind::unsupported,
-                            "hipExtModuleLaunchKernel with a partial last workgroup is not modelled");
-        runtime.halted = true;
-        throw Error{hipErrorNotSupported};
+        runtime.halt(FindingKind::unsupported, "hipExtModuleLaunchKernel with a partial last workgroup is not modelled",
+                     hipErrorNotSupported);
       }
       return threads / std::max(block, 1U);
     };

@@ -3,10 +3,12 @@
 
 #include <cstddef>
 
+#include "emulator/launch.hpp"
+
 namespace mxv::hip::mi355x {
 
 constexpr std::size_t kMemoryBytes = std::size_t{288} << 30;
-constexpr int kComputeUnits = 256;
+constexpr int kComputeUnits = emulator::kComputeUnits;
 constexpr int kChiplets = 8;
 constexpr int kLdsBytes = 160 * 1024;
 constexpr int kWaveSize = 64;

@@ -21,9 +21,8 @@ emulator::Module& load(Runtime& runtime, const std::function<std::span<const std
   try {
     return runtime.device.load(image());
   } catch (const emulator::LoadError& error) {
-    runtime.add_finding(FindingKind::unsupported, fmt::format("device code cannot be loaded: {}", error.what()));
-    runtime.halted = true;
-    throw Error{hipErrorInvalidImage};
+    runtime.halt(FindingKind::unsupported, fmt::format("device code cannot be loaded: {}", error.what()),
+                 hipErrorInvalidImage);
   }
 }
 
@@ -82,7 +81,7 @@ std::span<std::byte> registered_variable(Runtime& runtime, const void* shadow) {
 Function function_of(Runtime& runtime, hipFunction_t handle) {
   const auto found = runtime.functions.find(reinterpret_cast<const emulator::KernelInfo*>(handle));
   if (found != runtime.functions.end()) return {found->second, found->first};
-  if (!runtime.halted)
+  if (runtime.halted == hipSuccess)
     runtime.add_finding(FindingKind::crash, "a hipFunction_t that names no loaded kernel was passed to HIP");
   throw Error{hipErrorInvalidHandle};
 }

@@ -43,7 +43,7 @@ const hipDeviceProp_t card = {
     .managedMemory = 1,
     .cooperativeLaunch = 1,
     .sharedMemPerBlockOptin = mi355x::kLdsBytes,
-    .maxBlocksPerMultiProcessor = kWavesPerUnit,
+    .maxBlocksPerMultiProcessor = kWavesPerUnit * mi355x::kWaveSize / 1024,
     .hostRegisterSupported = 1,
     .memoryPoolsSupported = 1,
     .gcnArchName = "gfx950:sramecc+:xnack-",
@@ -112,14 +112,9 @@ hipFuncAttributes attributes_of(const mxv::emulator::KernelInfo& kernel) {
           .sharedSizeBytes = kernel.lds_bytes};
 }
 
-/// How many workgroups one compute unit holds, as registers and LDS allow.
-int occupancy(const mxv::emulator::KernelInfo& kernel, int threads, std::size_t dynamic_lds_bytes) {
+int occupancy(const emulator::KernelInfo& kernel, int threads, std::size_t dynamic_lds_bytes) {
   require(threads > 0);
-  const std::size_t registers = (std::size_t{kernel.rsrc1 & 0x3F} + 1) * 8;
-  const std::size_t waves = std::min<std::size_t>(mi355x::kWavesPerSimd, mi355x::kRegistersPerLane / registers);
-  const std::size_t by_registers = waves * mi355x::kSimdsPerUnit / ((threads - 1) / mi355x::kWaveSize + 1);
-  const std::size_t by_lds = mi355x::kLdsBytes / std::max<std::size_t>(kernel.lds_bytes + dynamic_lds_bytes, 1);
-  return static_cast<int>(std::min(by_registers, by_lds));
+  return static_cast<int>(emulator::workgroups_per_unit(kernel, threads, dynamic_lds_bytes));
 }
 
 }  // namespace

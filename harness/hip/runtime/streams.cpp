@@ -1,17 +1,20 @@
 // HIP's calls for streams, events and graphs.
 
-#include "hip/runtime/runtime.hpp"
+#include "hip/runtime/host_access.hpp"
 
 using namespace mxv::hip;
 
 hipError_t hipDeviceSynchronize() {
-  return call([](Runtime& runtime) { runtime.scheduler.synchronize_all(); });
+  return call([](Runtime& runtime) {
+    runtime.refuse_in_strict_capture("hipDeviceSynchronize");
+    runtime.synchronize_all();
+  });
 }
 
 hipError_t hipStreamCreateWithFlags(hipStream_t* stream, unsigned flags) {
   return call([&](Runtime& runtime) {
     require(stream != nullptr && flags <= hipStreamNonBlocking);
-    *stream = runtime.scheduler.streams.add({.flags = flags});
+    *stream = runtime.scheduler.create_stream(flags);
   });
 }
 
@@ -22,21 +25,19 @@ hipError_t hipStreamCreateWithPriority(hipStream_t* stream, unsigned flags, int 
 }
 
 hipError_t hipStreamGetFlags(hipStream_t stream, unsigned* flags) {
-  return call([&](Runtime& runtime) {
-    const auto found = runtime.scheduler.stream_of(stream);
-    output(flags) = found ? found->flags : hipStreamDefault;
-  });
+  return call([&](Runtime& runtime) { output(flags) = runtime.scheduler.stream_of(stream)->flags; });
 }
 
 hipError_t hipStreamDestroy(hipStream_t stream) {
   return call([&](Runtime& runtime) {
-    runtime.scheduler.streams.at(stream)->run_all();
+    runtime.scheduler.streams.at(stream);
+    runtime.scheduler.synchronize(stream);
     runtime.scheduler.streams.remove(stream);
   });
 }
 
 hipError_t hipStreamSynchronize(hipStream_t stream) {
-  return call([&](Runtime& runtime) { runtime.scheduler.synchronize(stream); });
+  return call([&](Runtime& runtime) { runtime.synchronize(stream); });
 }
 
 // Nothing runs behind the host's back, so a query has to do the work or a polling loop would never end.
@@ -72,15 +73,18 @@ hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) {
 }
 
 hipError_t hipEventSynchronize(hipEvent_t event) {
-  return call([&](Runtime& runtime) { runtime.scheduler.events.at(event)->wait(); });
+  return call([&](Runtime& runtime) {
+    runtime.scheduler.synchronize(*runtime.scheduler.events.at(event));
+    runtime.after_wait();
+  });
 }
 
 hipError_t hipEventElapsedTime(float* milliseconds, hipEvent_t start, hipEvent_t stop) {
   return call([&](Runtime& runtime) {
     const auto time_of = [&](hipEvent_t handle) {
       const auto event = runtime.scheduler.events.at(handle);
-      require(event->recorded && (event->flags & hipEventDisableTiming) == 0, hipErrorInvalidHandle);
-      event->wait();
+      require(event->stream && (event->flags & hipEventDisableTiming) == 0, hipErrorInvalidHandle);
+      runtime.scheduler.synchronize(*event);
       return event->time;
     };
     const auto begin = time_of(start);
@@ -88,17 +92,34 @@ hipError_t hipEventElapsedTime(float* milliseconds, hipEvent_t start, hipEvent_t
   });
 }
 
-hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode /*mode*/) {
-  return call([&](Runtime& runtime) { runtime.scheduler.begin_capture(stream); });
+hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode mode) {
+  return call([&](Runtime& runtime) { runtime.scheduler.begin_capture(stream, mode); });
+}
+
+hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode* mode) {
+  return call([&](Runtime&) { std::swap(output(mode), capture_mode()); });
 }
 
 hipError_t hipStreamEndCapture(hipStream_t stream, hipGraph_t* graph) {
-  return call([&](Runtime& runtime) { output(graph) = runtime.graphs.add(runtime.scheduler.end_capture(stream)); });
+  return call([&](Runtime& runtime) {
+    try {
+      output(graph) = nullptr;
+      *graph = runtime.graphs.add(runtime.scheduler.end_capture(stream));
+    } catch (const Error& error) {
+      if (error.code == hipErrorStreamCaptureUnjoined)
+        runtime.add_finding(mxv::FindingKind::crash,
+                            "HIP refuses to end a capture while a stream that forked from it has not joined it again");
+      throw;
+    }
+  });
 }
 
 hipError_t hipStreamIsCapturing(hipStream_t stream, hipStreamCaptureStatus* status) {
   return call([&](Runtime& runtime) {
-    output(status) = runtime.scheduler.is_capturing(stream) ? hipStreamCaptureStatusActive : hipStreamCaptureStatusNone;
+    const auto capture = runtime.scheduler.stream_of(stream)->point.capture;
+    output(status) = !capture
+                         ? hipStreamCaptureStatusNone
+                         : (capture->invalidated ? hipStreamCaptureStatusInvalidated : hipStreamCaptureStatusActive);
   });
 }
 
@@ -117,8 +138,9 @@ hipError_t hipGraphUpload(hipGraphExec_t executable, hipStream_t /*stream*/) {
 
 hipError_t hipGraphLaunch(hipGraphExec_t executable, hipStream_t stream) {
   return call([&](Runtime& runtime) {
-    const auto graph = runtime.executable_graphs.at(executable);
-    for (const Work& work : *graph) runtime.scheduler.submit(stream, work);
+    runtime.require_running();
+    hide_from_host(runtime);
+    runtime.scheduler.submit_graph(stream, *runtime.executable_graphs.at(executable));
   });
 }
 

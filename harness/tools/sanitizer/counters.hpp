@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <array>
 
-#include "tools/sanitizer/place.hpp"
+#include "emulator/place.hpp"
 
 namespace mxv::sanitizer {
+
+using namespace emulator;
 
 constexpr unsigned kMostWaves = 16;
 
@@ -34,6 +36,7 @@ class Counters {
 
   Ticket latest(Queue queue) const { return {queue, issued_[index(queue)]}; }
   bool complete(Ticket ticket) const { return ticket.number <= done_[index(ticket.queue)]; }
+  uint32_t done(Queue queue) const { return done_[index(queue)]; }
   bool idle(Queue queue) const { return complete(latest(queue)); }
 
   static Queue queue_of(Unit unit) {

@@ -14,14 +14,19 @@ void require_room(bool room) {
 }  // namespace
 
 void Progress::join(const Progress& other) {
-  for (unsigned wave = 0; wave < kMostWaves; ++wave) {
-    seen[wave] = std::max(seen[wave], other.seen[wave]);
-    released[wave] = std::max(released[wave], other.released[wave]);
-  }
+  *this = {std::max(issued, other.issued), std::max(released, other.released), std::max(flushed, other.flushed),
+           std::max(waited, other.waited)};
+}
+
+Progress GlobalHistory::Knowledge::of(const Record& record) const {
+  const auto found = waves.find(record.workgroup * kMostWaves + record.place.wave);
+  return found != waves.end() ? found->second : Progress{};
 }
 
 void GlobalHistory::clear() {
   cells_ = {};
+  lines_ = {};
+  progress_ = {};
   records_.assign(1, {});
   nodes_.assign(1, {});
   announcements_.assign(1, {});
@@ -33,10 +38,11 @@ GlobalHistory::Visit GlobalHistory::add(const Record& record) {
   return static_cast<Visit>((records_.size() - 1) * kWaveSize);
 }
 
-GlobalHistory::News GlobalHistory::announce(uint64_t workgroup, const Progress& progress, News heard) {
-  require_room(announcements_.size() < kMostRecords);
+GlobalHistory::News GlobalHistory::announce(uint64_t workgroup, std::span<const Progress> waves, News heard) {
+  require_room(announcements_.size() < kMostRecords && progress_.size() < kMostNodes);
   nodes_.push_back({heard, 0, static_cast<uint32_t>(announcements_.size())});
-  announcements_.push_back({workgroup, progress});
+  announcements_.push_back({workgroup, static_cast<uint32_t>(progress_.size()), static_cast<uint32_t>(waves.size())});
+  progress_.insert(progress_.end(), waves.begin(), waves.end());
   return static_cast<News>(nodes_.size() - 1);
 }
 
@@ -53,8 +59,8 @@ GlobalHistory::News GlobalHistory::combine(News first, News second) {
   return static_cast<News>(nodes_.size() - 1);
 }
 
-void GlobalHistory::learn(News news, Knowledge& knowledge) const {
-  if (news == 0 || knowledge.included.contains(news)) return;
+const GlobalHistory::Knowledge& GlobalHistory::learn(News news, Knowledge& knowledge) const {
+  if (news == 0 || knowledge.included.contains(news)) return knowledge;
   for (std::vector<News> open{news}; !open.empty();) {
     const News next = open.back();
     open.pop_back();
@@ -63,8 +69,12 @@ void GlobalHistory::learn(News news, Knowledge& knowledge) const {
     open.insert(open.end(), {node.first, node.second});
     if (node.announcement == 0) continue;
     const Announcement& announcement = announcements_[node.announcement];
-    knowledge.workgroups[announcement.workgroup].join(announcement.progress);
+    for (uint32_t wave = 0; wave < announcement.waves; ++wave) {
+      const Progress& progress = progress_[announcement.first + wave];
+      if (progress.issued != 0) knowledge.waves[announcement.workgroup * kMostWaves + wave].join(progress);
+    }
   }
+  return knowledge;
 }
 
 }  // namespace mxv::sanitizer

@@ -1,55 +1,61 @@
 #pragma once
 
-#include "tools/sanitizer/global_history.hpp"
-#include "tools/sanitizer/sanitizer.hpp"
+#include "tools/sanitizer/global_order.hpp"
 
 namespace mxv::sanitizer {
 
-/// Finds accesses to global memory by two waves that nothing orders. A barrier orders the waves of a workgroup.
-/// Workgroups are ordered by a fence and an atomic in one, and an atomic read of that address in the other.
-/// A pass in which workgroups run apart stands only if they share nothing, so only the pass in order is watched.
+/// Finds accesses to global memory by two waves whose outcome depends on which comes first, and hand-overs between
+/// workgroups that the caches can spoil. A pass in which workgroups run apart stands only if they share nothing, so
+/// only the pass in order is watched.
 class GlobalRace : public Sanitizer {
  public:
-  using Sanitizer::Sanitizer;
+  explicit GlobalRace(Context& context) : Sanitizer(context), order_(context) {}
 
-  void workgroup_started(const Workgroup& workgroup);
+  void workgroup_started(const Workgroup& workgroup) {
+    if (watching()) order_.start(workgroup.waves().size());
+  }
   void before(const Wave& wave, const Op& op) {
-    if (op.has(releases) && context_.pass == Pass::in_order) release(wave);
+    if (!op.has(releases | invalidates) || !watching()) return;
+    op.has(releases) ? order_.release(wave.index) : order_.invalidate(wave.index);
   }
   void access(const Wave& wave, const Op& op, const Access& access) {
-    if (context_.pass == Pass::in_order && access.space == Space::global && !access.stray &&
-        !access.allocation->read_only) {
+    if (!watching()) return;
+    for_each_bit(context_.flags_read, [&](unsigned other) { order_.follow(wave.index, other); });
+    if (access.space == Space::global && !access.stray && !access.allocation->read_only)
       check_and_record(wave, op, access);
-    }
   }
-  void barrier_released(const Workgroup& workgroup);
+  void barrier_released(const Workgroup& /*workgroup*/) {
+    if (watching()) order_.pass_barrier();
+  }
 
  private:
-  using Cell = GlobalHistory::Cell;
+  using Record = GlobalHistory::Record;
   using Visit = GlobalHistory::Visit;
 
-  struct WaveOrder {
-    uint32_t time = 1;
-    /// It has made an ordinary access at this time.
-    bool busy = false;
-    Progress progress;
-    GlobalHistory::News heard = 0;
-    GlobalHistory::Knowledge knowledge;
-    /// Its last announcement, while that is still up to date.
-    GlobalHistory::News announced = 0;
-    /// By instruction, the records made at this time.
-    std::unordered_map<uint32_t, Visit> visits;
+  /// Some bytes of one lane's access.
+  struct Touch {
+    const Wave& wave;
+    const Op& op;
+    const Access& access;
+    Visit visit;
+    unsigned first_byte;
+    unsigned size;
+
+    unsigned lane() const { return visit % kWaveSize; }
+    uint64_t offset() const { return access.offsets[lane()] + first_byte; }
+    /// The first byte that it may change; `size` if there is none.
+    unsigned first_change() const;
   };
 
-  void tick(unsigned wave);
-  void release(const Wave& wave);
+  bool watching() const { return context_.pass == Pass::in_order; }
   void check_and_record(const Wave& wave, const Op& op, const Access& access);
-  void visit_grain(const Op& op, const Access& access, Visit visit, unsigned first_byte, GlobalHistory::Grain grain);
-  void exchange_news(const Wave& wave, const Op& op, const Access& access);
-  bool comes_before(Visit earlier, Visit now);
-  void report(const Access& access, uint64_t offset, Visit now, Visit earlier, bool same_value);
+  void note_lines(const Access& access, Visit visit);
+  void visit_grain(const Touch& touch, GlobalHistory::Grain grain);
+  bool may_race(const Record& first, const Record& second);
+  void check(const Touch& touch, Visit earlier, bool same_value_excuses);
+  void report(const Touch& touch, uint64_t offset, Visit earlier, Handover handover);
 
-  std::vector<WaveOrder> waves_;
+  GlobalOrder order_;
 };
 
 }  // namespace mxv::sanitizer

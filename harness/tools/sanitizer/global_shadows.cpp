@@ -4,7 +4,6 @@
 
 #include <utility>
 
-#include "hip/extension.h"
 #include "tools/sanitizer/log.hpp"
 
 namespace mxv::sanitizer {
@@ -16,11 +15,6 @@ void for_each_tainted(const ShadowMemory& shadow, uint64_t offset, uint64_t size
   Bitmap::for_each_word(offset, size, [&](uint64_t word, uint64_t mask) {
     for_each_bit(shadow.tainted().words()[word] & mask, [&](unsigned bit) { visit(word * 64 + bit); });
   });
-}
-
-uint8_t state_for(Taint taint) {
-  return taint == Taint::undefined ? MXV_BYTE_UNDEFINED
-                                   : (taint == Taint::stray ? MXV_BYTE_STRAY : MXV_BYTE_UNSPECIFIED);
 }
 
 }  // namespace
@@ -61,6 +55,9 @@ void GlobalShadows::mark_undefined(const Allocation& allocation, uint64_t offset
 
 void GlobalShadows::copy(const Allocation& to, uint64_t to_offset, const Allocation& from, uint64_t from_offset,
                          uint64_t size) {
+  // Byte by byte, a large copy of fresh memory would take minutes.
+  if (size > 4096 && unwritten(from, from_offset, size).bytes == size)
+    return mark_undefined(to, to_offset, size, find(Taint::undefined, from)->at(from_offset).origin.what);
   // Copying within one allocation must not read what it has just changed.
   std::array<ShadowMemory, kAllTaints.size()> carried;
   for (const Taint taint : kAllTaints) {
@@ -87,12 +84,12 @@ std::vector<Finding> GlobalShadows::inspect(const Allocation& allocation, uint64
   std::vector<Finding> findings;
   for (const Taint taint : kAllTaints) {
     const ShadowMemory* shadow = find(taint, allocation);
-    if (shadow == nullptr) continue;
+    if (shadow == nullptr || (states == nullptr && !shadow->any_stored())) continue;
     uint64_t count = 0;
     uint64_t first = 0;
     for_each_tainted(*shadow, offset, size, [&](uint64_t at) {
       const bool stored = shadow->stored(at);
-      if (states != nullptr) states[at - offset] |= stored ? state_for(taint) : uint8_t{MXV_BYTE_UNWRITTEN};
+      if (states != nullptr) states[at - offset] |= stored ? state_for(taint) : kUnwrittenState;
       if (stored && (mask == nullptr || mask[at - offset] != 0) && count++ == 0) first = at;
     });
     if (count == 0) continue;
@@ -104,6 +101,20 @@ std::vector<Finding> GlobalShadows::inspect(const Allocation& allocation, uint64
         Note{kind_for(taint), severity, byte.store, byte.origin.place, "first used at", text}.to_finding());
   }
   return findings;
+}
+
+GlobalShadows::Unwritten GlobalShadows::unwritten(const Allocation& allocation, uint64_t offset, uint64_t size) const {
+  Unwritten found;
+  const ShadowMemory* shadow = find(Taint::undefined, allocation);
+  if (shadow == nullptr) return found;
+  uint64_t carry = 0;
+  Bitmap::for_each_word(offset, size, [&](uint64_t word, uint64_t mask) {
+    const uint64_t bits = shadow->unwritten_in(word) & mask;
+    if (found.bytes == 0) found.first = word * 64 + std::countr_zero(bits);
+    found.bytes += std::popcount(bits);
+    found.runs += std::popcount(bits & ~(bits << 1 | std::exchange(carry, bits >> 63)));
+  });
+  return found;
 }
 
 std::string GlobalShadows::describe(const Origin& origin) const {

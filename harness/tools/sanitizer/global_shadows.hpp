@@ -15,6 +15,10 @@ constexpr std::array kAllTaints{Taint::undefined, Taint::stray, Taint::unspecifi
 
 FindingKind kind_for(Taint taint);
 
+/// The bits of `MxvByteState` in hip/extension.h.
+constexpr uint8_t kUnwrittenState = 1;
+constexpr uint8_t state_for(Taint taint) { return 2U << static_cast<unsigned>(taint); }
+
 /// The shadows of all allocations, from one launch to the next.
 class GlobalShadows {
  public:
@@ -34,6 +38,13 @@ class GlobalShadows {
   /// As `mxv_emu_inspect_output` does.
   std::vector<Finding> inspect(const Allocation& allocation, uint64_t offset, uint64_t size, const uint8_t* mask,
                                uint8_t* states) const;
+
+  struct Unwritten {
+    uint64_t bytes = 0;
+    uint64_t runs = 0;
+    uint64_t first = 0;
+  };
+  Unwritten unwritten(const Allocation& allocation, uint64_t offset, uint64_t size) const;
 
   std::string describe(const Origin& origin) const;
 

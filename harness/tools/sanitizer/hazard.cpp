@@ -22,6 +22,9 @@ Hazards::Step Hazards::examine(std::vector<const Op*> recent, const Op& first, c
   std::vector<int> states(recent.size());
   std::ranges::transform(recent, states.begin(), [](const Op* op) { return wait_states(*op); });
   for (const Op* second = &first; second <= &last; ++second) {
+    const auto overlaps_result = [&](const Operand& source) { return source.overlaps(second->dst); };
+    if (second->has(multi_pass) && std::ranges::any_of(second->src, overlaps_result))
+      step.violations.push_back({nullptr, second});
     std::vector<const Op*> later_matrices;
     int between = 0;
     for (std::size_t index = recent.size(); index-- > 0 && between < kLongestHazard; between += states[index]) {
@@ -56,6 +59,13 @@ void Hazards::ran(const Wave& wave, const Op& first, const Op& last) {
   current_[wave.index] = step->next;
   for (const Violation& violation : step->violations) {
     const Spacing& required = violation.required;
+    if (violation.first == nullptr) {
+      context_.log.add({FindingKind::hazard, Severity::error, {wave, *violation.second}}, [] {
+        return "this conversion takes several passes, so its result must not share a register with a source; clang 22 "
+               "allows that (llvm#188809), and inline assembly with an early-clobber result (\"=&v\") does not";
+      });
+      continue;
+    }
     context_.log.add(
         {FindingKind::hazard, required.severity, {wave, *violation.second}, {wave, *violation.first}, "after"}, [&] {
           return fmt::format("{} after {} wait states, and that needs {}; put `s_nop {}` between them", required.why,

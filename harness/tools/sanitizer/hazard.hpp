@@ -18,6 +18,7 @@ class Hazards : public Sanitizer {
 
  private:
   struct Violation {
+    /// Null if `second` is at fault by itself.
     const Op* first;
     const Op* second;
     int found;

@@ -12,7 +12,7 @@ namespace mxv::sanitizer {
 class Watcher;
 
 /// Watches one launch after another. It keeps a watcher for each slot, with what that has learnt of the code.
-class LaunchWatch final : public LaunchObserver {
+class LaunchWatch final : public Tool {
  public:
   explicit LaunchWatch(GlobalShadows& shadows);
   ~LaunchWatch() override;

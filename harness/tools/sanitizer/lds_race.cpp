@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <optional>
-
 #include "emulator/program.hpp"
 
 namespace mxv::sanitizer {
@@ -39,6 +37,8 @@ void LdsRace::Live::add(Entry&& entry, uint32_t& position) {
     last.op = entry.op;
     last.ticket = entry.ticket;
     last.overdue = false;
+    last.loads_done = entry.loads_done;
+    last.past = std::move(entry.past);
     return;
   }
   position = static_cast<uint32_t>(entries_.size());
@@ -60,6 +60,7 @@ void LdsRace::Live::drop_complete(const Counters* counters) {
 }
 
 void LdsRace::workgroup_started(const Workgroup& /*workgroup*/) {
+  past_ = {};
   for (auto& wave : live_) {
     for (Live& accesses : wave) accesses.drop_complete(nullptr);
   }
@@ -75,11 +76,18 @@ void LdsRace::barrier_released(const Workgroup& workgroup) {
 
 void LdsRace::check_and_record(const Wave& wave, const Op& op, const Access& access) {
   const Counters& counters = context_.counters[wave.index];
-  Entry entry{*context_.footprint, (*context_.footprint)->outline, op.index, counters.latest(queue_of_lds_access(op)),
-              false};
+  Entry entry{*context_.footprint,
+              (*context_.footprint)->outline,
+              op.index,
+              counters.latest(queue_of_lds_access(op)),
+              false,
+              counters.done(Queue::vector_memory),
+              past_[wave.index]};
   Footprint& footprint = *entry.footprint;
   const auto waves = wave.workgroup->waves();
   const Action kind = op.has(seeds_swap) ? Action::atomic : access.action;
+  const std::span<const Op> ops = wave.workgroup->dispatch().program->ops();
+  if (access.action == Action::atomic && op.dst) read_flag(wave, footprint);
   for (const Action action : {Action::load, Action::store, Action::atomic}) {
     if (action == kind && action != Action::store) continue;
     for (unsigned other = 0; other < waves.size(); ++other) {
@@ -90,12 +98,42 @@ void LdsRace::check_and_record(const Wave& wave, const Op& op, const Access& acc
       for (const Entry& earlier : accesses.entries()) {
         if ((earlier.outline & entry.outline) == 0) continue;
         if (own && (earlier.from_memory() == entry.from_memory() || counters.complete(earlier.ticket))) continue;
-        if (footprint.meets(*earlier.footprint))
+        if (!footprint.meets(*earlier.footprint)) continue;
+        const Counted<Past>& past = past_[wave.index];
+        if (!own && past && earlier.ticket.number <= (*past)[other][static_cast<std::size_t>(earlier.ticket.queue)])
+          continue;
+        if (!own && !earlier.from_memory() && context_.flow->polls(op)) {
+          read_flag(wave, footprint);
+        } else if (own || entry.from_memory() || !context_.flow->polls(ops[earlier.op])) {
           examine(op, access, {wave, kind, entry}, {*waves[other], action, earlier});
+        }
       }
     }
   }
   live(wave.index, kind).add(std::move(entry), footprint.position[wave.index][static_cast<std::size_t>(kind)]);
+}
+
+// A wave's LDS instructions take effect in order, so all that it issued before the flag needs no wait.
+void LdsRace::read_flag(const Wave& wave, const Footprint& flag) {
+  Past past = past_[wave.index] ? *past_[wave.index] : Past{};
+  const auto reach = [&](std::size_t other, std::size_t queue, uint32_t number) {
+    past[other][queue] = std::max(past[other][queue], number);
+  };
+  for (unsigned other = 0; other < wave.workgroup->waves().size(); ++other) {
+    for (const Action action : {Action::store, Action::atomic}) {
+      if (other == wave.index || !live(other, action).may_meet(flag)) continue;
+      for (const Entry& write : live(other, action).entries()) {
+        if (write.from_memory() || !flag.meets(*write.footprint)) continue;
+        context_.flags_read |= 1U << other;
+        reach(other, static_cast<std::size_t>(write.ticket.queue), write.ticket.number);
+        reach(other, static_cast<std::size_t>(Queue::vector_memory), write.loads_done);
+        for (std::size_t third = 0; write.past && third < kMostWaves; ++third) {
+          for (std::size_t queue = 0; queue < 3; ++queue) reach(third, queue, (*write.past)[third][queue]);
+        }
+      }
+    }
+  }
+  if (context_.flags_read != 0) past_[wave.index] = Counted(past);
 }
 
 // Waves that all write a value and then read it back cannot disagree. Whether they all wrote the same one is judged
@@ -106,34 +144,27 @@ void LdsRace::examine(const Op& op, const Access& access, const Party& now, cons
   const Party& reader = now.action == Action::load ? now : earlier;
   const Live* own_stores =
       two_waves && reader.action == Action::load ? &live(reader.wave.index, Action::store) : nullptr;
-  std::optional<uint64_t> rewritten;
   for (LaneMask lanes = access.lanes; lanes != 0; lanes &= lanes - 1) {
     const unsigned lane = std::countr_zero(lanes);
     for (unsigned each = 0; each < access.size; ++each) {
       const uint64_t byte = access.offsets[lane] + each;
       if (!earlier.entry.footprint->contains(byte) || (own_stores != nullptr && own_stores->contains(byte))) continue;
-      if (!two_waves || !two_stores || staged_byte(op, access, lane, each) != access.memory[byte]) {
-        return report(now, earlier, byte, false);
-      }
-      rewritten = rewritten.value_or(byte);
+      if (!two_waves || !two_stores || staged_byte(op, access, lane, each) != access.memory[byte])
+        return report(now, earlier, byte);
     }
   }
-  if (rewritten) report(now, earlier, *rewritten, true);
 }
 
-void LdsRace::report(const Party& now, const Party& earlier, uint64_t byte, bool same_values) {
+void LdsRace::report(const Party& now, const Party& earlier, uint64_t byte) {
   const auto place = [&](const Party& party) {
     const Op& op = party.wave.workgroup->dispatch().program->ops()[party.entry.op];
     return Place(party.wave, op, static_cast<int>(party.entry.footprint->lane_at(byte)));
   };
   const bool two_waves = &now.wave != &earlier.wave;
   const bool unwaited = !two_waves || earlier.entry.overdue;
-  // The load would have to overtake an LDS instruction that was issued before it.
-  const bool improbable = unwaited && now.entry.from_memory() && !earlier.entry.from_memory();
   const FindingKind kind =
       !two_waves || (unwaited && earlier.entry.from_memory()) ? FindingKind::missing_wait : FindingKind::lds_race;
-  const Severity severity = improbable || same_values ? Severity::warning : Severity::error;
-  context_.log.add({kind, severity, place(now), place(earlier), "against"}, [&] {
+  context_.log.add({kind, Severity::error, place(now), place(earlier), "against", "", unwaited}, [&] {
     const std::string first =
         fmt::format("wave {} {} {}", now.wave.index, verb_for(now.action), describe_offset("LDS", byte));
     const char* pending =
@@ -149,8 +180,8 @@ void LdsRace::report(const Party& now, const Party& earlier, uint64_t byte, bool
       text = fmt::format("{}, which wave {} {} with no barrier between them", first, earlier.wave.index,
                          verb_for(earlier.action));
     }
-    if (same_values) text += "; both wrote the same value in this run";
-    if (improbable) text += "; to go wrong, a load from memory would have to overtake an earlier LDS instruction";
+    if (unwaited && now.entry.from_memory() && !earlier.entry.from_memory())
+      text += "; a load into LDS can overtake an earlier LDS instruction";
     return text;
   });
 }

@@ -5,18 +5,23 @@
 namespace mxv::sanitizer {
 
 /// Finds LDS accesses that nothing orders. An access comes before another wave's only if it was proved complete
-/// before a barrier between them. Within a wave, ds_* instructions are in order, but loads into LDS run beside them.
+/// before a barrier between them, or came before the write of a flag that the other has read, by a spin or by an atomic
+/// that returns. Within a wave, ds_* instructions are in order, but loads into LDS run beside them.
 class LdsRace : public Sanitizer {
  public:
   using Sanitizer::Sanitizer;
 
   void workgroup_started(const Workgroup& workgroup);
   void access(const Wave& wave, const Op& op, const Access& access) {
+    context_.flags_read = 0;
     if (access.space == Space::lds && !access.stray) check_and_record(wave, op, access);
   }
   void barrier_released(const Workgroup& workgroup);
 
  private:
+  /// For each wave, how many of the operations in each of its queues lie in another wave's past.
+  using Past = std::array<std::array<uint32_t, 3>, kMostWaves>;
+
   struct Entry {
     Counted<Footprint> footprint;
     uint64_t outline;
@@ -24,6 +29,9 @@ class LdsRace : public Sanitizer {
     Ticket ticket;
     /// It was not yet complete at a barrier.
     bool overdue;
+    /// What its wave had proved complete of its loads from memory, and knew through flags, at the time.
+    uint32_t loads_done;
+    Counted<Past> past;
 
     bool from_memory() const { return ticket.queue == Queue::vector_memory; }
   };
@@ -56,10 +64,13 @@ class LdsRace : public Sanitizer {
 
   Live& live(unsigned wave, Action action) { return live_[wave][static_cast<std::size_t>(action) - 1]; }
   void check_and_record(const Wave& wave, const Op& op, const Access& access);
+  void read_flag(const Wave& wave, const Footprint& flag);
   void examine(const Op& op, const Access& access, const Party& now, const Party& earlier);
-  void report(const Party& now, const Party& earlier, uint64_t byte, bool same_values);
+  void report(const Party& now, const Party& earlier, uint64_t byte);
 
   std::array<std::array<Live, 3>, kMostWaves> live_;
+  /// Null until the wave has read a flag.
+  std::array<Counted<Past>, kMostWaves> past_;
 };
 
 }  // namespace mxv::sanitizer

@@ -19,7 +19,7 @@ std::string Note::site() const {
 }
 
 Finding Note::to_finding() const {
-  Finding finding{kind, severity, text, site()};
+  Finding finding{kind, severity, text, from_a_wait ? fmt::format("{} {}", name_of(kind), at.kernel->name) : site()};
   for (const auto& [place, role] : {std::pair(at, std::string_view("at")), std::pair(other, other_role)}) {
     if (!place) continue;
     finding.message += fmt::format("\n  {} {}", role, place.describe());
@@ -43,11 +43,12 @@ std::vector<Finding> Log::merge(std::span<const Log* const> logs) {
   std::ranges::sort(notes, {}, [](const Note* note) {
     return std::tuple(note->at.workgroup.z, note->at.workgroup.y, note->at.workgroup.x, note);
   });
-  struct Count {
+  struct Group {
     std::size_t sites = 0;
     std::size_t last_shown = 0;
+    std::size_t unshown = 0;
   };
-  std::map<std::pair<FindingKind, Severity>, Count> kinds;
+  std::map<std::tuple<FindingKind, Severity, bool>, Group> groups;
   std::set<std::string> sites;
   std::vector<Finding> findings;
 
@@ -57,14 +58,18 @@ std::vector<Finding> Log::merge(std::span<const Log* const> logs) {
   }
   for (const Note* note : notes) {
     if (!sites.insert(note->site()).second) continue;
-    Count& kind = kinds[{note->kind, note->severity}];
-    if (++kind.sites > kMostOfAKind) continue;
-    kind.last_shown = findings.size();
-    findings.push_back(note->to_finding());
+    Group& group = groups[{note->kind, note->severity, note->from_a_wait}];
+    if (++group.sites <= (note->from_a_wait ? 1 : kMostOfAKind)) {
+      group.last_shown = findings.size();
+      findings.push_back(note->to_finding());
+    } else if (++group.unshown < kMostOfAKind) {
+      note->at.add_lines("likewise at", findings[group.last_shown].locations);
+    }
   }
-  for (const auto& [name, kind] : kinds) {
-    if (kind.sites <= kMostOfAKind) continue;
-    findings[kind.last_shown].message += fmt::format("\n  and likewise at {} more places", kind.sites - kMostOfAKind);
+  for (const auto& [name, group] : groups) {
+    if (group.unshown == 0) continue;
+    findings[group.last_shown].message +=
+        fmt::format("\n  and likewise at {} more {}", group.unshown, group.unshown == 1 ? "place" : "places");
   }
   return findings;
 }

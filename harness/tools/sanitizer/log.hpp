@@ -6,10 +6,12 @@
 #include <tuple>
 #include <vector>
 
+#include "emulator/place.hpp"
 #include "findings/finding.hpp"
-#include "tools/sanitizer/place.hpp"
 
 namespace mxv::sanitizer {
+
+using namespace emulator;
 
 /// A finding whose places have not been put into words yet.
 struct Note {
@@ -20,6 +22,8 @@ struct Note {
   Place other;
   std::string_view other_role;
   std::string text;
+  /// One missing wait spoils many uses, so all such notes of a kind in a kernel make one finding.
+  bool from_a_wait = false;
 
   std::string site() const;
   Finding to_finding() const;

@@ -38,7 +38,8 @@ void MissingWait::check_register(const Wave& wave, const Op& op, Register number
   if (queued_behind || lanes == 0) return;
   const int lane = is_vector(number) ? std::countr_zero(lanes) : Place::kWholeWave;
   context_.log.add(
-      {FindingKind::missing_wait, Severity::error, {wave, op, lane}, {wave, *load.op, lane}, "loaded by"}, [&] {
+      {FindingKind::missing_wait, Severity::error, {wave, op, lane}, {wave, *load.op, lane}, "loaded by", "", true},
+      [&] {
         return fmt::format("{} is {} while its load may still be in flight; it needs `{}` first", register_name(number),
                            reads ? "read" : "overwritten", counters.wait_for(ticket));
       });

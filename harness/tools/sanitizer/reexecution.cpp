@@ -5,6 +5,7 @@ namespace {
 
 /// Trial 0 keeps the real values. The others put zeros, ones and noise in the tainted bits.
 constexpr unsigned kTrialCount = 4;
+constexpr unsigned kOnesTrial = 2;
 
 uint32_t filler(unsigned trial, Register number, unsigned lane) {
   if (trial < 3) return trial == 1 ? 0 : ~0U;
@@ -39,7 +40,7 @@ void Reexecution::run(const Wave& wave, const Op& op, unsigned trial, bool vary_
       return trial == 0 ? value : (value & ~input.bits[lane]) | (filler(trial, input.number, lane) & input.bits[lane]);
     };
     if (!is_vector(input.number)) {
-      copy.scalar(input.number) = vary(wave.scalar(input.number), 0);
+      copy.scalar(input.number) = input.outcome.value_or(vary(wave.scalar(input.number), 0));
       continue;
     }
     for (unsigned lane = 0; lane < kWaveSize; ++lane)
@@ -47,7 +48,7 @@ void Reexecution::run(const Wave& wave, const Op& op, unsigned trial, bool vary_
   }
   op.execute(copy, op);
   for (Output& output : outputs_) {
-    Row result{};
+    Row& result = output.latest;
     if (is_vector(output.number)) {
       result = copy.rows[output.number];
     } else {
@@ -55,6 +56,29 @@ void Reexecution::run(const Wave& wave, const Op& op, unsigned trial, bool vary_
     }
     if (trial == 0) output.actual = result;
     for (unsigned lane = 0; lane < kWaveSize; ++lane) output.changed[lane] |= result[lane] ^ output.actual[lane];
+  }
+}
+
+// Tainted bits cannot say "anything but 255", which is all that a scale needs to be harmless beside zero codes. So
+// where a clamp or a select keeps a byte from 255, one of its zero bits is taken as certain. The other bits stay
+// tainted.
+void Reexecution::keep_below_nan(const Wave& wave, const Op& op, const ShadowRegisters& shadow) {
+  const Output before = outputs_.front();
+  for (Input& input : inputs_) {
+    if (is_vector(input.number)) continue;
+    input.outcome = shadow.outcome_at_ones(input.number);
+  }
+  run(wave, op, kOnesTrial, false);
+  Output& output = outputs_.front();
+  for (unsigned lane = 0; lane < kWaveSize; ++lane) {
+    output.changed[lane] = before.changed[lane];
+    for (unsigned shift = 0; shift < 32; shift += 8) {
+      const uint32_t zeros = ~before.actual[lane] >> shift & 0xFF;
+      const bool could_be_nan = (zeros & ~(before.changed[lane] >> shift)) == 0;
+      const bool several_bits = std::popcount(before.changed[lane] >> shift & 0xFF) > 1;
+      if (could_be_nan && several_bits && (output.latest[lane] >> shift & 0xFF) != 0xFF)
+        output.changed[lane] &= ~((zeros & (0 - zeros)) << shift);
+    }
   }
 }
 
@@ -69,21 +93,24 @@ void Reexecution::propagate(const Wave& wave, const Op& op, ShadowRegisters& sha
                             bool vary_guess) {
   outputs_.clear();
   op.use.for_each(&RegisterUse::Word::writes, [&](Register number) { outputs_.push_back({number}); });
+  if (!copy_) copy_ = std::make_unique<Wave>();
+  copy_->mode = wave.mode;
+  inputs_.clear();
+  op.use.for_each(&RegisterUse::Word::reads, [&](Register number) {
+    if (is_vector(number)) copy_->rows[number] = wave.rows[number];
+    if (shadow.lanes(number) != 0) inputs_.push_back({number, shadow.row(number)});
+  });
   if (op.has(compares)) {
+    run(wave, op, kOnesTrial, false);
     taint_comparison(wave, op, shadow);
   } else {
-    if (!copy_) copy_ = std::make_unique<Wave>();
-    copy_->mode = wave.mode;
-    inputs_.clear();
-    op.use.for_each(&RegisterUse::Word::reads, [&](Register number) {
-      if (is_vector(number)) copy_->rows[number] = wave.rows[number];
-      if (shadow.lanes(number) != 0) inputs_.push_back({number, shadow.row(number)});
-    });
     for (unsigned trial = 0; trial < kTrialCount; ++trial) run(wave, op, trial, vary_guess);
+    if (op.has(limits_range)) keep_below_nan(wave, op, shadow);
   }
   const LaneMask lanes = op.has(ignores_exec) ? kAllLanes : wave.exec();
   for (const Output& output : outputs_) {
     shadow.set(output.number, output.changed, is_vector(output.number) ? lanes : kAllLanes, origin);
+    if (op.has(compares)) shadow.set_outcome_at_ones(output.number, output.latest[0]);
   }
 }
 

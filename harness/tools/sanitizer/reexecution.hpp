@@ -16,14 +16,18 @@ class Reexecution {
   struct Input {
     Register number;
     Row bits;
+    /// Replaces a scalar register in the trial at hand.
+    std::optional<uint32_t> outcome;
   };
   struct Output {
     Register number;
     Row actual;
     Row changed;
+    Row latest;
   };
 
   void run(const Wave& wave, const Op& op, unsigned trial, bool vary_guess);
+  void keep_below_nan(const Wave& wave, const Op& op, const ShadowRegisters& shadow);
   void taint_comparison(const Wave& wave, const Op& op, const ShadowRegisters& shadow);
 
   std::unique_ptr<Wave> copy_;

@@ -3,6 +3,7 @@
 #include "tools/sanitizer/counters.hpp"
 #include "tools/sanitizer/footprint.hpp"
 #include "tools/sanitizer/log.hpp"
+#include "tools/sanitizer/value_flow.hpp"
 
 namespace mxv::sanitizer {
 
@@ -19,6 +20,10 @@ struct Context {
   std::array<Counters, kMostWaves> counters;
   /// That of the LDS access at hand.
   const Counted<Footprint>* footprint = nullptr;
+  /// One bit for each wave whose flag the LDS access at hand has read.
+  uint32_t flags_read = 0;
+  /// Of the running program.
+  ValueFlow* flow = nullptr;
 };
 
 /// A sanitizer hides the events of `Observer` that it cares about, and is listed in watcher.hpp. The calls are not

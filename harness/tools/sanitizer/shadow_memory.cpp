@@ -27,6 +27,12 @@ const ShadowMemory::Line* ShadowMemory::line_storing(uint64_t offset) const {
   return line != lines_.end() && (line->second.stored >> offset % 64 & 1) != 0 ? &line->second : nullptr;
 }
 
+uint64_t ShadowMemory::unwritten_in(uint64_t word) const {
+  const uint64_t bits = tainted_.words()[word];
+  const auto line = bits != 0 ? lines_.find(word) : lines_.end();
+  return line != lines_.end() ? bits & ~line->second.stored : bits;
+}
+
 uint8_t ShadowMemory::bits(uint64_t offset) const {
   if (!tainted_.test(offset)) return 0;
   const Line* line = line_storing(offset);

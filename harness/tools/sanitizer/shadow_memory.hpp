@@ -4,9 +4,11 @@
 #include <unordered_map>
 
 #include "emulator/bitmap.hpp"
-#include "tools/sanitizer/place.hpp"
+#include "emulator/place.hpp"
 
 namespace mxv::sanitizer {
+
+using namespace emulator;
 
 /// Where a tainted value began.
 struct Origin {
@@ -44,6 +46,9 @@ class ShadowMemory {
   uint8_t bits(uint64_t offset) const;
   /// Of a tainted byte: see `Byte::stored`.
   bool stored(uint64_t offset) const { return line_storing(offset) != nullptr; }
+  bool any_stored() const { return !lines_.empty(); }
+  /// The bits of one word of `tainted()` whose bytes are not stored ones.
+  uint64_t unwritten_in(uint64_t word) const;
   Byte at(uint64_t offset) const;
 
  private:

@@ -34,6 +34,7 @@ void ShadowRegisters::add_details(Register number) {
 
 void ShadowRegisters::set(Register number, const Row& bits, LaneMask written, const Origin& origin) {
   written &= every_lane_of(number);
+  compared_.erase(number);
   LaneMask tainted = 0;
   for (unsigned lane = 0; lane < kWaveSize; ++lane) tainted |= LaneMask{bits[lane] != 0} << lane;
   tainted &= written;

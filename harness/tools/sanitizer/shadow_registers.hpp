@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "tools/sanitizer/shadow_memory.hpp"
 
@@ -15,6 +16,7 @@ class ShadowRegisters {
   void reset(bool unwritten) {
     tainted_.assign_all(unwritten);
     detailed_.assign_all(false);
+    compared_.assign_all(false);
   }
 
   const RegisterSet& tainted() const { return tainted_; }
@@ -37,6 +39,15 @@ class ShadowRegisters {
   }
   void set(Register number, const Row& bits, LaneMask written, const Origin& origin);
 
+  /// For a scalar register that a comparison of tainted values wrote: what it would hold if those bits were all ones.
+  std::optional<uint32_t> outcome_at_ones(Register number) const {
+    return compared_.contains(number) ? std::optional(outcomes_[number - reg::kFirstScalar]) : std::nullopt;
+  }
+  void set_outcome_at_ones(Register number, uint32_t value) {
+    compared_.insert(number);
+    outcomes_[number - reg::kFirstScalar] = value;
+  }
+
  private:
   struct Details {
     /// Valid in `lanes` only.
@@ -52,6 +63,8 @@ class ShadowRegisters {
   /// A tainted register that is not in here has never been written at all.
   RegisterSet detailed_;
   std::unique_ptr<Details> details_;
+  RegisterSet compared_;
+  std::array<uint32_t, reg::kCount - reg::kFirstScalar> outcomes_{};
 };
 
 }  // namespace mxv::sanitizer

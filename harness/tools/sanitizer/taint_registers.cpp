@@ -82,7 +82,8 @@ void TaintTracker::follow_computation(const Wave& wave, const Op& op) {
       if (!source || op.use.writes(*source)) source = number;
     });
   }
-  if (!source) return clear_results(wave, op);
+  // Going round again changes no result, so the unwritten neighbour of a narrow atomic decides nothing.
+  if (!source || op.has(in_swap_loop)) return clear_results(wave, op);
   const Place here(wave, op,
                    is_vector(*source) ? std::countr_zero(registers.lanes(*source) & lanes) : Place::kWholeWave);
   const bool only_rest = op.has(keeps_rest) && !op.has(uses_dpp) && *source == op.dst.first &&

@@ -8,6 +8,7 @@ namespace mxv::sanitizer {
 void Watcher::pass_started(Pass pass, const Program& program) {
   context_.pass = pass;
   context_.log.clear();
+  context_.flow = &flows_.try_emplace(&program, program).first->second;
   run_lengths_.assign(program.ops().size(), 0);
   sanitizers_.tell([](auto& each) { each.pass_started(); });
 }
@@ -32,6 +33,10 @@ void Watcher::before(const Wave& wave, const Op& op) {
 
 void Watcher::access(const Wave& wave, const Op& op, const Access& access) {
   if (access.stray || !access.extents.empty()) check_bounds(context_.log, wave, op, access);
+  if (access.action == Action::atomic || op.has(cross_lane)) check_alignment(context_.log, wave, op, access);
+  if (!access.stray && access.allocation != nullptr &&
+      access.allocation->address() == wave.workgroup->dispatch().program->base())
+    check_variable(context_, wave, op, access);
   if (!sanitize_) return;
   if (access.space == Space::lds && !access.stray) context_.footprint = &footprints_.of(access);
   sanitizers_.tell([&](auto& each) { each.access(wave, op, access); });

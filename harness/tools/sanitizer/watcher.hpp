@@ -39,7 +39,7 @@ class Watcher final : public Observer {
   void pass_stood(std::vector<bool>& reached);
   const Log& log() const { return context_.log; }
 
-  bool wants_every_instruction() const override { return sanitize_; }
+  Interest interest() const override { return sanitize_ ? Interest::instructions : Interest::stores; }
   void workgroup_started(const Workgroup& workgroup) override;
   void before(const Wave& wave, const Op& op) override;
   void access(const Wave& wave, const Op& op, const Access& access) override;
@@ -52,6 +52,7 @@ class Watcher final : public Observer {
   Context context_;
   AllSanitizers sanitizers_;
   FootprintCache footprints_;
+  std::map<const Program*, ValueFlow> flows_;
   bool sanitize_;
   /// For each instruction, the length of the longest run that has started at it.
   std::vector<uint32_t> run_lengths_;

@@ -1,4 +1,4 @@
-// Workgroups and their tiles as objects. There is no grid group: workgroups do not all run at once in the emulator.
+// The grid, workgroups and their tiles as objects.
 #pragma once
 
 #include <hip/hip_runtime.h>
@@ -16,6 +16,41 @@ struct thread_block {
   }
   static __MXV_DEVICE void sync() { __syncthreads(); }
 };
+
+struct grid_group {
+  static __MXV_DEVICE unsigned num_blocks() { return gridDim.x * gridDim.y * gridDim.z; }
+  static __MXV_DEVICE unsigned block_rank() { return (blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x; }
+  static __MXV_DEVICE dim3 group_dim() { return gridDim; }
+  static __MXV_DEVICE unsigned size() { return num_blocks() * thread_block::size(); }
+  static __MXV_DEVICE unsigned num_threads() { return size(); }
+  static __MXV_DEVICE unsigned thread_rank() {
+    return block_rank() * thread_block::size() + thread_block::thread_rank();
+  }
+  static __MXV_DEVICE bool is_valid() { return barrier() != nullptr; }
+
+  // The counter only grows, so each workgroup waits for the next multiple of their number.
+  static __MXV_DEVICE void sync() {
+    if (!is_valid()) __builtin_trap();  // Only a cooperative launch has a barrier.
+    __syncthreads();
+    if (thread_block::thread_rank() == 0) {
+      unsigned* arrived = barrier() + 8;
+      __builtin_amdgcn_fence(__ATOMIC_RELEASE, "agent");
+      asm volatile("s_waitcnt vmcnt(0)" ::: "memory");
+      const unsigned round =
+          __hip_atomic_fetch_add(arrived, 1, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT) / num_blocks();
+      while (__hip_atomic_load(arrived, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT) < (round + 1) * num_blocks())
+        __builtin_amdgcn_s_sleep(1);
+      __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "agent");
+    }
+    __syncthreads();
+  }
+
+ private:
+  // The hidden argument at byte 88.
+  static __MXV_DEVICE unsigned* barrier() { return ((unsigned* const*)__builtin_amdgcn_implicitarg_ptr())[11]; }
+};
+
+__MXV_DEVICE grid_group this_grid() { return {}; }
 
 template <unsigned kSize, class Parent = void>
 struct thread_block_tile {

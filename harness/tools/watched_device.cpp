@@ -1,4 +1,4 @@
-#include "tools/sanitizer/watched_device.hpp"
+#include "tools/watched_device.hpp"
 
 #include <fmt/core.h>
 
@@ -9,7 +9,10 @@
 #include "emulator/program.hpp"
 #include "tools/sanitizer/launch_watch.hpp"
 
-namespace mxv::sanitizer {
+namespace mxv {
+
+using namespace sanitizer;
+
 namespace {
 
 uint64_t address_of(const void* pointer) { return reinterpret_cast<uint64_t>(pointer); }
@@ -19,6 +22,11 @@ struct Range {
   const Allocation* allocation = nullptr;
   uint64_t offset = 0;
   bool valid = true;
+
+  template <class Pointer>
+  Pointer bytes(Pointer named) const {
+    return allocation != nullptr ? allocation->data + offset : named;
+  }
 };
 
 LaunchRecord record_of(const Launch& launch, const Outcome& outcome) {
@@ -56,6 +64,10 @@ struct WatchedDevice::State {
   std::map<uint64_t, uint64_t> charged;
   uint64_t charged_bytes = 0;
   Activity report;
+  /// Against `Settings::budget`.
+  uint64_t instructions = 0;
+  /// Allocations up to this id were there for some launch.
+  uint64_t last_launched_id = 0;
 
   Allocation* holding(const void* pointer, std::size_t size) const {
     Allocation* allocation = device.memory().find(address_of(pointer));
@@ -110,14 +122,17 @@ void* WatchedDevice::allocate_sparse(std::size_t size) {
   return allocation != nullptr ? allocation->data : nullptr;
 }
 
-void WatchedDevice::adopt(void* pointer, std::size_t size) {
-  state_->shadows.note_name(*state_->device.memory().adopt(pointer, size, fmt::format("host memory[{} bytes]", size)));
+void* WatchedDevice::map(void* pointer, std::size_t size) {
+  const Allocation* allocation = state_->device.memory().map(pointer, size, fmt::format("host memory[{} bytes]", size));
+  if (allocation == nullptr) return nullptr;
+  state_->shadows.note_name(*allocation);
+  return reinterpret_cast<void*>(allocation->address());
 }
 
 bool WatchedDevice::release(void* pointer) {
   State& state = *state_;
   const Allocation* allocation = state.holding(pointer, 0);
-  if (allocation == nullptr || allocation->data != pointer) {
+  if (allocation == nullptr || allocation->address() != address_of(pointer)) {
     const Allocation* near = state.device.memory().reserving(address_of(pointer));
     const bool twice = near != nullptr && near->freed;
     add_finding({FindingKind::out_of_bounds, Severity::error,
@@ -131,17 +146,18 @@ bool WatchedDevice::release(void* pointer) {
   return true;
 }
 
-std::span<std::byte> WatchedDevice::allocation_of(const void* pointer) const {
-  const Allocation* allocation = state_->holding(pointer, 0);
-  return allocation != nullptr ? std::span(allocation->data, allocation->size) : std::span<std::byte>{};
+Allocation* WatchedDevice::allocation_of(const void* pointer, std::size_t size) const {
+  return state_->holding(pointer, size);
 }
+
+GlobalShadows& WatchedDevice::shadows() { return state_->shadows; }
 
 bool WatchedDevice::copy(void* to, const void* from, std::size_t size) {
   if (size == 0) return true;
   const Range target = state_->locate(to, size, "writes");
   const Range source = state_->locate(from, size, "reads");
   if (!target.valid || !source.valid) return false;
-  std::memmove(to, from, size);
+  std::memmove(target.bytes(to), source.bytes(from), size);
   if (target.allocation == nullptr) return true;
   if (source.allocation == nullptr) return mark_defined(to, size);
   state_->shadows.copy(*target.allocation, target.offset, *source.allocation, source.offset, size);
@@ -151,8 +167,9 @@ bool WatchedDevice::copy(void* to, const void* from, std::size_t size) {
 bool WatchedDevice::fill(void* to, std::span<const std::byte> pattern, std::size_t count) {
   const std::size_t size = pattern.size() * count;
   if (size == 0) return true;
-  if (!state_->locate(to, size, "writes").valid) return false;
-  auto* bytes = static_cast<std::byte*>(to);
+  const Range target = state_->locate(to, size, "writes");
+  if (!target.valid) return false;
+  auto* bytes = static_cast<std::byte*>(target.bytes(to));
   std::ranges::copy(pattern, bytes);
   for (std::size_t done = pattern.size(); done < size; done *= 2)
     std::memcpy(bytes + done, bytes, std::min(done, size - done));
@@ -164,7 +181,7 @@ Module& WatchedDevice::load(std::span<const std::byte> image) {
   return *state_->modules.emplace_back(std::make_unique<Module>(image, state_->device.memory()));
 }
 
-bool WatchedDevice::launch(const Launch& launch) {
+LaunchResult WatchedDevice::launch(const Launch& launch, bool exact_reads) {
   State& state = *state_;
   Program& program = launch.module->program();
   std::vector<Patch>& applied = state.patches[launch.module];
@@ -174,14 +191,23 @@ bool WatchedDevice::launch(const Launch& launch) {
     program.patch(state.settings.patches, launch.module->kernels());
     applied = state.settings.patches;
   }
-  const Outcome outcome = state.device.run(launch, state.settings, state.watch);
+  usage::UsageTool usage(state.device.memory(), exact_reads);
+  std::vector<Tool*> tools{&state.watch};
+  if (state.settings.sanitize) tools.push_back(&usage);
+  const uint64_t budget = state.settings.budget != 0 ? state.settings.budget : UINT64_MAX;
+  const Outcome outcome =
+      state.device.run(launch, state.settings, tools, budget - std::min(budget, state.instructions));
+  state.instructions += outcome.counts.instructions;
+  state.report.over_budget = state.report.over_budget || outcome.over_budget;
+  for (const auto& each : state.device.memory().live())
+    state.last_launched_id = std::max(state.last_launched_id, each->id);
   state.add(state.watch.take_findings());
   state.report.launches.push_back(record_of(launch, outcome));
   const std::pair kernel(launch.module, launch.kernel);
   if (std::ranges::count(state.launched, kernel) == 0) state.launched.push_back(kernel);
   // Unwatched stores leave the shadows stale.
   if (!state.settings.sanitize) state.shadows.clear();
-  return outcome.completed;
+  return {outcome.completed, usage.take()};
 }
 
 bool WatchedDevice::describe(const void* pointer, std::string name, bool read_only) {
@@ -221,9 +247,31 @@ bool WatchedDevice::inspect_output(const void* pointer, std::size_t size, const 
   return true;
 }
 
+// A program that only measures copies, and the padding in an array of structs, are no faults.
+std::vector<Finding> WatchedDevice::inspect_download(const void* pointer, std::size_t size) {
+  const Allocation* allocation = state_->holding(pointer, size);
+  if (allocation == nullptr) return {};
+  const uint64_t offset = address_of(pointer) - allocation->address();
+  std::vector<Finding> findings = state_->shadows.inspect(*allocation, offset, size, nullptr, nullptr);
+  const GlobalShadows::Unwritten unwritten = state_->shadows.unwritten(*allocation, offset, size);
+  if (unwritten.bytes == 0) return findings;
+  const bool is_padding = unwritten.runs > 1 && unwritten.bytes < 8 * unwritten.runs;
+  const bool harmless = is_padding || allocation->id > state_->last_launched_id;
+  findings.push_back({FindingKind::uninitialized, harmless ? Severity::warning : Severity::error,
+                      fmt::format("{} bytes that were never written, from {} on, are copied to the host",
+                                  unwritten.bytes, describe_offset(allocation->name, unwritten.first)),
+                      harmless ? "uninitialized copy" : "uninitialized download"});
+  return findings;
+}
+
 void WatchedDevice::add_finding(Finding finding) { state_->add({std::move(finding)}); }
 
-Activity WatchedDevice::take_report() { return std::exchange(state_->report, {}); }
+const Activity& WatchedDevice::report() const { return state_->report; }
+
+Activity WatchedDevice::take_report() {
+  state_->instructions = 0;
+  return std::exchange(state_->report, {});
+}
 
 std::vector<KernelListing> WatchedDevice::listing() const {
   std::vector<KernelListing> listings;
@@ -238,4 +286,4 @@ std::vector<KernelListing> WatchedDevice::listing() const {
   return listings;
 }
 
-}  // namespace mxv::sanitizer
+}  // namespace mxv

@@ -4,9 +4,7 @@
 
 #include "emulator/workgroup.hpp"
 
-namespace mxv::sanitizer {
-
-using namespace emulator;
+namespace mxv::emulator {
 
 /// Who did something: an instruction, in one wave of one workgroup.
 struct Place {
@@ -38,4 +36,4 @@ struct Place {
 /// Such as "c+4096" or "a-16".
 std::string describe_offset(std::string_view buffer, uint64_t offset);
 
-}  // namespace mxv::sanitizer
+}  // namespace mxv::emulator

@@ -10,11 +10,20 @@
 #include "emulator/code_object.hpp"
 #include "emulator/launch.hpp"
 #include "findings/activity.hpp"
+#include "tools/sanitizer/global_shadows.hpp"
+#include "tools/usage/usage.hpp"
 
-namespace mxv::sanitizer {
+namespace mxv {
 
-/// An emulated gfx950 with the sanitizers attached: all that a HIP runtime needs. Device addresses are host
-/// addresses. Calls are synchronous, and come from one thread at a time.
+struct LaunchResult {
+  /// False if the kernel did not run to its end.
+  bool completed = false;
+  /// Empty with the sanitizers off.
+  std::vector<usage::Use> uses;
+};
+
+/// An emulated gfx950 with its tools attached: all that a HIP runtime needs. The host can reach memory at its device
+/// address until it is hidden. Calls are synchronous, and come from one thread at a time.
 class WatchedDevice {
  public:
   WatchedDevice();
@@ -26,12 +35,13 @@ class WatchedDevice {
   void* allocate(std::size_t size);
   /// Zeroed, defined memory whose untouched pages cost nothing.
   void* allocate_sparse(std::size_t size);
-  /// Lets kernels reach memory that the host owns. It counts as defined.
-  void adopt(void* pointer, std::size_t size);
+  /// Gives the address at which kernels reach memory that the host owns. It counts as defined.
+  void* map(void* pointer, std::size_t size);
   /// False, with a finding, if `pointer` does not start a live allocation.
   bool release(void* pointer);
-  /// The live allocation that holds `pointer`; empty if there is none.
-  std::span<std::byte> allocation_of(const void* pointer) const;
+  /// The live allocation that holds these bytes; null if there is none.
+  emulator::Allocation* allocation_of(const void* pointer, std::size_t size = 0) const;
+  sanitizer::GlobalShadows& shadows();
 
   /// Either side may be host memory. False, with a finding, if a range leaves its allocation.
   bool copy(void* to, const void* from, std::size_t size);
@@ -40,8 +50,8 @@ class WatchedDevice {
   /// Maps a code object into device memory. Throws emulator::LoadError.
   emulator::Module& load(std::span<const std::byte> image);
 
-  /// Throws emulator::LaunchError for what HIP would refuse. False if the kernel did not run to its end.
-  bool launch(const emulator::Launch& launch);
+  /// Throws emulator::LaunchError for what HIP would refuse. See `UsageTool` for `exact_reads`.
+  LaunchResult launch(const emulator::Launch& launch, bool exact_reads = false);
 
   /// These four are described in hip/extension.h. They return false for a range outside every allocation.
   bool describe(const void* pointer, std::string name, bool read_only);
@@ -49,8 +59,12 @@ class WatchedDevice {
   bool mark_defined(const void* pointer, std::size_t size);
   bool inspect_output(const void* pointer, std::size_t size, const uint8_t* mask, uint8_t* states);
 
+  /// The findings of bytes that reach the host, those that were never written included.
+  std::vector<Finding> inspect_download(const void* pointer, std::size_t size);
+
   /// For faults that the runtime finds itself.
   void add_finding(Finding finding);
+  const Activity& report() const;
   Activity take_report();
   std::vector<KernelListing> listing() const;
 
@@ -59,4 +73,4 @@ class WatchedDevice {
   std::unique_ptr<State> state_;
 };
 
-}  // namespace mxv::sanitizer
+}  // namespace mxv

@@ -1,10 +1,10 @@
-#include "tools/sanitizer/place.hpp"
+#include "emulator/place.hpp"
 
 #include <fmt/core.h>
 
 #include "emulator/program.hpp"
 
-namespace mxv::sanitizer {
+namespace mxv::emulator {
 namespace {
 
 std::string position(const Place& place) {
@@ -50,4 +50,4 @@ std::string describe_offset(std::string_view buffer, uint64_t offset) {
   return fmt::format("{}{:+}", buffer, static_cast<int64_t>(offset));
 }
 
-}  // namespace mxv::sanitizer
+}  // namespace mxv::emulator

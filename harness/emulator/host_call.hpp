@@ -1,0 +1,23 @@
+#pragma once
+
+#include <array>
+
+#include "findings/finding.hpp"
+
+namespace mxv::emulator {
+
+/// The host's call stack at some moment. Taking it is cheap; only `lines` reads debug information.
+class HostCall {
+ public:
+  static HostCall here();
+  /// In a signal handler, for the instruction that faulted.
+  static HostCall at_fault(const void* instruction);
+
+  /// The innermost line outside this library that has one, as `what`, and the callers that it was inlined into.
+  std::vector<SourceLocation> lines(std::string_view what) const;
+
+ private:
+  std::array<void*, 20> frames_{};
+};
+
+}  // namespace mxv::emulator

@@ -1,0 +1,3 @@
+if(MXV_HAS_EMULATOR)
+  mxv_library(tools PUBLIC mxv::emulator)
+endif()

@@ -1,3 +1,0 @@
-if(MXV_HAS_EMULATOR)
-  mxv_library(sanitizer PUBLIC mxv::emulator)
-endif()

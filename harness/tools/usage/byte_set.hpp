@@ -1,0 +1,41 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <vector>
+
+namespace mxv::usage {
+
+/// From `first` up to `end`.
+struct Range {
+  uint64_t first = 0;
+  uint64_t end = 0;
+
+  bool operator==(const Range&) const = default;
+};
+
+/// In ascending order, and apart.
+using Ranges = std::vector<Range>;
+
+/// The least byte that both hold.
+std::optional<uint64_t> first_common(const Ranges& first, const Ranges& second);
+
+/// Collects bytes in any order.
+class ByteSet {
+ public:
+  void add(uint64_t offset, uint64_t size);
+  void add(const ByteSet& other);
+  Ranges ranges() const;
+
+ private:
+  static constexpr uint64_t kPageWords = 256;
+  using Page = std::array<uint64_t, kPageWords>;
+
+  std::map<uint64_t, Page> pages_;
+  uint64_t last_number_ = UINT64_MAX;
+  Page* last_page_ = nullptr;
+};
+
+}  // namespace mxv::usage
