@@ -48,7 +48,7 @@ TEST(Launch, AnUnsupportedModifierIsNamed) {
 }
 
 TEST(Launch, AnEndlessLoopIsAHang) {
-  const Ran ran = run_kernel(assemble("s_branch -1"), {.workgroups = 4, .settings = {.run = {.step_limit = 100'000}}});
+  const Ran ran = run_kernel(assemble("s_branch -1"), {.workgroups = 4, .settings = {.step_limit = 100'000}});
   EXPECT_FALSE(ran.completed);
   EXPECT_THAT(ran.kinds(), ElementsAre("hang"));
 }
@@ -72,10 +72,10 @@ TEST(Launch, WavesThatHaveEndedDropOutOfABarrier) {
 
 TEST(Launch, ARacyKernelGivesOneReportAtAnyThreadCount) {
   const auto kernel = assemble("v_mov_b32 v2, s2\n global_store_dword v1, v2, s[6:7] offset:4");
-  const Ran alone = run_kernel(kernel, {.workgroups = 300, .settings = {.run = {.threads = 1}}});
+  const Ran alone = run_kernel(kernel, {.workgroups = 300, .settings = {.threads = 1}});
   EXPECT_EQ(alone.output[1], 299);
   for (const unsigned threads : {2, 7}) {
-    const Ran ran = run_kernel(kernel, {.workgroups = 300, .settings = {.run = {.threads = threads}}});
+    const Ran ran = run_kernel(kernel, {.workgroups = 300, .settings = {.threads = threads}});
     EXPECT_EQ(ran.output, alone.output);
     EXPECT_EQ(ran.messages(), alone.messages());
   }
@@ -84,7 +84,7 @@ TEST(Launch, ARacyKernelGivesOneReportAtAnyThreadCount) {
 TEST(Launch, AFindingNamesTheFirstWorkgroupAtAnyThreadCount) {
   const auto kernel = assemble("v_lshl_add_u32 v2, s2, 8, v1\n global_load_dword v3, v2, s[4:5]");
   for (const unsigned threads : {1, 2, 7}) {
-    const Ran ran = run_kernel(kernel, {.workgroups = 900, .settings = {.run = {.threads = threads}}});
+    const Ran ran = run_kernel(kernel, {.workgroups = 900, .settings = {.threads = threads}});
     EXPECT_THAT(ran.messages(), HasSubstr("workgroup (16, 0, 0)"));
   }
 }
@@ -107,7 +107,7 @@ TEST(Launch, AWorkgroupMayWaitForALaterOne) {
 
 TEST(Launch, ASampleTakesBothEndsOfTheGrid) {
   const Ran ran = run_kernel(assemble("v_lshlrev_b32 v2, 2, s2\n v_mov_b32 v3, 1\n global_store_dword v2, v3, s[6:7]"),
-                             {.output_words = 100, .workgroups = 100, .settings = {.run = {.sample_workgroups = 8}}});
+                             {.output_words = 100, .workgroups = 100, .settings = {.sample_workgroups = 8}});
   EXPECT_EQ(std::ranges::count(ran.output, 1), 8);
   EXPECT_THAT((Words{ran.output[0], ran.output[1], ran.output[98], ran.output[99]}), ::testing::Each(1));
 }

@@ -10,7 +10,7 @@ target_link_libraries(mxv_hip_testing PUBLIC mxv_testing mxv::hip mxv::support
 
 mxv_hip_objects(kernels SOURCES kernels.hip)
 mxv_hip_code_object(hip_test_module OUTPUT kernels.co SOURCE kernels.hip)
-mxv_hip_objects(faults SOURCES faults.hip)
+mxv_hip_objects(faults SOURCES faults.hip FLAGS -gline-tables-only)
 add_executable(hip_faults ${faults})
 set_target_properties(hip_faults PROPERTIES LINKER_LANGUAGE CXX RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(hip_faults PRIVATE mxv::hip)

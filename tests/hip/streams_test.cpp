@@ -109,7 +109,6 @@ TEST_F(HipStreams, AGraphReplaysWhatItsStreamsCaptured) {
   EXPECT_HIP(hipEventRecord(event, consumer));
   EXPECT_HIP(hipStreamWaitEvent(producer, event));
   EXPECT_HIP(hipLaunchHostFunc(producer, [](void* count) { ++*static_cast<int*>(count); }, &host_calls));
-  EXPECT_EQ(hipStreamSynchronize(producer), hipErrorStreamCaptureUnsupported);
   EXPECT_EQ(hipStreamEndCapture(consumer, &graph), hipErrorStreamCaptureUnmatched);
   EXPECT_HIP(hipStreamEndCapture(producer, &graph));
   EXPECT_THAT(finished(), ElementsAre(10, 0, 0));

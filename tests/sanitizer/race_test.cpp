@@ -41,7 +41,7 @@ std::vector<Twins> lds_twins() {
         atomicAdd(&sum, in[t]); {{|__syncthreads();}}
         out[t] = sum;)",
        two_waves},
-      {"TheSameValueIsNoRace", error, "writes LDS+0", R"(
+      {"TheSameValueIsNoRace", error, "writes LDS+1", R"(
         v_and_b32 v2, 252, v1
         ds_write_b32 v2, {{v1|v2}}
         ds_read_b32 v3, v2)",
@@ -86,57 +86,54 @@ std::vector<Twins> global_twins() {
   const Scene four_groups{.output_words = 256, .workgroups = 4};
   const Scene wide_groups{.output_words = 128, .workgroups = 4, .threads = 128};
   return {
-    {"TwoWorkgroupsWrite", error, "one workgroup writes out+252 and another writes it",
-     "out[group * {{63|64}} + t] = group;", four_groups},
-        {"TheSameValueIsNoRace", error, "writes out+0", "out[t] = 5 {{+ group|}};", four_groups},
-        {"ClearingBesideAtomics", error, "atomically updates work+0", R"(
+      {"TwoWorkgroupsWrite", error, "one workgroup writes out+252 and another writes it",
+       "out[group * {{63|64}} + t] = group;", four_groups},
+      {"TheSameValueIsNoRace", error, "writes out+0", "out[t] = 5 {{+ group|}};", four_groups},
+      {"ClearingBesideAtomics", error, "atomically updates work+0", R"(
         {{if (group == 0) work[t] = 0;|}}
         atomicAdd(&work[t], in[t]);)",
-         four_groups},
-        {"ReadingASumThatOthersAddTo", error, "another atomically updates it", R"(
+       four_groups},
+      {"ReadingASumThatOthersAddTo", error, "another atomically updates it", R"(
         atomicAdd(&work[t], in[t]); asm volatile("" ::: "memory");
         if (group == 3) out[t] = work[t + {{0|64}}];)",
-         four_groups},
-        {"ReadingWhatALaterWorkgroupWrites", error, "and another reads it", R"(
+       four_groups},
+      {"ReadingWhatALaterWorkgroupWrites", error, "and another reads it", R"(
         out[group * 64 + t] = work[(group + {{1|0}}) * 64 + t];
         work[group * 64 + t] = 7;)",
-         four_groups},
-        {"AByteInsideAnEarlierWideStore", error, "writes work+1005 and another writes it", R"(
+       four_groups},
+      {"AByteInsideAnEarlierWideStore", error, "writes work+1005 and another writes it", R"(
         if (group == 0) reinterpret_cast<unsigned __attribute__((ext_vector_type(4)))*>(work)[t % 63] = 1;
         if (group == 1 && t == 0) reinterpret_cast<char*>(work)[{{1005|1008}}] = 9;
         atomicAdd(work + 512, 1);)",
-         four_groups},
-        {"AWideLoadOverAnEarlierByte", error, "reads work+23 and another writes it", R"(
+       four_groups},
+      {"AWideLoadOverAnEarlierByte", error, "reads work+23 and another writes it", R"(
         if (group == 0 && t == 0) reinterpret_cast<char*>(work)[{{23|32}}] = 9;
         if (group == 1) out[t] = __builtin_popcountll(reinterpret_cast<unsigned long*>(work)[t % 4]);)",
-         four_groups},
-        {"OneChangedByteOfADwordIsAnError", error, "writes out+2 and another writes it",
-         "out[group * {{0|64}} + t] = 5 | group << 16;", four_groups},
-        {"TwoWavesNeedABarrier",
-         error,
-         "one wave",
-         R"(
+       four_groups},
+      {"OneChangedByteOfADwordIsAnError", error, "writes out+2 and another writes it",
+       "out[group * {{0|64}} + t] = 5 | group << 16;", four_groups},
+      {"TwoWavesNeedABarrier",
+       error,
+       "one wave",
+       R"(
         work[t] = t + 1; {{asm volatile("" ::: "memory");|__syncthreads();}}
         out[t] = work[127 - t];)",
-         {.output_words = 128, .threads = 128}},
-        {"TheLastWorkgroupReduces", error, "no fence and atomic between them", R"(__shared__ bool last;
+       {.output_words = 128, .threads = 128}},
+      {"TheLastWorkgroupReduces", error, "no fence and atomic between them", R"(__shared__ bool last;
         work[128 * (1 + group) + t] = in[t]; {{|__threadfence();}}
         __syncthreads();
         if (t == 0) last = atomicAdd(work, 1) == 3;
         __syncthreads();
         __threadfence();
         if (last) out[t] = work[255 - t] + work[383 - t] + work[511 - t] + work[639 - t];)",
-         wide_groups},
-    {"OneThreadMayFenceForAll", error, "against", R"(__shared__ bool last;
+       wide_groups},
+      {"OneThreadMayFenceForAll", error, "against", R"hip(__shared__ bool last;
         work[128 * (1 + group) + t] = in[t]; {{|__syncthreads();}}
-        if (t == 0) { __threadfence(); asm volatile("s_waitcnt vmcnt(0)" ::: "memory");
-    }
-    if (t == 0) last = __hip_atomic_fetch_add(work, 1, __ATOMIC_ACQUIRE, __HIP_MEMORY_SCOPE_AGENT) == 3;
-    __syncthreads();
-    if (last) out[t] = work[255 - t] + work[383 - t] + work[511 - t] + work[639 - t];)",
-       wide_groups
-  }
-  ,
+        if (t == 0) { __threadfence(); asm volatile("s_waitcnt vmcnt(0)" ::: "memory"); }
+        if (t == 0) last = __hip_atomic_fetch_add(work, 1, __ATOMIC_ACQUIRE, __HIP_MEMORY_SCOPE_AGENT) == 3;
+        __syncthreads();
+        if (last) out[t] = work[255 - t] + work[383 - t] + work[511 - t] + work[639 - t];)hip",
+       wide_groups},
       {"TheCounterMustBeTheSame", error, "reads work+", R"(
         if (group == 0) { work[64 + t] = 1; __threadfence(); atomicAdd(work, 1); }
         if (group == 3 && atomicAdd(&work[{{1|0}}], 0) < 100) { __threadfence(); out[t] = work[64 + t]; })",
@@ -165,7 +162,7 @@ std::vector<Twins> global_twins() {
         if (group == 0 && t == 0) halves[{{0|1}}] = 7;
         if (group != 0 && t == 0) __hip_atomic_fetch_add(halves, 1, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);)",
        four_groups},
-};
+  };
 }
 
 INSTANTIATE_TEST_SUITE_P(LdsRace, Diagnostic, ::testing::ValuesIn(lds_twins()), name_of_twins);

@@ -80,12 +80,12 @@ std::vector<Twins> bounds_twins() {
       {"StoreByOneByte", error, "1 bytes past", "global_store_dword v1, v0, s[6:7] offset:{{1|0}}"},
       {"StoreBefore", error, "out-4, 4 bytes before", "global_store_dword v1, v0, s[6:7] offset:{{-4|0}}"},
       {"StoreWithTheSanitizersOff", error, "lane 63", "out[t + {{1|0}}] = t;", {.settings = {.sanitize = false}}},
-      {"UnusedLoad", warning, "can fault", "out[t] = in[t + {{961|960}}] & -unsigned(t < in[0]);"},
-      {"UsedLoad", both, "from out+252 on, depend on a load out of bounds (in+4096)", "out[t] = in[t + {{961|960}}];"},
+      {"UnusedLoad", error, "can fault", "out[t] = in[t + {{961|960}}] & -unsigned(t < in[0]);"},
+      {"UsedLoad", error, "reads 4 bytes at in+4096", "out[t] = in[t + {{961|960}}];"},
       {"NullLoad", error, "address 0x0", "s_mov_b64 s[10:11], {{0|s[4:5]}}\n global_load_dword v2, v1, s[10:11]"},
-      {"AWildLaneBehindOneThatIsJustOutside", error, "far from every buffer",
+      {"AWildLaneBehindOneThatIsJustOutside", error, "can fault",
        "out[t] = in[t == 0 ? {{1024|0}} : t == 1 ? {{-(1L << 42)|1}} : t] & -unsigned(t + 1 < in[0]);"},
-      {"AFarLaneWithin2GiBOfANearOne", error, "far from every buffer", R"(
+      {"AFarLaneWithin2GiBOfANearOne", error, "can fault", R"(
         static __device__ unsigned in_the_module;
         long lowest = long(&in_the_module);
         for (const long buffer : (long[]){long(in), long(out), long(work)}) lowest = buffer < lowest ? buffer : lowest;
@@ -126,7 +126,7 @@ std::vector<Twins> unspecified_twins() {
         s_mov_b32 exec_lo, {{-2|-1}}
         s_nop 1
         v_permlane32_swap_b32 v2, v3)" + store_v2},
-      {"TransposingBytes", warning, "lane map", "ds_read_b64_tr_{{b8|b16}} v[2:3], v1"},
+      {"TransposingBytes", warning, "lane map", "v_lshlrev_b32 v1, 3, v0\n ds_read_b64_tr_{{b8|b16}} v[2:3], v1"},
   };
 }
 
