@@ -3,14 +3,12 @@
 #include <algorithm>
 #include <memory>
 
+#include "cli/diagnose_common.hpp"
 #include "cli/subcommands.hpp"
 #include "cli/tensor_options.hpp"
-#include "diagnose/json.hpp"
-#include "diagnose/page.hpp"
 #include "io/comparable.hpp"
 #include "io/forms.hpp"
 #include "io/locate.hpp"
-#include "support/atomic_file.hpp"
 #include "support/error.hpp"
 
 namespace mxv::cli {
@@ -24,71 +22,6 @@ using reference::Matrix;
 constexpr std::size_t kMostBytesSearched = std::size_t{1} << 30;
 constexpr const char* kTooLargeToSearch =
     "The rest of the tensor is too large to search for another expert or other rows.";
-
-/// Prints a diagnosis, and writes the files that were asked for.
-struct Reports {
-  std::string json;
-  std::string html;
-
-  void add_to(CLI::App& parser) {
-    parser.add_option("--json", json, "Write the diagnosis as JSON")->type_name("FILE");
-    parser.add_option("--html", html, "Write a page with a zoomable error map")->type_name("FILE");
-  }
-
-  /// Says what was guessed about an input, and keeps the reports from replacing it.
-  template <class Operand>
-  Operand guard(Operand operand) const {
-    if (!json.empty() && json == html) throw InputError("two reports would go to " + json);
-    acknowledge(operand.origin, json);
-    acknowledge({operand.origin.files}, html);
-    return operand;
-  }
-
-  template <class Diagnosis>
-  Exit deliver(const Diagnosis& diagnosis, const char* command, const std::string& inputs,
-               diagnose::Section section = {}) const {
-    const Palette palette = Palette::of(stdout);
-    const bool right = diagnosis.as_expected;
-    const char* verdict = right ? "Match" : "Mismatch";
-    fmt::print("{}\n\n{} {}\n", palette.paint(Style::dim, printable(inputs)),
-               palette.paint(right ? Style::green : Style::red, fmt::format("{}.", verdict)), wrap(diagnosis.summary));
-    fmt::print("{}", diagnose::explain(diagnosis, palette));
-    if (diagnose::count_wrong(diagnosis.errors) > 0)
-      fmt::print("\n{}", diagnose::draw_damage(diagnosis.errors, palette));
-
-    if (!json.empty()) write_file_atomically(json, diagnose::to_json(diagnosis));
-    if (!html.empty()) {
-      section.tone = right ? diagnose::Tone::good : diagnose::Tone::bad;
-      section.heading = right ? "As expected" : diagnosis.cause().value_or("No named cause");
-      section.text = inputs;
-      section.diagnosis = diagnosis;
-      write_file_atomically(
-          html,
-          diagnose::render_html(
-              {fmt::format("mxverify diagnose {}", command), section.tone, verdict, diagnosis.summary, {section}}));
-    }
-    return right ? Exit::passed : Exit::wrong;
-  }
-};
-
-std::string describe(const char* role, const std::string& text, const io::Operand& operand) {
-  return fmt::format("{:9}{}: {} {}", role, text, io::to_string(operand.shape), name_of(operand.dtype));
-}
-
-std::string describe(const char* role, const std::string& text, const StoredMatrix& matrix) {
-  return fmt::format("{:9}{}: {}x{} {}, codes taken as {} and scales as {}", role, text, matrix.rows, matrix.k,
-                     matrix.format->name, matrix.data_layout->name, matrix.scale_layout->name);
-}
-
-std::vector<std::uint8_t> copy_of(const io::Bytes& bytes) { return {bytes.u8().begin(), bytes.u8().end()}; }
-
-StoredMatrix as_stored(const io::QuantizedOperand& operand, const QuantizedOptions& options) {
-  StoredMatrix stored = diagnose::store(operand.matrix, reference::find_layout(options.weight_layout),
-                                        reference::find_layout(options.scale_layout));
-  // Only the file knows what the padding held.
-  if (operand.stored_scale.span.size() == stored.scale.size()) stored.scale = copy_of(operand.stored_scale);
-  return stored;
-}
 
 /// A dump may hold every expert, like the checkpoint, or only the one that was chosen.
 io::TensorSpec same_expert(const TensorOptions& tensors, const std::string& text, const char* usual_name) {
@@ -341,7 +274,9 @@ Action define(CLI::App& parser) {
        {"quant", "Name the quantiser behind codes and scales",
         "mxverify diagnose quant --input x.npy --data q.safetensors:data --scale q.safetensors:scale", define_quant},
        {"gemm", "Name what a kernel did to get C",
-        "mxverify diagnose gemm --a dump.pt:x --b-q dump.pt:w --b-scale dump.pt:w_scale --c dump.pt:y", define_gemm}});
+        "mxverify diagnose gemm --a dump.pt:x --b-q dump.pt:w --b-scale dump.pt:w_scale --c dump.pt:y", define_gemm},
+       {"moe", "Name what a kernel for the MoE layer did to get y",
+        "mxverify diagnose moe dump.safetensors --w13-q model:gate_up --w2-q model:down", define_diagnose_moe}});
 }
 
 const Command kDiagnose("diagnose", "Say what went wrong, given tensors that differ",

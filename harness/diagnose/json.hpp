@@ -4,6 +4,7 @@
 
 #include "diagnose/gemm.hpp"
 #include "diagnose/layout.hpp"
+#include "diagnose/moe.hpp"
 #include "diagnose/quant.hpp"
 
 // The reports that `diagnose --json` writes (docs/diagnosing.md).
@@ -13,5 +14,6 @@ namespace mxv::diagnose {
 std::string to_json(const LayoutDiagnosis& diagnosis);
 std::string to_json(const QuantDiagnosis& diagnosis);
 std::string to_json(const GemmDiagnosis& diagnosis);
+std::string to_json(const MoeDiagnosis& diagnosis);
 
 }  // namespace mxv::diagnose

@@ -55,6 +55,11 @@ std::string to_json(const QuantDiagnosis& diagnosis) {
                                          {"scale_layouts", diagnosis.scale_layouts}});
 }
 
+std::string to_json(const MoeDiagnosis& diagnosis) {
+  return finish(common_part(diagnosis),
+                {{"reading", text_or_null(diagnosis.reading)}, {"exact_share", diagnosis.exact_share}});
+}
+
 std::string to_json(const GemmDiagnosis& diagnosis) {
   Json sources = Json::array();
   for (const NanSource& source : diagnosis.nan_sources) {
