@@ -12,7 +12,7 @@ set_target_properties(mxv-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${MXV_PRIVA
 target_link_libraries(mxv-worker PRIVATE mxv::check_worker)
 
 find_package(rapidcheck REQUIRED)
-file(GLOB sources CONFIGURE_DEPENDS *.cpp output/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp output/*.cpp trace/*.cpp)
 add_library(mxv_check STATIC ${sources})
 add_library(mxv::check ALIAS mxv_check)
 target_link_libraries(mxv_check PUBLIC mxv::check_worker mxv::fixtures mxv::diagnose

@@ -64,6 +64,18 @@ int mxv_emu_inspect_view(const MxvView* view, const char* what, const char* file
 /// Adds the state of the byte at `from`, with its origin, to the masked bytes. No value changes.
 int mxv_emu_copy_state(void* to, size_t size, const uint8_t* mask, const void* from);
 
+struct MxvBytes {
+  const void* data;
+  size_t size;
+};
+
+/// Starts to record what launches and copies make of these inputs, and forgets any earlier recording. No inputs stop
+/// it.
+int mxv_emu_record(const MxvBytes* inputs, size_t count);
+
+/// All that has gone into these bits of the four bytes at `pointer`, as JSON: the `Slice` of findings/slice.hpp.
+const char* mxv_emu_trace(const void* pointer, uint32_t bits);
+
 /// What happened since the last call, as JSON: the `Activity` of findings/activity.hpp.
 /// A launch that hangs, traps or meets something unsupported is not `completed`, and has a finding that says why.
 const char* mxv_emu_take_report(void);

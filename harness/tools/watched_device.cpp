@@ -8,6 +8,7 @@
 #include "emulator/device.hpp"
 #include "emulator/program.hpp"
 #include "tools/sanitizer/launch_watch.hpp"
+#include "tools/trace/recorder.hpp"
 
 namespace mxv {
 
@@ -27,6 +28,7 @@ struct Range {
   Pointer bytes(Pointer named) const {
     return allocation != nullptr ? allocation->data + offset : named;
   }
+  trace::Bytes recorded(uint64_t size) const { return {allocation != nullptr ? allocation->id : 0, offset, size}; }
 };
 
 LaunchRecord record_of(const Launch& launch, const Outcome& outcome) {
@@ -57,6 +59,7 @@ struct WatchedDevice::State {
   Device device;
   GlobalShadows shadows;
   LaunchWatch watch{shadows};
+  std::unique_ptr<trace::Recorder> recorder;
   std::vector<std::unique_ptr<Module>> modules;
   std::map<const Module*, std::vector<Patch>> patches;
   std::vector<std::pair<Module*, const KernelInfo*>> launched;
@@ -159,6 +162,7 @@ bool WatchedDevice::copy(void* to, const void* from, std::size_t size) {
   if (!target.valid || !source.valid) return false;
   std::memmove(target.bytes(to), source.bytes(from), size);
   if (target.allocation == nullptr) return true;
+  if (state_->recorder) state_->recorder->copied(target.recorded(size), source.recorded(size));
   if (source.allocation == nullptr) return mark_defined(to, size);
   state_->shadows.copy(*target.allocation, target.offset, *source.allocation, source.offset, size);
   return true;
@@ -174,6 +178,7 @@ bool WatchedDevice::fill(void* to, std::span<const std::byte> pattern, std::size
   for (std::size_t done = pattern.size(); done < size; done *= 2)
     std::memcpy(bytes + done, bytes, std::min(done, size - done));
   mark_defined(to, size);
+  if (state_->recorder) state_->recorder->filled(target.recorded(size));
   return true;
 }
 
@@ -194,6 +199,10 @@ LaunchResult WatchedDevice::launch(const Launch& launch, bool exact_reads) {
   usage::UsageTool usage(state.device.memory(), exact_reads);
   std::vector<Tool*> tools{&state.watch};
   if (state.settings.sanitize) tools.push_back(&usage);
+  if (state.recorder && !state.recorder->has_given_up()) {
+    state.recorder->launching(launch);
+    tools.push_back(state.recorder.get());
+  }
   const uint64_t budget = state.settings.budget != 0 ? state.settings.budget : UINT64_MAX;
   const Outcome outcome =
       state.device.run(launch, state.settings, tools, budget - std::min(budget, state.instructions));
@@ -262,6 +271,36 @@ std::vector<Finding> WatchedDevice::inspect_download(const void* pointer, std::s
                                   unwritten.bytes, describe_offset(allocation->name, unwritten.first)),
                       harmless ? "uninitialized copy" : "uninitialized download"});
   return findings;
+}
+
+bool WatchedDevice::record(std::span<const std::span<const std::byte>> inputs) {
+  state_->recorder.reset();
+  std::vector<trace::Bytes> ranges;
+  for (const std::span<const std::byte> input : inputs) {
+    const Allocation* allocation = state_->holding(input.data(), input.size());
+    if (allocation == nullptr) return false;
+    ranges.push_back({allocation->id, address_of(input.data()) - allocation->address(), input.size()});
+  }
+  if (!ranges.empty()) state_->recorder = std::make_unique<trace::Recorder>(std::move(ranges));
+  return true;
+}
+
+Slice WatchedDevice::trace(const void* pointer, uint32_t bits) const {
+  const Allocation* allocation = state_->holding(pointer, 1);
+  if (!state_->recorder) return {.failure = "nothing was recorded"};
+  if (allocation == nullptr) return {.failure = "it does not lie on the device"};
+  return state_->recorder->slice(allocation->id, address_of(pointer) - allocation->address(), bits);
+}
+
+void WatchedDevice::note_host_operator(std::span<const usage::Use> uses) {
+  if (!state_->recorder) return;
+  std::vector<trace::Bytes> written;
+  std::vector<trace::Bytes> read;
+  for (const usage::Use& use : uses) {
+    for (const usage::Range range : use.ranges)
+      (is_write(use.manner) ? written : read).push_back({use.allocation, range.first, range.end - range.first});
+  }
+  state_->recorder->computed_on_host(written, read);
 }
 
 void WatchedDevice::add_finding(Finding finding) { state_->add({std::move(finding)}); }

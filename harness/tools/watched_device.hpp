@@ -10,6 +10,7 @@
 #include "emulator/code_object.hpp"
 #include "emulator/launch.hpp"
 #include "findings/activity.hpp"
+#include "findings/slice.hpp"
 #include "tools/sanitizer/global_shadows.hpp"
 #include "tools/usage/usage.hpp"
 
@@ -61,6 +62,12 @@ class WatchedDevice {
 
   /// The findings of bytes that reach the host, those that were never written included.
   std::vector<Finding> inspect_download(const void* pointer, std::size_t size);
+
+  /// These two are `mxv_emu_record` and `mxv_emu_trace`. False if an input lies outside every allocation.
+  bool record(std::span<const std::span<const std::byte>> inputs);
+  Slice trace(const void* pointer, uint32_t bits) const;
+  /// Tells the recording, if there is one, what an operator that ran on the host has used.
+  void note_host_operator(std::span<const usage::Use> uses);
 
   /// For faults that the runtime finds itself.
   void add_finding(Finding finding);

@@ -4,6 +4,7 @@
 
 #include "emulator/isa/matrix_fp4.hpp"
 #include "emulator/isa/matrix_sums.hpp"
+#include "emulator/isa/matrix_terms.hpp"
 #include "emulator/isa/vector_alu.hpp"
 
 namespace mxv::emulator::isa {
@@ -77,12 +78,17 @@ const Row* fetch_c(const Wave& wave, const Op& op, Accumulators& spare) {
 /// values[k][i] is element k of row i of A, or of column i of B, scale included.
 using Values = std::array<std::array<double, kMostSize>, kMostDepth>;
 
+/// A lane's 32 FP8 values are two runs of 16, half the depth apart. Its others are one run.
+unsigned run_length(unsigned width, Shape shape) {
+  const unsigned each = shape.depth * shape.size / kWaveSize;
+  return width == 8 ? std::min(each, 16U) : each;
+}
+
 void read_values(const Row* rows, Element element, const Row& scales, Shape shape, Values& values) {
   const unsigned width = width_of(element);
   const unsigned groups = kWaveSize / shape.size;
   const unsigned each = shape.depth / groups;
-  // A lane's 32 FP8 values are two runs of 16, half the depth apart.
-  const unsigned run = width == 8 ? std::min(each, 16U) : each;
+  const unsigned run = run_length(width, shape);
   for (unsigned index = 0; index < each; ++index) {
     const unsigned at = index * width;
     const Row& next = rows[(at + width - 1) / 32];
@@ -237,6 +243,32 @@ void add_f8f6f4(Table& table, u8 size, bool scaled) {
 }
 
 }  // namespace
+
+std::vector<MatrixTerm> matrix_terms(const Wave& wave, const Op& op, unsigned part, unsigned lane) {
+  if (op.mnemonic.starts_with("v_smfmac")) return {};
+  if (op.mnemonic.find("b_") != std::string::npos) return block_terms(wave, op, part, lane);
+  const Shape shape = shape_of(op);
+  const unsigned groups = kWaveSize / shape.size;
+  const std::array lines{part / 4 * 4 * groups + lane / shape.size * 4 + part % 4, lane % shape.size};
+  std::vector<MatrixTerm> terms(shape.depth);
+  for (const Source side : {a_matrix, b_matrix}) {
+    const Element element = side == a_matrix ? shape.a : shape.b;
+    const unsigned width = width_of(element);
+    const unsigned run = run_length(width, shape);
+    const Row scales = scale_bytes(wave, op.src[a_scales + side]);
+    const Row* rows = &wave.rows[op.src[side].first];
+    for (unsigned k = 0; k < shape.depth; ++k) {
+      const auto holder = static_cast<u8>(k / run % groups * shape.size + lines[side]);
+      const auto scaler = static_cast<u8>(k / 32 * shape.size + lines[side]);
+      const auto at = static_cast<u16>((k / run / groups * run + k % run) * width);
+      const u32 bits =
+          static_cast<u32>((rows[at / 32][holder] | u64{rows[(at + width - 1) / 32][holder]} << 32) >> at % 32);
+      terms[k][side] = {holder, scaler, static_cast<u8>(width), at,
+                        static_cast<float>(value_of(element, bits) * scale_factor(scales[scaler]))};
+    }
+  }
+  return terms;
+}
 
 void define_matrix(Table& table) {
   table.group("f8f6f4 MFMA",

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "emulator/isa/matrix_sums.hpp"
+#include "emulator/isa/matrix_terms.hpp"
 #include "emulator/isa/vector_alu.hpp"
 
 namespace mxv::emulator::isa {
@@ -22,6 +23,13 @@ struct Blocks {
     if (blgp == 0) return lane;
     if (blgp == 3) return (lane + 16) % kWaveSize;
     return blgp < 3 ? lane % 32 + 32 * (blgp - 1) : lane % 16 + 16 * (blgp - 4);
+  }
+
+  /// The lanes of A and B behind an output. Results lie four rows to a lane, then across the lanes, then in further
+  /// registers, block after block.
+  std::array<unsigned, 2> lanes_behind(unsigned reg, unsigned lane) const {
+    const unsigned row = (reg / 4 * (kWaveSize / size) + lane / size) * 4 + reg % 4;
+    return {lane_of_a(row), lane_of_b(row / size * size + lane % size)};
   }
 };
 
@@ -49,19 +57,16 @@ u32 output(const Wave& wave, const Op& op, unsigned a_lane, unsigned b_lane, u32
   return canonical(flushed_unless(mode, mode::kF32DenormalsOut, sum));
 }
 
-// Results lie four rows to a lane, then across the lanes, then in further registers, block after block.
 template <class T>
 void multiply_blocks(Wave& wave, const Op& op) {
   const auto blocks = std::bit_cast<Blocks>(op.immediate[0]);
-  const unsigned size = blocks.size;
   const Operand& c = op.src[2];
   std::array<Row, 32> result;
   for (unsigned reg = 0; reg < op.dst.count; ++reg) {
     for (unsigned lane = 0; lane < kWaveSize; ++lane) {
-      const unsigned row = (reg / 4 * (kWaveSize / size) + lane / size) * 4 + reg % 4;
-      const unsigned column = row / size * size + lane % size;
+      const auto [a_lane, b_lane] = blocks.lanes_behind(reg, lane);
       const u32 addend = c.kind == Operand::Kind::vector ? wave.read(c, lane, reg) : static_cast<u32>(c.value);
-      result[reg][lane] = output<T>(wave, op, blocks.lane_of_a(row), blocks.lane_of_b(column), addend);
+      result[reg][lane] = output<T>(wave, op, a_lane, b_lane, addend);
     }
   }
   std::copy_n(result.begin(), op.dst.count, &wave.rows[op.dst.first]);
@@ -87,6 +92,18 @@ void decode_blocks(Text& text, Op& op, u8 size) {
 }
 
 template <class T>
+std::vector<MatrixTerm> terms_of(const Wave& wave, const Op& op, std::array<unsigned, 2> lanes) {
+  std::vector<MatrixTerm> terms(kDepth<T>);
+  for (unsigned k = 0; k < kDepth<T>; ++k) {
+    for (const unsigned side : {0, 1}) {
+      terms[k][side] = {static_cast<u8>(lanes[side]), 0, 8 * sizeof(T), static_cast<u16>(k * 8 * sizeof(T)),
+                        static_cast<float>(element<T>(wave, op.src[side], lanes[side], k))};
+    }
+  }
+  return terms;
+}
+
+template <class T>
 void define_sizes(Table& table, const char* result, const char* type) {
   for (const u8 size : {4, 16, 32}) {
     table.add(fmt::format("v_mfma_{}_{}x{}x{}_{}b_{}", result, size, size, kDepth<T>, kWaveSize / size, type),
@@ -95,6 +112,14 @@ void define_sizes(Table& table, const char* result, const char* type) {
 }
 
 }  // namespace
+
+std::vector<MatrixTerm> block_terms(const Wave& wave, const Op& op, unsigned part, unsigned lane) {
+  const auto terms = op.mnemonic.ends_with("_f32")    ? terms_of<float>
+                     : op.mnemonic.ends_with("_f16")  ? terms_of<Half>
+                     : op.mnemonic.ends_with("_bf16") ? terms_of<BFloat>
+                                                      : terms_of<int8_t>;
+  return terms(wave, op, std::bit_cast<Blocks>(op.immediate[0]).lanes_behind(part, lane));
+}
 
 void define_matrix_blocks(Table& table) {
   table.group("MFMA on several blocks",

@@ -72,6 +72,23 @@ int mxv_emu_inspect_output(const void* pointer, std::size_t size, const uint8_t*
   return call_when_idle([&](Runtime& runtime) { require(runtime.device.inspect_output(pointer, size, mask, states)); });
 }
 
+int mxv_emu_record(const MxvBytes* inputs, std::size_t count) {
+  return call_when_idle([&](Runtime& runtime) {
+    require(inputs != nullptr || count == 0);
+    std::vector<std::span<const std::byte>> spans;
+    for (const MxvBytes& input : std::span(inputs, count))
+      spans.emplace_back(static_cast<const std::byte*>(input.data), input.size);
+    require(runtime.device.record(spans));
+  });
+}
+
+const char* mxv_emu_trace(const void* pointer, uint32_t bits) {
+  thread_local std::string text;
+  text = to_json_text({.failure = "the emulator failed"});
+  call_when_idle([&](Runtime& runtime) { text = to_json_text(runtime.device.trace(pointer, bits)); });
+  return text.c_str();
+}
+
 const char* mxv_emu_take_report() {
   return text_of([](Runtime& runtime) -> json {
     if (!runtime.device.settings().supervised) runtime.reporter.publish(runtime.device.report());

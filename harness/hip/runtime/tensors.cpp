@@ -114,8 +114,10 @@ int mxv_emu_use(void* stream, const MxvView* views, std::size_t count, const cha
       uses.push_back(runtime.scheduler.has_had_streams() ? runs.use(view.written != 0)
                                                          : runs.rough_use(view.written != 0));
     }
-    runtime.scheduler.perform(static_cast<hipStream_t>(stream),
-                              [&runtime, uses, actor = actor_of(what, file, line)] { runtime.note_uses(actor, uses); });
+    runtime.scheduler.perform(static_cast<hipStream_t>(stream), [&runtime, uses, actor = actor_of(what, file, line)] {
+      runtime.device.note_host_operator(uses);
+      runtime.note_uses(actor, uses);
+    });
   });
 }
 
