@@ -13,7 +13,7 @@ include(cmake/Targets.cmake)
 
 foreach(folder support reference harness/findings harness/io harness/emulator harness/tools harness/hip harness/diagnose
                harness/fixtures kernels/gfx950 kernels/cuda harness/check harness/mutate harness/conformance
-               harness/torch harness/python harness/cli)
+               harness/torch harness/python harness/run harness/cli)
   add_subdirectory(${folder})
 endforeach()
 

@@ -5,6 +5,8 @@
 #include <array>
 #include <exception>
 #include <string>
+#include <unordered_map>
+#include <vector>
 
 #include "reference/gemm.hpp"
 #include "reference/layout.hpp"
@@ -76,6 +78,14 @@ const char* mxv_model_padded_shape(const char* layout, std::size_t rows, std::si
 /// For each stored byte, the flat index that it comes from, or -1 for padding.
 const char* mxv_model_source_indices(const char* layout, std::size_t rows, std::size_t cols, int64_t* sources) {
   return error_of([&] { std::ranges::copy(LayoutMap(find_layout(layout), {rows, cols}).source_indices(), sources); });
+}
+
+/// aiter breaks ties between kernels by the order in which its hash map yields them.
+void mxv_model_hash_map_order(const char* const* keys, std::size_t count, std::size_t* order) {
+  std::vector<std::pair<std::string, std::size_t>> rows;
+  rows.reserve(count);
+  for (std::size_t i = 0; i < count; ++i) rows.emplace_back(keys[i], i);
+  for (const auto& row : std::unordered_map<std::string, std::size_t>(rows.begin(), rows.end())) *order++ = row.second;
 }
 }
 #pragma GCC visibility pop

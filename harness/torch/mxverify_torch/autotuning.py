@@ -27,12 +27,15 @@ class _Snapshot:
     """The contents of a kernel's tensor arguments."""
 
     def __init__(self, arguments: Any) -> None:
+        # As a benchmark would.
+        streams.synchronize()
+        self._stream = streams.current_stream().cuda_stream
         with modes.suspended():
             tensors = filter(memory.is_on_device, memory.tensors_in(arguments))
             sizes = {memory.address_of(tensor): tensor.untyped_storage().nbytes() for tensor in tensors}
             self._copies = {address: memory.allocate(size, "a copy") for address, size in sizes.items() if size}
         for address, copy in self._copies.items():
-            hip.copy(copy.data_ptr(), address, len(copy))
+            hip.copy(copy.data_ptr(), address, len(copy), self._stream)
         self._original = self.checksums()
 
     def checksums(self) -> tuple[int, ...]:
@@ -42,7 +45,7 @@ class _Snapshot:
     def restore(self) -> None:
         for (address, copy), before, now in zip(self._copies.items(), self._original, self.checksums(), strict=True):
             if before != now:
-                hip.copy(address, copy.data_ptr(), len(copy))
+                hip.copy(address, copy.data_ptr(), len(copy), self._stream)
 
 
 def _choose(tuner: Any, configs: list[Any], kwargs: dict[str, Any]) -> Any:

@@ -1,14 +1,16 @@
 """What the report must say of a call, even if the program catches the exception that went with it.
 
-The journal is a file, because compilers that the program starts write to it too.
+The journal is a file, because compilers that the program starts write to it too. Under `mxverify run`, the
+run's log takes its place.
 """
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal
 
-from . import settings
+from . import run_log, settings
 
 
 class Gap(RuntimeError):
@@ -25,6 +27,8 @@ class Event:
     message: str
     kind: str = ""
     site: str = ""
+    file: str = ""
+    line: int = 0
 
 
 def _file() -> Path:
@@ -32,8 +36,31 @@ def _file() -> Path:
 
 
 def add(*events: Event) -> None:
-    with _file().open("a") as file:
-        file.write("".join(json.dumps(asdict(event)) + "\n" for event in events))
+    if settings.report_dir():
+        run_log.append(_activity_of(events))
+    else:
+        with _file().open("a") as file:
+            file.write("".join(json.dumps(asdict(event)) + "\n" for event in events))
+
+
+def _finding_of(event: Event) -> run_log.Record:
+    return {
+        "kind": event.kind,
+        "severity": event.category,
+        "message": event.message,
+        "site": event.site,
+        "locations": [{"file": event.file, "line": event.line, "what": "at"}] if event.file else [],
+    }
+
+
+def _activity_of(events: Sequence[Event]) -> run_log.Record:
+    return {
+        "findings": [_finding_of(event) for event in events if event.kind],
+        "launches": [],
+        "modelled": [event.message for event in events if event.category == "modelled"],
+        "notes": [event.message for event in events if event.category == "note"],
+        "over_budget": False,
+    }
 
 
 def take() -> list[Event]:

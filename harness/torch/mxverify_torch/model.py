@@ -75,3 +75,10 @@ def _sources(layout: str, rows: int, cols: int, shape: tuple[int, int]) -> Tenso
     sources = torch.empty(shape, dtype=torch.int64)
     call("source_indices", layout, rows, cols, sources)
     return sources
+
+
+def hash_map_order(keys: list[str]) -> list[int]:
+    """The indices of `keys` as a std::unordered_map that was made of them yields them."""
+    order = (c_size_t * len(keys))()
+    _library.mxv_model_hash_map_order((c_char_p * len(keys))(*map(str.encode, keys)), c_size_t(len(keys)), order)
+    return list(order)

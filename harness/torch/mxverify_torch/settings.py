@@ -35,3 +35,26 @@ def scratch() -> Path:
         os.environ["MXVERIFY_SCRATCH_DIR"] = folder = tempfile.mkdtemp(prefix="mxverify-")
         atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return Path(os.environ["MXVERIFY_SCRATCH_DIR"])
+
+
+def report_dir() -> Path | None:
+    """Where `mxverify run` gathers what happens. It is None under `check`, which asks its worker."""
+    is_supervised = "MXVERIFY_RUNNER_SUBMISSION" in os.environ
+    return Path(folder) if (folder := os.environ.get("MXVERIFY_REPORT_DIR")) and not is_supervised else None
+
+
+def installed_rocm() -> Path:
+    """Where the machine's own ROCm is, if it has one. ROCM_PATH names our stand-in by now."""
+    return Path(os.environ.get("MXVERIFY_INSTALLED_ROCM") or "/opt/rocm")
+
+
+def store(path: Path, contents: bytes) -> bool:
+    """Adds a file to the cache, whole or not at all. A cache that cannot be written is no error."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
+            file.write(contents)
+        os.replace(file.name, path)
+    except OSError:
+        return False
+    return True

@@ -21,6 +21,7 @@ _INTEGER_BYTES = {"1": 1, "8": 1, "16": 2, "32": 4, "64": 8}
 _FLOAT_FORMATS = {"fp16": "e", "fp32": "f", "f32": "f", "fp64": "d"}
 _NULL = bytes(8)
 _REGISTER_COUNT = 4
+_REACHABLE = (memory.Place.DEVICE, memory.Place.PINNED)
 
 
 class _Driver(StandIn, real=HIPDriver):
@@ -30,12 +31,12 @@ class _Driver(StandIn, real=HIPDriver):
 class _Launcher:
     """Has the members of Triton's HIPLauncher, since some callers use them directly to save time."""
 
-    launch_cooperative_grid = False
     profile_scratch_size = 0
     profile_scratch_align = 1
 
     def __init__(self, source: Any, metadata: Any) -> None:
         self._types = tuple(source.signature.values())
+        self.launch_cooperative_grid = getattr(metadata, "launch_cooperative_grid", False)
 
     def __call__(self, x: int, y: int, z: int, stream: int, function: int, *rest: Any) -> None:
         self.launch(self.launch_cooperative_grid, x, y, z, stream, function, None, *rest)
@@ -49,7 +50,7 @@ class _Launcher:
         if enter_hook is not None:
             enter_hook(launch_metadata)
         if x * y * z > 0:
-            hip.launch(function, (x, y, z), warps * hip.WAVE_SIZE, lds, stream, arguments)
+            hip.launch(function, (x, y, z), warps * hip.WAVE_SIZE, lds, stream, arguments, cooperative)
         if exit_hook is not None:
             exit_hook(launch_metadata)
 
@@ -63,7 +64,7 @@ def _encode(type_: Any, value: Any) -> Iterator[bytes]:
         types = ("*", *["i64"] * 2 * rank, "i1", *["i32"] * rank, *["i64"] * rank)
         yield from _encode(types, make_tensordesc_arg(value, None, None))
     elif type_.startswith("*"):
-        if isinstance(value, torch.Tensor) and not memory.is_on_device(value):
+        if isinstance(value, torch.Tensor) and value.numel() and memory.place_of(value) not in _REACHABLE:
             raise ValueError("Pointer argument cannot be accessed from Triton (cpu tensor?)")
         yield struct.pack("Q", value.data_ptr() if hasattr(value, "data_ptr") else value or 0)
     elif type_ == "bf16":

@@ -4,7 +4,6 @@ import csv
 import functools
 import os
 import struct
-from dataclasses import dataclass
 from pathlib import Path
 
 from torch import Tensor
@@ -12,29 +11,30 @@ from torch import Tensor
 from .. import hip
 from ..cuda import streams
 from . import operators
+from .kernel_choice import Kernel, ceil_div, choose
 
 _ARGUMENT_BYTES = 384
 _THREADS = 256
 _K_STEP = 256
 
 
-@dataclass(frozen=True)
-class _Kernel:
-    tile_m: int
-    tile_n: int
-    can_split: bool
-    function: int
+def _folder() -> Path:
+    return Path(os.environ["AITER_ASM_DIR"], "gfx950/f4gemm")
+
+
+def _code_objects() -> dict[Kernel, str]:
+    """Entries add rows to the table, so it is read again for each call."""
+    with (_folder() / "f4gemm_bf16_per1x32Fp4.csv").open() as table:
+        return {
+            Kernel(row["knl_name"], int(row["tile_M"]), int(row["tile_N"]), *flags): row["co_name"]
+            for row in csv.DictReader(table)
+            for flags in [(row["splitK"] == "1", row["bpreshuffle"] == "1")]
+        }
 
 
 @functools.cache
-def _kernel(name: str) -> _Kernel:
-    folder = Path(os.environ["AITER_ASM_DIR"], "gfx950")
-    with (folder / "f4gemm/f4gemm_bf16_per1x32Fp4.csv").open() as table:
-        row = next((row for row in csv.DictReader(table) if row["knl_name"] == name), None)
-    if row is None:
-        raise RuntimeError(f"gemm_a4w4_asm has no kernel {name}")
-    _, function = hip.load_kernel((folder / "f4gemm" / row["co_name"]).read_bytes(), name)
-    return _Kernel(int(row["tile_M"]), int(row["tile_N"]), row["splitK"] == "1", function)
+def _function(file: str, name: str) -> int:
+    return hip.load_kernel((_folder() / file).read_bytes(), name)[1]
 
 
 def gemm_a4w4_asm(
@@ -52,14 +52,14 @@ def gemm_a4w4_asm(
 ) -> Tensor:
     operators.require_asm_types(A, out)
     m, n, k = A.shape[0], B.shape[0], A.shape[1] * 2
-    name, log2_splits = operators.choose_asm_kernel(kernelName, log2_k_split)
-    kernel = _kernel(name)
+    files = _code_objects()
+    kernel, log2_splits = choose(list(files), kernelName, m, n, log2_k_split)
     slices = 1
-    if kernel.can_split and log2_splits:
+    if log2_splits:
         if k % (1 << log2_splits):
             raise RuntimeError(f"gemm_a4w4_asm cannot split K = {k} into {1 << log2_splits} parts")
         out.zero_()
-        slices = _ceil_div(k, _ceil_div(k >> log2_splits, _K_STEP) * _K_STEP)
+        slices = ceil_div(k, ceil_div(k >> log2_splits, _K_STEP) * _K_STEP)
 
     arguments = bytearray(_ARGUMENT_BYTES)
     for offset, format_, value in (
@@ -79,13 +79,10 @@ def gemm_a4w4_asm(
         (0x120, "Q", B_scale.data_ptr()),
         (0x130, "I", A_scale.stride(0)),
         (0x150, "I", B_scale.stride(0)),
-        (0x170, "i", log2_splits if kernel.can_split else 0),
+        (0x170, "i", log2_splits),
     ):
         struct.pack_into(format_, arguments, offset, value)
-    grid = (_ceil_div(n, kernel.tile_n), _ceil_div(m, kernel.tile_m), slices)
-    hip.launch_packed(kernel.function, grid, _THREADS, streams.current_stream().cuda_stream, bytes(arguments))
+    grid = (ceil_div(n, kernel.tile_n), ceil_div(m, kernel.tile_m), slices)
+    function = _function(files[kernel], kernel.name)
+    hip.launch_packed(function, grid, _THREADS, streams.current_stream().cuda_stream, bytes(arguments))
     return out
-
-
-def _ceil_div(a: int, b: int) -> int:
-    return -(-a // b)

@@ -1,59 +1,106 @@
-"""Runs aiter's own Python, Triton and assembly from a checkout. Only its C++ modules are stood in for."""
+"""Runs aiter's own Python, Triton, assembly and C++. Only the modules that need Composable Kernel are stood in for."""
 
+import enum
+import functools
 import importlib.abc
-import importlib.machinery
-import logging
-import os
+import inspect
+import re
 import sys
 from collections.abc import Callable
+from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from .. import hip, journal, settings
+from .. import journal
 from . import assembly, operators
+from .builder import Builder
 
-
-def install(checkout: Path) -> None:
-    sys.path.insert(0, str(checkout))
-    sys.meta_path.append(_CppModules())
-    os.environ.update(
-        GPU_ARCHS="gfx950", CU_NUM=str(hip.COMPUTE_UNITS), AITER_META_DIR=str(checkout), AITER_REBUILD="0"
-    )
-    os.environ.setdefault("AITER_JIT_DIR", str(settings.scratch() / "aiter"))
-    # aiter sets up its logger unless that has a handler, and for this alone imports torch's compiler, taking seconds.
-    logging.getLogger("aiter").addHandler(logging.StreamHandler())
-
-
-_STAND_INS: dict[str, Callable[..., Any]] = {
-    "ActivationType": operators.ActivationType,
-    "QuantType": operators.QuantType,
-    "get_padded_m": operators.get_padded_m,
-    "gemm_a4w4_asm": assembly.gemm_a4w4_asm,
-    "gemm_a4w4_blockscale": operators.gemm_a4w4_blockscale,
-    "gemm_a4w4_blockscale_tune": operators.gemm_a4w4_blockscale_tune,
+#: Newer checkouts load the first two through ctypes and without Composable Kernel, so there they are really built.
+_STAND_INS: dict[str, dict[str, Callable[..., Any]]] = {
+    "module_gemm_common": {"get_padded_m": operators.get_padded_m},
+    "module_gemm_a4w4_asm": {"gemm_a4w4_asm": assembly.gemm_a4w4_asm},
+    "module_gemm_a4w4_blockscale": {"gemm_a4w4_blockscale": operators.gemm_a4w4_blockscale},
+    "module_gemm_a4w4_blockscale_tune": {"gemm_a4w4_blockscale_tune": operators.gemm_a4w4_blockscale_tune},
 }
+#: `import aiter` needs one of these for its enums, so it must not depend on a build.
+_ENUM_MODULES = ("module_aiter_enum", "module_aiter_core")
+_ENUM = re.compile(r"enum\s+class\s+(\w+)[^{;]*\{([^}]*)\}")
 
 
-def _operator(name: str) -> Callable[..., Any]:
-    if name.startswith("__"):
-        raise AttributeError(name)
-    if name not in _STAND_INS:
-        raise journal.gap(f"aiter.{name} is written in C++ and has no stand-in.")
+def adapt(core: Any) -> None:
+    """`core` is aiter.jit.core, which imports module_<name>, and builds it if that fails."""
+    builder = Builder(core)
+    finder = _StandIns(Path(core.AITER_CSRC_DIR))
+    sys.meta_path.insert(0, finder)
 
-    def operator(*args: Any, **kwargs: Any) -> Any:
-        """Members: with this opening, aiter does not look for a pybind11 signature here."""
-        return _STAND_INS[name](*args, **kwargs)
+    def build_module(name: str, *args: Any, **kwargs: Any) -> None:
+        if not (failure := builder.build(name, *args, **kwargs)):
+            return
+        if name not in _ENUM_MODULES:
+            raise journal.gap(f"aiter's {name} is written in C++, and cannot be built here: {failure}")
+        finder.names.add(name)
 
-    return operator
+    core.build_module = build_module
 
 
-class _CppModules(importlib.abc.MetaPathFinder, importlib.abc.Loader):
-    """aiter tries to import module_<name> before it builds it."""
+class _StandIns(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+    def __init__(self, sources: Path) -> None:
+        self._sources = sources
+        self.names = {*_STAND_INS, _ENUM_MODULES[0]}
 
-    def find_spec(self, name: str, path: Any, target: Any = None) -> importlib.machinery.ModuleSpec | None:
-        is_ours = name.removeprefix("aiter.jit.").startswith("module_")
-        return importlib.machinery.ModuleSpec(name, self) if is_ours else None
+    def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
+        return ModuleSpec(name, self) if name.removeprefix("aiter.jit.") in self.names else None
 
     def exec_module(self, module: ModuleType) -> None:
-        vars(module).update(__file__=__file__, __getattr__=_operator)
+        name = module.__name__.removeprefix("aiter.jit.")
+        vars(module).update(__file__=__file__, __getattr__=functools.partial(self._member, name))
+
+    def _member(self, module: str, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        target = self._enums.get(name) if module in _ENUM_MODULES else _STAND_INS[module].get(name)
+        if target is None and module in _ENUM_MODULES and name[0].isupper():
+            target = _UnknownEnum(name, (int,), {})
+
+        def operator(*args: Any, **kwargs: Any) -> Any:
+            """Members: with this opening, aiter does not look for a pybind11 signature here."""
+            if target is None or not (isinstance(target, type) or _accepts(target, args, kwargs)):
+                raise journal.gap(f"aiter.{name} is written in C++, and has no stand-in that takes these arguments.")
+            return target(*args, **kwargs)
+
+        return operator
+
+    @functools.cached_property
+    def _enums(self) -> dict[str, Callable[..., Any]]:
+        found: dict[str, Callable[..., Any]] = {}
+        for header in (self._sources / "include").glob("*.h"):
+            for name, body in _ENUM.findall(re.sub(r"//.*", "", header.read_text(errors="replace"))):
+                if members := _members_of(body):
+                    found[name] = enum.IntEnum(name, members)  # type: ignore[misc, assignment]
+        return found
+
+
+class _UnknownEnum(type):
+    def __getattr__(cls, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        raise journal.gap(f"aiter's enum {cls.__name__} is written in C++, and has no stand-in.")
+
+
+def _members_of(body: str) -> dict[str, int]:
+    """Empty unless each value is a plain number."""
+    members, value = {}, -1
+    for item in filter(None, map(str.strip, body.split(","))):
+        if not (match := re.fullmatch(r"([A-Za-z]\w*)(?:\s*=\s*(-?\d+))?", item)):
+            return {}
+        members[match[1]] = value = int(match[2]) if match[2] else value + 1
+    return members
+
+
+def _accepts(function: Callable[..., Any], args: Any, kwargs: Any) -> bool:
+    try:
+        inspect.signature(function).bind(*args, **kwargs)
+    except TypeError:
+        return False
+    return True

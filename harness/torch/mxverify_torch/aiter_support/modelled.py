@@ -3,7 +3,6 @@
 import functools
 import importlib.abc
 import importlib.machinery
-import sys
 from types import ModuleType
 from typing import Any
 
@@ -58,17 +57,12 @@ def _missing_member(module: str, name: str) -> ModuleType:
     return importlib.import_module(path)
 
 
-class _Package(importlib.abc.MetaPathFinder, importlib.abc.Loader):
-    def find_spec(self, name: str, path: Any, target: Any = None) -> importlib.machinery.ModuleSpec | None:
-        if name.partition(".")[0] != "aiter":
-            return None
-        if name not in _MODULES:
-            raise needs_checkout(name)
-        return importlib.machinery.ModuleSpec(name, self, is_package=True)
-
+class _Loader(importlib.abc.Loader):
     def exec_module(self, module: ModuleType) -> None:
         vars(module).update(_MODULES[module.__name__], __getattr__=functools.partial(_missing_member, module.__name__))
 
 
-def install() -> None:
-    sys.meta_path.insert(0, _Package())
+def spec_of(name: str) -> importlib.machinery.ModuleSpec:
+    if name not in _MODULES:
+        raise needs_checkout(name)
+    return importlib.machinery.ModuleSpec(name, _Loader(), is_package=True)

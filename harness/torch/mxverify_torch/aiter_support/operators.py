@@ -7,17 +7,14 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .. import journal, model, settings
+from .. import journal, model
 from ..cuda import memory, modes
 from ..cuda.host_work import HostWork
 from ..journal import Event
-from . import HOW_TO_GET
+from . import HOW_TO_GET, is_real, kernel_choice
 
 ActivationType = enum.IntEnum("ActivationType", "No Silu Gelu Swiglu", start=-1)
 QuantType = enum.IntEnum("QuantType", "No per_Tensor per_Token per_1x32 per_1x128 per_128x128", start=0)
-
-_KERNEL_192X128 = "_ZN5aiter42f4gemm_bf16_per1x32Fp4_BpreShuffle_192x128E"
-_KERNEL_256X256 = "_ZN5aiter42f4gemm_bf16_per1x32Fp4_BpreShuffle_256x256E"
 
 
 def get_padded_m(M: int, N: int, K: int, gl: int) -> int:
@@ -25,13 +22,6 @@ def get_padded_m(M: int, N: int, K: int, gl: int) -> int:
         step = 16 if M <= 256 else 32 if M <= 1024 else 64 if M <= 4096 else 128
         return -(-M // step) * step
     return 8192 if M > 8192 and N > 4096 else 1 << (M - 1).bit_length()
-
-
-def choose_asm_kernel(name: str, log2_k_split: int | None) -> tuple[str, int]:
-    """aiter's choice depends on the order of a hash map. This is what it comes to on the leaderboard's shapes."""
-    if name:
-        return name, log2_k_split or 0
-    return (_KERNEL_192X128, 0) if log2_k_split == 0 else (_KERNEL_256X256, log2_k_split or 4)
 
 
 def require_asm_types(a: Tensor, out: Tensor) -> None:
@@ -75,8 +65,7 @@ def gemm_a4w4(
 ) -> Tensor:
     rows = A.view(-1, A.shape[-1])
     out = torch.empty(len(rows), len(B), dtype=dtype, device=A.device)
-    require_asm_types(A, out)
-    return _gemm("gemm_a4w4", rows, B, A_scale, B_scale, out, is_plain=alpha == 1).view(*A.shape[:-1], len(B))
+    return _assembly_gemm("gemm_a4w4", rows, B, A_scale, B_scale, out, "", alpha, 0).view(*A.shape[:-1], len(B))
 
 
 def gemm_a4w4_asm(
@@ -92,15 +81,32 @@ def gemm_a4w4_asm(
     bpreshuffle: bool | None = True,
     log2_k_split: int | None = None,
 ) -> Tensor:
-    require_asm_types(A, out)
-    name, log2_splits = choose_asm_kernel(kernelName, log2_k_split)
-    splits = log2_splits and name.endswith(("_256x256E", "_128x512E"))
-    is_plain = alpha == 1 and not splits and "_BpreShuffle_" in name
-    return _gemm("gemm_a4w4_asm", A, B, A_scale, B_scale, out, is_plain)
+    return _assembly_gemm("gemm_a4w4_asm", A, B, A_scale, B_scale, out, kernelName, alpha, log2_k_split)
+
+
+def _assembly_gemm(
+    name: str,
+    a: Tensor,
+    b: Tensor,
+    a_scale: Tensor,
+    b_scale: Tensor,
+    out: Tensor,
+    kernel_name: str,
+    alpha: float,
+    log2_splits: int | None,
+) -> Tensor:
+    require_asm_types(a, out)
+    kernel, log2_splits = kernel_choice.choose(kernel_choice.KERNELS, kernel_name, len(a), len(b), log2_splits)
+    if kernel in kernel_choice.WITHOUT_COLUMN_GUARD and len(b) % kernel.tile_n:
+        raise journal.gap(
+            f"At N = {len(b)}, aiter.{name} launches its {kernel.tile_m}x{kernel.tile_n} kernel, which is wrong unless "
+            f"{kernel.tile_n} divides N, so the model does not answer for it. {HOW_TO_GET}"
+        )
+    return _gemm(name, a, b, a_scale, b_scale, out, alpha == 1 and not log2_splits and kernel.takes_shuffled_weights)
 
 
 def gemm_a4w4_blockscale(
-    XQ: Tensor, WQ: Tensor, x_scale: Tensor, w_scale: Tensor, Out: Tensor, splitK: int = 0
+    XQ: Tensor, WQ: Tensor, x_scale: Tensor, w_scale: Tensor, Out: Tensor, splitK: int = 0, kernelName: str = ""
 ) -> Tensor:
     """Composable Kernel builds this on demand, so even a checkout has no code object for it."""
     return _gemm("gemm_a4w4_blockscale", XQ, WQ, x_scale, w_scale, Out, is_plain=not splitK)
@@ -114,14 +120,14 @@ def gemm_a4w4_blockscale_tune(
 
 def _report_modelled(name: str) -> None:
     journal.add(Event("modelled", f"aiter.{name}"))
-    if not settings.aiter():
+    if not is_real():
         journal.note(f"The model answered for aiter, whose own kernels were not checked. {HOW_TO_GET}")
 
 
 def _answer(name: str, function: Callable[..., Any], *tensors: Tensor) -> Any:
     _report_modelled(name)
     with modes.suspended():
-        return HostWork(function, tensors, {}, reads=tensors).run(on_device=memory.is_on_device(tensors[0]))
+        return HostWork(f"aiter.{name}", function, tensors, {}, reads=tensors).run(on_device=memory.is_on_device(tensors[0]))
 
 
 def _gemm(name: str, a: Tensor, b: Tensor, a_scale: Tensor, b_scale: Tensor, out: Tensor, is_plain: bool) -> Tensor:

@@ -1,17 +1,20 @@
 """Replaces torch.cuda with one MI355X."""
 
+import collections
 import contextlib
 import inspect
+import itertools
 import sys
 import threading
+import traceback
 from collections.abc import Callable
 from typing import Any
 
 import torch
 
-from .. import hip, journal, rocm
+from .. import hip, journal, rocm, settings
 from ..stand_in import StandIn, gap_on_failure
-from . import modes, streams
+from . import memory, modes, profiler, streams
 
 
 class _Properties(StandIn, real=getattr(torch._C, "_CudaDeviceProperties", object)):
@@ -46,8 +49,10 @@ _CONSTANT_ANSWERS = {
     "get_arch_list": ["gfx950"],
     "mem_get_info": (hip.MEMORY_BYTES, hip.MEMORY_BYTES),
     **dict.fromkeys(["memory_allocated", "memory_reserved", "max_memory_allocated", "max_memory_reserved"], 0),
-    **dict.fromkeys(["init", "set_device", "empty_cache", "reset_peak_memory_stats", "_sleep"], None),
-    "set_per_process_memory_fraction": None,
+    **dict.fromkeys(["init", "empty_cache", "ipc_collect", "_sleep", "set_per_process_memory_fraction"], None),
+    **dict.fromkeys(["reset_peak_memory_stats", "reset_max_memory_allocated", "reset_accumulated_memory_stats"], None),
+    "memory_stats": collections.defaultdict(int),
+    "can_device_access_peer": False,
 }
 
 
@@ -56,12 +61,23 @@ class _DeviceContext(contextlib.nullcontext[None]):
         super().__init__()
 
 
-class _Generator(torch.Generator):
-    def __new__(cls, device: Any = None) -> "_Generator":
+class _GeneratorType(type(torch.Generator)):  # type: ignore[misc]
+    def __instancecheck__(cls, instance: Any) -> bool:
+        return isinstance(instance, torch._C.Generator)
+
+
+class _Generator(torch.Generator, metaclass=_GeneratorType):
+    """A CPU's generator, whatever device it names, so its numbers are not a GPU's."""
+
+    def __new__(cls, device: Any = "cpu") -> "_Generator":
         return super().__new__(cls)
 
-    def __init__(self, device: Any = None) -> None:
-        pass
+    def __init__(self, device: Any = "cpu") -> None:
+        self._device = torch.device(device)
+
+    @property
+    def device(self) -> torch.device:  # type: ignore[override]
+        return self._device
 
 
 def install() -> None:
@@ -80,24 +96,68 @@ def install() -> None:
         make_graphed_callables=_ungraphed,
         manual_seed=torch.default_generator.manual_seed,
         manual_seed_all=torch.default_generator.manual_seed,
+        seed=torch.default_generator.seed,
+        initial_seed=torch.default_generator.initial_seed,
+        get_rng_state=lambda device=None: torch.get_rng_state(),
+        get_rng_state_all=lambda: [torch.get_rng_state()],
+        set_rng_state=lambda new_state, device=None: torch.set_rng_state(new_state),
+        set_rng_state_all=lambda new_states: torch.set_rng_state(*new_states),
+        default_generators=(torch.default_generator,),
+        set_device=_set_device,
     )
+    for module in (torch.cuda.memory, torch.cuda.random):
+        vars(module).update({name: replacements[name] for name in replacements.keys() & vars(module).keys()})
     vars(torch.cuda).update(replacements, _lazy_call=_answer(None))
     vars(torch.cuda.graphs).update({name: replacements[name] for name in ("CUDAGraph", "graph", "graph_pool_handle")})
     vars(torch.cuda.streams).update({name: replacements[name] for name in ("Stream", "Event", "ExternalStream")})
     vars(torch.accelerator).update(
         {name: replacements[name] for name in replacements.keys() & torch.accelerator.__all__}
     )
-    vars(torch.accelerator).update(current_device_index=_answer(0))
+    vars(torch.accelerator).update(current_device_index=_answer(0), current_accelerator=_answer(torch.device("cuda")))
     vars(torch.cuda.nvtx).update(range_push=_answer(0), range_pop=_answer(0), mark=_answer(None))
     _replace_driver_calls()
     vars(torch).update(Generator=_Generator, compile=_uncompiled)
     # TorchScript would run operators out of our modes' sight. Disabled, it hands back the Python function.
     torch.jit._state.disable()
+    torch.serialization.register_package(0, _location_of_storage, _restore_storage)
+    profiler.install()
     modes.enter()
     _extend_modes_to_threads()
-    # A replay must meet the same warm-up data, and the cores belong to the emulator.
+    # A user's `backward` is called from inside one of torch's functions, where the outer layer is off.
+    vars(torch.autograd)["_engine_run_backward"] = _with_outer_layer(torch.autograd.graph._engine_run_backward)
+    # A second run must meet the same data.
     torch.default_generator.manual_seed(0)
-    torch.set_num_threads(1)
+    if not settings.report_dir():
+        # A submission's operators are small, and the cores belong to the emulator.
+        torch.set_num_threads(1)
+
+
+def _set_device(device: Any) -> None:
+    modes.is_gpu(device)
+
+
+def _with_outer_layer(function: Callable[..., Any]) -> Callable[..., Any]:
+    def call(*args: Any, **kwargs: Any) -> Any:
+        with modes.Calls():
+            return function(*args, **kwargs)
+
+    return call
+
+
+def _location_of_storage(storage: Any) -> str | None:
+    if not memory.is_device_address(storage.data_ptr()):
+        return None
+    streams.current_stream().synchronize()
+    return "cuda:0"
+
+
+def _restore_storage(storage: Any, location: str) -> Any:
+    if not location.startswith("cuda"):
+        return None
+    with modes.suspended():
+        raw = torch.empty(0, dtype=torch.uint8).set_(storage)
+        memory.move(raw, memory.Place.DEVICE)
+        return raw.untyped_storage()
 
 
 def _answer(value: Any) -> Callable[..., Any]:
@@ -118,9 +178,9 @@ def _replace_driver_calls() -> None:
 
 def _refuse_real_device() -> None:
     """Each function of torch.cuda that has no stand-in comes here. So does the mere mention of the device in C++."""
-    caller = sys._getframe(1)
-    if caller.f_globals["__name__"].startswith("torch.cuda"):
-        raise journal.gap(f"torch.cuda.{caller.f_code.co_name} has no stand-in.")
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe(1)))
+    if inside := list(itertools.takewhile(lambda frame: frame.f_globals["__name__"].startswith("torch.cuda"), frames)):
+        raise journal.gap(f"torch.cuda.{inside[-1].f_code.co_name} has no stand-in.")
 
 
 def _uncompiled(model: Any = None, **options: Any) -> Any:

@@ -5,14 +5,17 @@ set to several patterns, and every output byte that changes inherits the taint, 
 """
 
 import ctypes
-from collections.abc import Callable, Iterator, Sequence
+import os
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from .. import hip
+from .. import hip, journal, settings
+from ..journal import Event
 from . import memory
 
 Bytes = NDArray[np.uint8]
@@ -36,8 +39,7 @@ class Taint:
 
 def trace(inputs: Sequence[torch.Tensor], trial: Trial) -> list[Taint]:
     """Must see the inputs as they were before the code ran."""
-    states = [(tensor, _states(tensor)) for tensor in inputs if tensor.numel() and memory.is_on_device(tensor)]
-    states = [(tensor, state) for tensor, state in states if _elements(state, tensor).any()]
+    states = [(tensor, _states(tensor)) for tensor in inputs if _state(tensor)]
     taints = []
     for bits in _TAINT_CLASSES:
         tainted = [(tensor, (state & bits) != 0) for tensor, state in states if (_elements(state, tensor) & bits).any()]
@@ -46,25 +48,51 @@ def trace(inputs: Sequence[torch.Tensor], trial: Trial) -> list[Taint]:
     return taints
 
 
-def holds_unwritten(tensor: torch.Tensor) -> bool:
-    if not tensor.numel() or not memory.is_on_device(tensor):
-        return False
-    return bool((_elements(_states(tensor), tensor) & _TAINT_CLASSES[-1]).any())
+def report_use(tensors: Sequence[torch.Tensor], what: str) -> None:
+    """The program is about to act on these values, so an undefined one is an error."""
+    for tensor in filter(_state, tensors):
+        file, line = memory.caller()
+        if settings.report_dir():
+            hip.call("mxv_emu_inspect_view", ctypes.byref(memory.view_of(tensor)), what.encode(), os.fsencode(file), line)
+        elif _state(tensor) & _TAINT_CLASSES[-1]:
+            # A submission is judged by what it returns.
+            journal.note(
+                f"A number that Python takes from the GPU at {Path(file).name}:{line} comes from memory that was "
+                "never written. On a GPU it may differ, and so may what the file does next."
+            )
+
+
+def report_download(tensors: Sequence[torch.Tensor]) -> None:
+    """Only a warning, since the bytes may be padding. They are followed further on the host."""
+    if settings.report_dir() and any(memory.is_on_device(each) and _state(each) & _TAINT_CLASSES[-1] for each in tensors):
+        file, line = memory.caller()
+        message = "bytes that were never written, or that depend on such bytes, are copied to the host"
+        journal.add(Event("warning", message, "uninitialized", f"download {file}:{line}", file, line))
 
 
 def mark_written(outputs: Sequence[torch.Tensor], taints: Sequence[Taint]) -> None:
     for index, output in enumerate(outputs):
-        if not output.numel() or not memory.is_on_device(output):
+        if not _is_followed(output):
             continue
-        if output.numel() * output.element_size() == _span(output):
-            hip.call("mxv_emu_mark_defined", output.data_ptr(), _span(output))
-        else:
-            for start, length in _runs(_spread(np.True_, output)):
-                hip.call("mxv_emu_mark_defined", output.data_ptr() + start, length)
+        hip.call("mxv_emu_mark_view_defined", ctypes.byref(memory.view_of(output)))
         for taint in taints:
             # Only operators such as nonzero give outputs whose shape depends on the data.
             same_shape = taint.masks[index].shape[:-1] == output.shape
-            _pass_on(taint.sample, output, _spread(taint.masks[index] if same_shape else np.True_, output))
+            mask = _spread(taint.masks[index] if same_shape else np.True_, output)
+            if mask.any():
+                hip.call("mxv_emu_copy_state", output.data_ptr(), mask.size, mask.ctypes.data, taint.sample.data_ptr())
+
+
+def _is_followed(tensor: torch.Tensor) -> bool:
+    return memory.place_of(tensor) in (memory.Place.DEVICE, memory.Place.FOLLOWED) and tensor.numel() > 0
+
+
+def _state(tensor: torch.Tensor) -> int:
+    """The MxvByteState bits of all its bytes together."""
+    bits = ctypes.c_uint8()
+    if _is_followed(tensor):
+        hip.call("mxv_emu_view_state", ctypes.byref(memory.view_of(tensor)), ctypes.byref(bits))
+    return bits.value
 
 
 def _span(tensor: torch.Tensor) -> int:
@@ -98,8 +126,10 @@ def _states(tensor: torch.Tensor) -> Bytes:
 
 
 def _sample(tensor: torch.Tensor, mask: Mask) -> torch.Tensor:
-    sample = memory.allocate(1, "a copy")
-    hip.copy(sample.data_ptr(), tensor.data_ptr() + int((_spread(np.True_, tensor) & mask).argmax()), 1)
+    sample = memory.allocate(1, "a copy", memory.Place.FOLLOWED)
+    source = tensor.data_ptr() + int((_spread(np.True_, tensor) & mask).argmax())
+    hip.call("mxv_emu_mark_defined", sample.data_ptr(), 1)
+    hip.call("mxv_emu_copy_state", sample.data_ptr(), 1, None, source)
     return sample
 
 
@@ -123,25 +153,3 @@ def _affected(tainted: Sequence[tuple[torch.Tensor, Mask]], trial: Trial) -> lis
             # The bytes served as indices or sizes, so anything may depend on them.
             return [np.ones_like(mask) for mask in masks]
     return masks
-
-
-def _runs(mask: Bytes) -> Iterator[tuple[int, int]]:
-    edges = np.flatnonzero(np.diff(mask, prepend=np.uint8(0), append=np.uint8(0))).tolist()
-    return ((start, end - start) for start, end in zip(edges[::2], edges[1::2], strict=True))
-
-
-def _pass_on(sample: torch.Tensor, output: torch.Tensor, mask: Bytes) -> None:
-    """Copies from the sample carry its state; the values are then put back behind the emulator's back."""
-    runs = list(_runs(mask))
-    if not runs:
-        return
-    longest = 1 << (max(length for _, length in runs) - 1).bit_length()
-    samples = memory.allocate(longest, "a copy")
-    source, target = samples.data_ptr(), output.data_ptr()
-    hip.copy(source, sample.data_ptr(), 1)
-    for power in range(longest.bit_length() - 1):
-        hip.copy(source + (1 << power), source, 1 << power)
-    values = _contents(output)
-    for start, length in runs:
-        hip.copy(target + start, source, length)
-    ctypes.memmove(target, values.ctypes.data, values.size)

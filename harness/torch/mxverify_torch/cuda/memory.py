@@ -1,6 +1,7 @@
 """Tensors on the emulator's memory, which has exact bounds and starts out poisoned."""
 
 import ctypes
+import enum
 import math
 import sys
 import weakref
@@ -12,10 +13,22 @@ from typing import Any
 import torch
 
 from .. import hip, settings
+from . import streams
 
 _LIBRARIES = (str(settings.PACKAGE_DIR.parent), str(Path(torch.__file__).parent))
 
+
+class Place(enum.Enum):
+    DEVICE = enum.auto()
+    PINNED = enum.auto()
+    #: To the program, a CPU tensor. It holds undefined bytes, which can be followed only in the emulator's memory.
+    FOLLOWED = enum.auto()
+
+
 _storages: Counter[int] = Counter()
+_places: dict[int, Place] = {}
+#: The storages that `record_stream` has told the allocator of.
+_recorded: set[int] = set()
 _pending_releases: list[Callable[[], None]] = []
 
 
@@ -28,28 +41,51 @@ def tensors_in(value: Any) -> Iterator[torch.Tensor]:
 
 
 def address_of(tensor: torch.Tensor) -> int:
-    """Of its storage."""
-    return tensor.untyped_storage().data_ptr()
+    """Of its storage; 0 if it has none."""
+    try:
+        return tensor.untyped_storage().data_ptr()
+    except (RuntimeError, NotImplementedError):
+        return 0
+
+
+def place_of(tensor: torch.Tensor) -> Place | None:
+    """None for the host's ordinary memory."""
+    if address := address_of(tensor):
+        return _places.get(address)
+    if hasattr(tensor, "__tensor_flatten__"):
+        return next((place_of(getattr(tensor, name)) for name in tensor.__tensor_flatten__()[0]), None)
+    # A tensor without elements has no memory by which to tell, so its storage carries a label.
+    return getattr(tensor.untyped_storage(), "place", None) if torch._C._has_storage(tensor) else None
 
 
 def is_on_device(tensor: torch.Tensor) -> bool:
-    """A tensor without elements has no memory by which to tell, and may go anywhere."""
-    address = address_of(tensor)
-    return address in _storages or address == 0
+    return place_of(tensor) is Place.DEVICE
 
 
-def wrap(pointer: int, size: int, release: Callable[[], None] | None = None) -> torch.Tensor:
-    """Device memory as a tensor of bytes. `release` is called some time after its last view has gone."""
+def is_device_address(address: int) -> bool:
+    return _places.get(address) is Place.DEVICE
+
+
+def view_of(tensor: torch.Tensor, written: bool = False) -> hip.View:
+    width = tensor.element_size()
+    return hip.View.of(tensor.data_ptr(), width, tensor.shape, [stride * width for stride in tensor.stride()], written)
+
+
+def wrap(
+    pointer: int, size: int, release: Callable[[], None] | None = None, place: Place = Place.DEVICE
+) -> torch.Tensor:
+    """The emulator's memory as a tensor of bytes. `release` is called some time after its last view has gone."""
 
     def forget() -> None:
         _storages[pointer] -= 1
         if not _storages[pointer]:
-            del _storages[pointer]
+            del _storages[pointer], _places[pointer]
         if release:
             _pending_releases.append(release)
 
     buffer = (ctypes.c_uint8 * size).from_address(pointer)
     _storages[pointer] += 1
+    _places[pointer] = place
     weakref.finalize(buffer, forget).atexit = False
     return torch.frombuffer(buffer, dtype=torch.uint8)
 
@@ -59,38 +95,51 @@ def release_unused() -> None:
         _pending_releases.pop()()
 
 
-def allocate(size: int, name: str) -> torch.Tensor:
+def record_stream(tensor: torch.Tensor, stream: streams.Stream) -> None:
+    _recorded.add(address_of(tensor))
+
+
+def allocate(size: int, name: str, place: Place = Place.DEVICE) -> torch.Tensor:
     # With torch's caching allocator, a dead tensor's memory is safe to use until the next allocation.
     release_unused()
-    pointer = hip.create("hipMalloc", size)
+    stream = streams.current_stream().cuda_stream
+    is_pinned = place is Place.PINNED
+    pointer = hip.create("hipHostMalloc", size, 0) if is_pinned else hip.create("mxv_emu_allocate_tensor", size, stream)
     hip.call("mxv_emu_describe", pointer, name.encode(errors="replace"), 0)
-    return wrap(pointer, size, lambda: hip.call("hipFree", pointer))
+
+    def release() -> None:
+        """That allocator gives the memory to the stream's next tensor, whatever other streams are doing with it."""
+        is_reusable = place is Place.DEVICE and pointer not in _recorded
+        _recorded.discard(pointer)
+        hip.call("mxv_emu_release_tensor", pointer, stream, is_reusable)
+
+    return wrap(pointer, size, release, place)
 
 
 def empty(shape: Sequence[int], dtype: torch.dtype, name: str) -> torch.Tensor:
     return allocate(math.prod(shape) * dtype.itemsize, name).view(dtype).view(shape)
 
 
-def move_to_device(tensor: torch.Tensor, keep_contents: bool = True) -> None:
-    """Gives `tensor`, which must be the only view of its storage, device memory in place of that storage."""
+def move(tensor: torch.Tensor, place: Place, keep_contents: bool = True) -> None:
+    """Gives `tensor`, which must be the only view of its storage, the emulator's memory in place of that storage."""
     old = tensor.untyped_storage()
-    name = f"the {str(tensor.dtype).removeprefix('torch.')} tensor {list(tensor.shape)}{_origin()}"
-    new = allocate(old.nbytes(), name).untyped_storage()
+    if not old.nbytes():
+        vars(old)["place"] = place
+        return
+    file, line = caller()
+    name = f"the {str(tensor.dtype).removeprefix('torch.')} tensor {list(tensor.shape)}"
+    new = allocate(old.nbytes(), f"{name} made at {Path(file).name}:{line}" if file else name, place).untyped_storage()
     if keep_contents:
         ctypes.memmove(new.data_ptr(), old.data_ptr(), old.nbytes())
         hip.call("mxv_emu_mark_defined", new.data_ptr(), old.nbytes())
     tensor.set_(new, tensor.storage_offset(), tensor.shape, tensor.stride())
 
 
-def _origin() -> str:
-    return f" made at {place}" if (place := caller()) else ""
-
-
-def caller() -> str:
+def caller() -> tuple[str, int]:
     """The file and line that called into torch, or nothing if we did."""
     frame = sys._getframe()
     while frame.f_code.co_filename.startswith(_LIBRARIES):
         if frame.f_back is None or frame.f_back.f_code.co_filename.startswith("<frozen"):
-            return ""
+            return "", 0
         frame = frame.f_back
-    return f"{Path(frame.f_code.co_filename).name}:{frame.f_lineno}"
+    return frame.f_code.co_filename, frame.f_lineno

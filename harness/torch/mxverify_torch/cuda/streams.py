@@ -149,6 +149,7 @@ def graph_pool_handle() -> tuple[int, int]:
 def graph(
     cuda_graph: CUDAGraph, pool: Any = None, stream: Stream | None = None, capture_error_mode: str = "global"
 ) -> Iterator[None]:
+    synchronize()
     with stream or Stream():
         cuda_graph.capture_begin()
         try:

@@ -5,13 +5,14 @@ import subprocess
 from pathlib import Path
 
 from .. import journal, settings
+from . import originals
 
 HIP_INCLUDE_DIR = settings.SHARE_DIR / "include"
 TORCH_INCLUDE_DIR = settings.PACKAGE_DIR / "include"
 HIP_CONFIG = f"--config={settings.SHARE_DIR / 'hip.cfg'}"
 
 #: The emulator supplies these to the whole process, or nothing needs them.
-_PROVIDED = re.compile(r"-l(amdhip64|hiprtc|cuda|cudart|c10\w*|torch\w*)$|-f(no-)?gpu-rdc$|--rocm-[\w-]*path=")
+_PROVIDED = re.compile(r"-l(amdhip64|hiprtc|cuda|cudart|c10\w*|torch\w*)$|--rocm-[\w-]*path=")
 _ARCHITECTURE = re.compile(r"--(offload-arch|amdgpu-target|cuda-gpu-arch)=(.*)")
 _UNKNOWN_LLVM_OPTION = re.compile(r"Unknown command line argument '([^']+)'")
 
@@ -35,7 +36,23 @@ def hip_flags(flags: list[str]) -> list[str]:
     if named and not any("gfx950" in name or name == "native" for name in named):
         raise journal.build_failed("The HIP code", f"it is built for {', '.join(named)}, and an MI355X is gfx950")
     ours = [HIP_CONFIG, "-DMXV_HIP_ALL_STD_HEADERS", "--offload-arch=gfx950", "-O3", "-gline-tables-only"]
-    return [*ours, *without_rocm(flags), *settings.cflags()]
+    return [*ours, *originals.device_library_flags(), *without_rocm(flags), *settings.cflags()]
+
+
+def with_real_hip_headers(flags: list[str]) -> list[str]:
+    """Ours come last, for the headers that the real set at hand lacks."""
+    real = ["-D__HIP_PLATFORM_AMD__=1", *(f"-I{folder}" for folder in [originals.hip_headers()] if folder)]
+    if HIP_CONFIG in flags:
+        real += ["-nogpuinc", "-nogpulib", "-no-hip-rt", "-include", "__clang_hip_runtime_wrapper.h"]
+    return [*real, "-idirafter", str(HIP_INCLUDE_DIR), *(flag for flag in flags if flag != HIP_CONFIG)]
+
+
+def origins(real_headers: bool) -> str:
+    """Other headers or another math library give other machine code, and can give other last bits."""
+    headers = f"HIP's own headers in {originals.hip_headers()}" if real_headers else "mxverify's compact HIP headers"
+    folder = originals.device_libraries()
+    math = f"ROCm's math library in {folder}" if folder else "mxverify's math library, whose last bits may not be ROCm's"
+    return f"HIP code was built with {headers}, and {math}."
 
 
 def run(arguments: list[str], folder: Path) -> subprocess.CompletedProcess[str]:

@@ -1,16 +1,15 @@
 """Decides whether a failed build is the author's error or a gap in our headers.
 
-The witness is a second compile against the real headers that are at hand: HIP's from Triton's package, and torch's
-own. An error is the author's only if the witness finds it too.
+The witness is a second compile against the real headers that are at hand: see originals.py.
+An error is the author's only if the witness finds it too.
 """
 
-import importlib.util
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from .. import journal
-from . import compiler
+from . import compiler, originals
 
 _ERROR = re.compile(r"^(?P<place>[^\s:][^:\n]*:\d+):\d+: (?:fatal )?error: (?P<text>.*)$", re.MULTILINE)
 _MISSING_LIBRARY = re.compile(
@@ -81,22 +80,6 @@ def _excerpt(log: str) -> str:
     return "\n".join(list(dict.fromkeys(lines))[:_SHOWN_LINES])
 
 
-def _package_dir(name: str) -> Path:
-    spec = importlib.util.find_spec(name)
-    assert spec and spec.origin
-    return Path(spec.origin).parent
-
-
 def _witness(arguments: list[str], folder: Path, real_torch: bool) -> str:
-    includes = [_package_dir("triton") / "backends/amd/include"]
-    if real_torch:
-        # torch's headers want this one of rocThrust's, but the errors that its absence causes lie elsewhere.
-        (folder / "witness/thrust").mkdir(parents=True, exist_ok=True)
-        (folder / "witness/thrust/complex.h").write_text("namespace thrust { template <class T> struct complex; }\n")
-        torch = _package_dir("torch") / "include"
-        includes += [torch, torch / "torch/csrc/api/include", folder / "witness"]
-    flags = ["-fsyntax-only", "-ferror-limit=0", "-w", "-D__HIP_PLATFORM_AMD__=1", *(f"-I{path}" for path in includes)]
-    if compiler.HIP_CONFIG in arguments:
-        flags += ["-nogpuinc", "-nogpulib", "-include", "__clang_hip_runtime_wrapper.h"]
-    flags += ["-idirafter", str(compiler.HIP_INCLUDE_DIR)]
-    return compiler.run([*flags, *(flag for flag in arguments if flag != compiler.HIP_CONFIG)], folder).stderr
+    flags = ["-fsyntax-only", "-ferror-limit=0", "-w", *(originals.torch_header_flags() if real_torch else [])]
+    return compiler.run([*flags, *compiler.with_real_hip_headers(arguments)], folder).stderr

@@ -2,24 +2,42 @@
 
 import hashlib
 import json
-import os
-import tempfile
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from .. import settings
-from . import compiler, diagnostics
+from . import compiler, diagnostics, originals
 from .diagnostics import Failure
 
-_FORMAT = 1
+_FORMAT = 2
 
 
-def compile_unit(source: Path, flags: list[str], folder: Path) -> Path | Failure:
-    """The object file. `source` may be relative to `folder`, where the compiler runs."""
+@dataclass(frozen=True)
+class Object:
+    path: Path
+    has_real_headers: bool
+
+
+def compile_unit(source: Path, flags: list[str], folder: Path) -> Object | Failure:
+    """`source` may be relative to `folder`, where the compiler runs."""
     arguments = ["-fdebug-compilation-dir=.", *flags, str(source)]
+    first = _compile(arguments, folder, judges=True)
+    if isinstance(first, Path):
+        return Object(first, has_real_headers=False)
+    if first.is_gap and originals.hip_headers():
+        second = _compile(compiler.with_real_hip_headers(arguments), folder, judges=False)
+        if isinstance(second, Path):
+            return Object(second, has_real_headers=True)
+    return first
+
+
+def _compile(arguments: list[str], folder: Path, judges: bool) -> Path | Failure:
+    def failure_from(log: str) -> Failure:
+        return diagnostics.judge_compile(log, arguments, folder) if judges else Failure(True, log)
+
     preprocessed = compiler.run([*arguments, "-E"], folder)
     if preprocessed.returncode:
-        return diagnostics.judge_compile(preprocessed.stderr, arguments, folder)
+        return failure_from(preprocessed.stderr)
 
     entry = settings.cache() / "objects" / _key(arguments, preprocessed.stdout, folder)
     built, failed = entry.with_suffix(".o"), entry.with_suffix(".json")
@@ -31,11 +49,11 @@ def compile_unit(source: Path, flags: list[str], folder: Path) -> Path | Failure
     output = folder / f"{entry.name}.o"
     result = compiler.run([*arguments, "-c", "-o", str(output)], folder)
     if result.returncode == 0:
-        return built if _store(built, output.read_bytes()) else output
-    failure = diagnostics.judge_compile(result.stderr, arguments, folder)
+        return built if settings.store(built, output.read_bytes()) else output
+    failure = failure_from(result.stderr)
     # A full disk or a killed compiler says nothing of the source.
     if "generated" in result.stderr:
-        _store(failed, json.dumps(asdict(failure)).encode())
+        settings.store(failed, json.dumps(asdict(failure)).encode())
     return failure
 
 
@@ -44,14 +62,3 @@ def _key(arguments: list[str], preprocessed: str, folder: Path) -> str:
     text = f"{_FORMAT} {clang.st_size} {clang.st_mtime_ns} {arguments} {preprocessed}"
     text = text.replace(str(folder), "").replace(str(settings.scratch()), "")
     return hashlib.sha256(text.encode()).hexdigest()[:32]
-
-
-def _store(path: Path, contents: bytes) -> bool:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
-            file.write(contents)
-        os.replace(file.name, path)
-    except OSError:
-        return False
-    return True

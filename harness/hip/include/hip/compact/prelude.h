@@ -26,9 +26,9 @@ __MXV_DEVICE void* operator new[](size_t, void* place) noexcept { return place; 
 __MXV_DEVICE void operator delete(void*, void*) noexcept {}
 __MXV_DEVICE void operator delete[](void*, void*) noexcept {}
 
-#ifdef __HIP_DEVICE_COMPILE__
-#include <hip/compact/ocml.h>
-#else
+#ifndef __HIP_DEVICE_COMPILE__
 #include <hip/compact/host_bf16.h>
+#elif !defined(MXV_HIP_HAS_OCML)
+#include <hip/compact/ocml.h>
 #endif
 #endif

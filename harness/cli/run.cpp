@@ -1,0 +1,124 @@
+#include "run/run.hpp"
+
+#include <CLI/Validators.hpp>
+
+#include <csignal>
+#include <list>
+
+#include "check/arguments.hpp"
+#include "cli/command.hpp"
+#include "diagnose/wording.hpp"
+#include "run/environment.hpp"
+#include "run/known_failures.hpp"
+#include "run/render.hpp"
+#include "support/atomic_file.hpp"
+#include "support/error.hpp"
+
+namespace mxv::cli {
+namespace {
+
+struct Arguments {
+  run::Options options;
+  std::vector<std::string> cflags;
+  std::optional<std::string> test_budget;
+  std::optional<std::string> step_limit;
+  std::optional<std::string> memory_limit;
+  std::string known_failures;
+  std::string json;
+  std::string junit;
+  std::string html;
+  bool no_sanitize = false;
+};
+
+using Render = std::string (*)(const run::Report&);
+
+run::Options options_from(const Arguments& arguments) {
+  run::Options options = arguments.options;
+  options.cflags = diagnose::joined(arguments.cflags, " ");
+  options.settings.sanitize = !arguments.no_sanitize;
+  if (arguments.test_budget) options.test_budget = check::parse_count(*arguments.test_budget);
+  if (arguments.step_limit) options.settings.step_limit = check::parse_count(*arguments.step_limit);
+  if (arguments.memory_limit) options.settings.memory_limit = check::parse_bytes(*arguments.memory_limit);
+  if (!arguments.known_failures.empty()) options.known_failures = run::read_known_failures(arguments.known_failures);
+  return options;
+}
+
+/// Opened first, so that a bad path is refused before the work and not after it.
+std::list<std::pair<AtomicFile, Render>> open_reports(const Arguments& arguments, const run::Options& options) {
+  const std::pair<std::string, Render> formats[] = {
+      {arguments.json, run::render_json}, {arguments.junit, run::render_junit}, {arguments.html, run::render_html}};
+  std::list<std::pair<AtomicFile, Render>> files;
+  for (const auto& [path, render] : formats) {
+    if (path.empty()) continue;
+    if ((path == arguments.json) + (path == arguments.junit) + (path == arguments.html) > 1)
+      throw InputError("two reports would go to " + path);
+    for (const std::string& word : options.command) require_distinct(path, word);
+    require_distinct(path, arguments.known_failures);
+    files.emplace_back(path, render);
+  }
+  return files;
+}
+
+Exit run_program(const Arguments& arguments) {
+  const run::Options options = options_from(arguments);
+  auto files = open_reports(arguments, options);
+  const run::Report report = run::run(options);
+  for (auto& [file, render] : files) {
+    file.write(render(report));
+    file.commit();
+  }
+  std::fputs(run::render_text(report, Palette::of(stderr)).c_str(), stderr);
+  // A shell stops its loop only if its child died of the signal.
+  if (report.interruption != 0) std::raise(report.interruption);
+  const run::Verdict verdict = report.verdict();
+  return verdict == run::Verdict::pass ? Exit::passed : verdict == run::Verdict::fail ? Exit::wrong : Exit::unchecked;
+}
+
+Action define_run(CLI::App& parser) {
+  const auto arguments = std::make_shared<Arguments>();
+  run::Options& options = arguments->options;
+  parser.add_option("COMMAND", options.command,
+                    "With its arguments: an executable, a .hip or .cpp file with a main, a .py script, python or pytest")
+      ->type_name("");
+  parser.positionals_at_end();
+  parser.add_option("--aiter", options.aiter, "A checkout of ROCm/aiter, for `import aiter`")->type_name("DIR");
+  parser.add_option("--cflags", arguments->cflags, "Compiler flags for HIP code, placed after ours")
+      ->type_name("FLAGS")
+      ->allow_extra_args(false);
+  parser.add_option("--threads", options.settings.threads, "Threads to use (default: one for each core)")
+      ->check(CLI::Range(0, 1024).description(""))
+      ->type_name("N");
+  parser.add_flag("--no-sanitize", arguments->no_sanitize,
+                  "Watch bounds only, not waits, races, hazards or undefined data");
+  parser.add_flag("--strict", options.strict, "Count warnings as errors");
+  parser.add_option("--known-failures", arguments->known_failures, "Expected errors, each a line TARGET KIND")
+      ->type_name("FILE");
+  parser
+      .add_option("--test-budget", arguments->test_budget,
+                  "Wave instructions after which a test of pytest is skipped; 0 for no limit (default: " +
+                      std::to_string(run::kDefaultTestBudget) + ")")
+      ->type_name("N");
+  parser.add_option("--step-limit", arguments->step_limit, "Wave instructions after which a workgroup counts as hung")
+      ->type_name("N");
+  parser.add_option("--memory-limit", arguments->memory_limit, "Device memory for each process (default: 16G)")
+      ->type_name("SIZE");
+  parser.add_option("--json", arguments->json, "Write the report as JSON")->type_name("FILE");
+  parser.add_option("--junit", arguments->junit, "Write the report as JUnit XML")->type_name("FILE");
+  parser.add_option("--html", arguments->html, "Write the report as one web page")->type_name("FILE");
+  return [arguments] { return run_program(*arguments); };
+}
+
+Action define_rocm_path(CLI::App& /*parser*/) {
+  return [] {
+    std::puts(run::stand_in_for_rocm().c_str());
+    return Exit::passed;
+  };
+}
+
+const Command kRun("run", "Runs a program, a script or a test suite with the emulator as its GPU, under the sanitizers",
+                   "mxverify run pytest tests/ -k mxfp4", define_run);
+const Command kRocmPath("rocm-path", "Prints a folder that stands in for ROCm, whose hipcc builds for the emulator",
+                        "make HIPCXX=$(mxverify rocm-path)/bin/hipcc", define_rocm_path);
+
+}  // namespace
+}  // namespace mxv::cli

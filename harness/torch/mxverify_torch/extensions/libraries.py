@@ -1,0 +1,73 @@
+"""Builds and loads a shared library of C++ and HIP, for torch's extensions and for aiter's modules."""
+
+import ctypes
+import importlib.util
+import os
+import sysconfig
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from types import ModuleType
+
+import torch
+
+from . import compiler, diagnostics, objects
+from .diagnostics import Failure
+
+PYTHON_HEADERS = Path(sysconfig.get_path("include"))
+#: What torch adds to the flags of a HIP unit.
+TORCH_HIP_DEFINES = [
+    "-DWITH_HIP",
+    "-DUSE_ROCM=1",
+    "-D__HIP_NO_HALF_OPERATORS__=1",
+    "-D__HIP_NO_HALF_CONVERSIONS__=1",
+    "-DHIP_ENABLE_WARP_SYNC_BUILTINS=1",
+]
+#: Optimising pybind11 would take longer than all the rest, and host code only launches kernels.
+_QUICK_HOST_CODE = ["-Xarch_host", "-O1", "-Xarch_host", "-g0"]
+
+
+def hip_unit_flags(flags: list[str]) -> list[str]:
+    return compiler.hip_flags([*flags, *_QUICK_HOST_CODE, "-fno-gpu-rdc", "-xhip"])
+
+
+def binding_flags(name: str, folder: Path) -> list[str]:
+    """For code that includes torch's headers or pybind11's, and is built in `folder`."""
+    (folder / "system").mkdir()
+    (folder / "system/pybind11").symlink_to(Path(torch.__path__[0], "include/pybind11"))
+    system = [compiler.TORCH_INCLUDE_DIR, folder / "system", PYTHON_HEADERS]
+    return [
+        f"-DTORCH_EXTENSION_NAME={name}",
+        # Keeps the real torch's bindings from taking the stand-in's types, which have the same names, for their own.
+        '-DPYBIND11_COMPILER_TYPE="_stand_in"',
+        "-fPIC",
+        *(f"-isystem{path}" for path in system),
+    ]
+
+
+def build(units: dict[Path, list[str]], link_flags: list[str], library: Path) -> Failure | str:
+    """Says what it was built with. `units` gives each source's flags. The compiler runs in the library's folder."""
+    folder = library.parent
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        results = list(pool.map(lambda source: objects.compile_unit(source, units[source], folder), units))
+    if failures := [result for result in results if isinstance(result, Failure)]:
+        # One error of the author's is enough to fail the build anywhere.
+        authors = [failure.diagnostics for failure in failures if not failure.is_gap]
+        return Failure(False, "\n".join(authors)) if authors else failures[0]
+
+    built = [result for result in results if isinstance(result, objects.Object)]
+    flags = ["-shared", "-fuse-ld=lld", "-Wl,-Bsymbolic", *compiler.without_rocm(link_flags)]
+    linked = compiler.run([*(str(unit.path) for unit in built), *flags, "-o", str(library)], folder)
+    if linked.returncode:
+        return diagnostics.judge_link(linked.stderr)
+    return compiler.origins(real_headers=any(unit.has_real_headers for unit in built))
+
+
+def load(name: str, library: Path, is_python_module: bool) -> ModuleType | str:
+    if not is_python_module:
+        ctypes.CDLL(str(library))
+        return str(library)
+    spec = importlib.util.spec_from_file_location(name, library)
+    assert spec and spec.loader
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
