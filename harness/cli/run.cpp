@@ -77,10 +77,12 @@ Exit run_program(const Arguments& arguments) {
 Action define_run(CLI::App& parser) {
   const auto arguments = std::make_shared<Arguments>();
   run::Options& options = arguments->options;
-  parser.add_option("COMMAND", options.command,
-                    "With its arguments: an executable, a .hip or .cpp file with a main, a .py script, python or pytest")
+  // The command's words must stay as they are, so the parser is left to pass them over. This positional takes none of
+  // them: it is there for the help, and so that `--` does not end the subcommand.
+  parser.prefix_command()->validate_positionals();
+  parser.add_option("COMMAND", "With its arguments: an executable, a .hip or .cpp file, a .py script, python or pytest")
+      ->check([](const std::string&) { return std::string("is passed over"); }, "")
       ->type_name("");
-  parser.positionals_at_end();
   parser.add_option("--aiter", options.aiter, "A checkout of ROCm/aiter, for `import aiter`")->type_name("DIR");
   parser.add_option("--cflags", arguments->cflags, "Compiler flags for HIP code, placed after ours")
       ->type_name("FLAGS")
@@ -105,7 +107,11 @@ Action define_run(CLI::App& parser) {
   parser.add_option("--json", arguments->json, "Write the report as JSON")->type_name("FILE");
   parser.add_option("--junit", arguments->junit, "Write the report as JUnit XML")->type_name("FILE");
   parser.add_option("--html", arguments->html, "Write the report as one web page")->type_name("FILE");
-  return [arguments] { return run_program(*arguments); };
+  return [arguments, &parser] {
+    std::vector<std::string>& command = arguments->options.command = parser.remaining();
+    if (!command.empty() && command.front() == "--") command.erase(command.begin());
+    return run_program(*arguments);
+  };
 }
 
 Action define_rocm_path(CLI::App& /*parser*/) {

@@ -43,7 +43,8 @@ def with_real_hip_headers(flags: list[str]) -> list[str]:
     """Ours come last, for the headers that the real set at hand lacks."""
     real = ["-D__HIP_PLATFORM_AMD__=1", *(f"-I{folder}" for folder in [originals.hip_headers()] if folder)]
     if HIP_CONFIG in flags:
-        real += ["-nogpuinc", "-nogpulib", "-no-hip-rt", "-include", "__clang_hip_runtime_wrapper.h"]
+        real += ["-nogpuinc", "-nogpulib", "-no-hip-rt", "-include", "hip/compact/printf.h"]
+        real += ["-include", "__clang_hip_runtime_wrapper.h"]
     return [*real, "-idirafter", str(HIP_INCLUDE_DIR), *(flag for flag in flags if flag != HIP_CONFIG)]
 
 
@@ -58,7 +59,7 @@ def origins(real_headers: bool) -> str:
 def run(arguments: list[str], folder: Path) -> subprocess.CompletedProcess[str]:
     """ROCm's LLVM has tuning options that others lack. They are left out, and the report says so."""
     while True:
-        command = [str(settings.clang()), "-Qunused-arguments", "-fno-color-diagnostics", *arguments]
+        command = [str(settings.clang()), "-Wno-unused-command-line-argument", "-Qunused-arguments", "-fno-color-diagnostics", *arguments]
         result = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
         unknown = _UNKNOWN_LLVM_OPTION.search(result.stderr)
         fewer = _without_llvm_option(arguments, unknown[1]) if unknown else arguments

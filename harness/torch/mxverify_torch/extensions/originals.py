@@ -16,6 +16,7 @@ _LIBRARY_OPTIONS = {
     "daz_opt": "i8 0",
     "correctly_rounded_sqrt32": "i8 1",
     "wavefrontsize64": "i8 1",
+    "ABI_version": "i32 600",
     "ISA_version": "i32 9500",
 }
 
@@ -48,15 +49,15 @@ def device_library_flags() -> list[str]:
     if not (folder := device_libraries()):
         return []
     libraries = [folder / "ocml.bc", folder / "ockl.bc", _options_library(folder)]
-    words = [word for library in libraries for word in ("-mlink-builtin-bitcode", library)]
-    return ["-DMXV_HIP_HAS_OCML", *(flag for word in words for flag in ("-Xarch_device", f"-Xclang={word}"))]
+    flags = [f"--hip-device-lib-path={library.parent}" for library in libraries[1:]]
+    return ["-DMXV_HIP_HAS_OCML", "--offloadlib", *flags, *(f"--hip-device-lib={each.name}" for each in libraries)]
 
 
 @functools.cache
 def _options_library(folder: Path) -> Path:
     """Is left unbuilt if clang is older than the libraries in `folder`."""
     stamps = [(str(path), path.stat().st_mtime_ns) for path in (settings.clang(), folder / "ocml.bc")]
-    library = settings.cache() / "objects" / f"{hashlib.sha256(repr(stamps).encode()).hexdigest()[:32]}.bc"
+    library = settings.cache() / "objects" / f"{hashlib.sha256(repr((stamps, _LIBRARY_OPTIONS)).encode()).hexdigest()[:32]}.bc"
     if library.exists():
         return library
     source = "".join(
@@ -64,7 +65,7 @@ def _options_library(folder: Path) -> Path:
         for name, value in _LIBRARY_OPTIONS.items()
     )
     command = [str(settings.clang()), "--target=amdgcn-amd-amdhsa", "-nogpulib", "-w", "-c", "-emit-llvm", "-xir"]
-    can_read = subprocess.run([*command, str(folder / "ocml.bc"), "-o", os.devnull], capture_output=True)
+    can_read = subprocess.run([*command, "--offloadlib", "-nogpulib", str(folder / "ocml.bc"), "-o", os.devnull], capture_output=True)
     if can_read.returncode == 0:
         built = subprocess.run([*command, "-", "-o", "-"], input=source.encode(), capture_output=True, check=True)
         settings.store(library, built.stdout)

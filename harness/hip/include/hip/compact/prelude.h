@@ -7,7 +7,7 @@
 
 // The order matters: <cstdio> and <cmath> must find the device overloads already declared.
 // clang-format off
-#include <hip/compact/printf.h>
+#include <hip/compact/assert.h>
 #include <cmath>
 #include <cstdlib>
 #include <new>

@@ -1,17 +1,16 @@
-// printf, assert and abort for device code.
+// printf for device code. It also serves beside HIP's own headers, whose printf needs a host that the emulator lacks.
 #pragma once
 
 #include <hip/compact/print_buffer.h>
-#include <hip/hip_common.h>
 
 namespace __mxv {
 
 /// A template, so that only code which prints has a buffer.
 template <class Buffer>
-__device__ Buffer printed;
+__attribute__((device)) Buffer printed;
 
 template <class T>
-__MXV_DEVICE unsigned long long print_word(T value) {
+__attribute__((device, always_inline)) inline unsigned long long print_word(T value) {
   if constexpr (__is_floating_point(T)) {
     return __builtin_bit_cast(unsigned long long, double(value));
   } else {
@@ -22,7 +21,7 @@ __MXV_DEVICE unsigned long long print_word(T value) {
 }  // namespace __mxv
 
 template <class Buffer = __mxv_print_buffer, class... Arguments>
-__MXV_DEVICE int printf(const char* format, Arguments... arguments) {
+__attribute__((device, always_inline)) inline int printf(const char* format, Arguments... arguments) {
   static_assert(sizeof...(arguments) * 8 <= sizeof(__mxv_print_call::arguments), "too many arguments for printf");
   Buffer& buffer = __mxv::printed<Buffer>;
   const auto index = __hip_atomic_fetch_add(&buffer.count, 1, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
@@ -34,11 +33,3 @@ __MXV_DEVICE int printf(const char* format, Arguments... arguments) {
   ((*word++ = __mxv::print_word(arguments)), ...);
   return sizeof...(arguments);
 }
-
-template <class Buffer = __mxv_print_buffer>
-[[noreturn]] __MXV_DEVICE void __assert_fail(const char* condition, const char* file, unsigned line, const char*) {
-  printf<Buffer>("%s:%u: device assertion `%s' failed\n", file, line, condition);
-  __builtin_trap();
-}
-
-extern "C" [[noreturn]] __MXV_DEVICE void abort() { __builtin_trap(); }

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.21)
+project(reverse LANGUAGES HIP)
+find_package(hip 6 REQUIRED)
+add_executable(reverse reverse.hip)
+target_link_libraries(reverse PRIVATE hip::host)
