@@ -43,6 +43,9 @@ int mxv_emu_allocate_tensor(void** pointer, size_t size, void* stream);
 /// Does not wait. If `reusable`, the next tensor on `stream` counts as the same memory, as under a caching allocator.
 int mxv_emu_release_tensor(void* pointer, void* stream, int reusable);
 
+/// Names the line of an interpreted program that this thread's next calls come from, until `file` is empty.
+int mxv_emu_set_call_site(const char* file, unsigned line);
+
 /// A strided tensor. Strides are in bytes. One that is empty, or not on the device, is ignored.
 struct MxvView {
   const void* data;

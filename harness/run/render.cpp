@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <sstream>
 
 #include "diagnose/page.hpp"
 #include "diagnose/wording.hpp"
@@ -85,6 +86,14 @@ std::vector<std::string> remarks_of(const Report& report) {
   return remarks;
 }
 
+/// Lines after the first are indented.
+std::string wrapped(const std::string& text) {
+  std::vector<std::string> lines;
+  std::istringstream stream(printable(text));
+  for (std::string line; std::getline(stream, line);) lines.push_back(wrap(line, "  "));
+  return diagnose::joined(lines, "\n  ");
+}
+
 std::string escaped(const std::string& text) {
   std::string result;
   for (const char c : printable(json::parse(dumped(text)).get<std::string>())) {
@@ -140,10 +149,10 @@ std::string render_text(const Report& report, const Palette& palette) {
   for (const Fault& fault : std::span(faults).first(std::min(faults.size(), kMostShown))) {
     const Finding& finding = fault.first->finding;
     text += fmt::format("{}\n  {}\n", palette.paint(finding.is_error() ? Style::red : Style::yellow, printable(heading_of(fault))),
-                        wrap(printable(finding.message), "  "));
+                        wrapped(finding.message));
   }
   if (faults.size() > kMostShown) text += fmt::format("... and {} more, which --json lists\n", faults.size() - kMostShown);
-  for (const std::string& remark : remarks_of(report)) text += wrap(printable(remark), "  ") + '\n';
+  for (const std::string& remark : remarks_of(report)) text += wrapped(remark) + '\n';
   const Verdict verdict = report.verdict();
   const Style style = verdict == Verdict::pass ? Style::green : verdict == Verdict::fail ? Style::red : Style::yellow;
   return text + fmt::format("mxverify: {}: {}\n", palette.paint(style, word_for(verdict)), extent_of(report));

@@ -55,12 +55,12 @@ def test_right_tests_pass(suite):
 
 def test_unsupported_is_no_pass_even_if_caught(suite):
     assert suite.outcome_of("test_unsupported_is_caught") == "failed"
-    assert suite.report["unchecked_reasons"] == ["torch.cuda.memory_snapshot has no stand-in."]
+    assert suite.report["unchecked_reasons"] == ["torch.cuda.current_blas_handle has no stand-in."]
 
 
 def test_budget_skips_and_counts(suite):
     assert suite.outcome_of("test_huge_tensor") == suite.outcome_of("test_long_kernels") == "over-budget"
-    assert "2 skipped" in suite.stdout and "2 of 25 tests skipped as over --test-budget" in suite.stderr
+    assert "2 skipped" in suite.stdout and "2 of 26 tests skipped as over --test-budget" in suite.stderr
 
 
 def test_xdist_and_a_run_that_the_budget_empties(run):

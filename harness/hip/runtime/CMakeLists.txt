@@ -12,13 +12,22 @@ set_source_files_properties(rtc.cpp PROPERTIES COMPILE_DEFINITIONS MXV_CLANG="${
 mxv_precompile(mxv_hip REUSE_FROM mxv_library_headers)
 
 # The empty libraries of aliases.cpp. Each depends on the runtime, so that dlsym finds the calls through it.
+# They define every version of symbols that a program may ask for, or else the linker would warn.
+set(versions "")
+foreach(major RANGE 4 9)
+  foreach(minor RANGE 9)
+    string(APPEND versions "hip_${major}.${minor} {};\n")
+  endforeach()
+endforeach()
+file(CONFIGURE OUTPUT versions.map CONTENT "${versions}")
 set(aliases "")
 foreach(library libamdhip64 libhiprtc)
   foreach(suffix .so .so.5 .so.6 .so.7)
     set(alias ${MXV_PRIVATE_LIB_DIR}/hip_aliases/${library}${suffix})
     add_custom_command(OUTPUT ${alias} COMMENT "Linking ${library}${suffix}" VERBATIM
                        COMMAND ${CMAKE_CXX_COMPILER} -shared -nostdlib -o ${alias} -Wl,-soname,${library}${suffix}
-                               -Wl,-rpath,$ORIGIN/.. -Wl,--no-as-needed $<TARGET_FILE:mxv_hip_name>
+                               -Wl,--version-script=versions.map -Wl,-rpath,$ORIGIN/.. -Wl,--no-as-needed
+                               $<TARGET_FILE:mxv_hip_name>
                        DEPENDS mxv_hip_name)
     list(APPEND aliases ${alias})
   endforeach()

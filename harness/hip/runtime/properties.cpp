@@ -88,6 +88,7 @@ const std::map<hipDeviceAttribute_t, std::size_t> card_attributes = {
     {hipDeviceAttributeMemoryPoolsSupported, card.memoryPoolsSupported},
     {hipDeviceAttributeWallClockRate, 100'000},
     {hipDeviceAttributeNumberOfXccs, mi355x::kChiplets},
+    {hipDeviceAttributePciChipId, 0x75a3},
 };
 
 template <class T>

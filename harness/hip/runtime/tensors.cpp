@@ -104,6 +104,11 @@ int mxv_emu_release_tensor(void* pointer, void* stream, int reusable) {
   });
 }
 
+int mxv_emu_set_call_site(const char* file, unsigned line) {
+  emulator::HostCall::set_interpreted_line({file != nullptr ? file : "", line});
+  return 0;
+}
+
 int mxv_emu_use(void* stream, const MxvView* views, std::size_t count, const char* what, const char* file,
                 unsigned line) {
   return call([&](Runtime& runtime) {

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_void_p
 from typing import Any
 
-from . import settings
+from . import call_site, settings
 
 LDS_BYTES = 160 * 1024
 COMPUTE_UNITS = 256
@@ -67,6 +67,16 @@ def explaining_errors(explain: Callable[[], None]) -> Iterator[None]:
         _explainers.remove(explain)
 
 
+@contextlib.contextmanager
+def called_from(file: str, line: int) -> Iterator[None]:
+    """The runtime can find only native callers by itself."""
+    call("mxv_emu_set_call_site", os.fsencode(file), line)
+    try:
+        yield
+    finally:
+        call("mxv_emu_set_call_site", b"", 0)
+
+
 def finish() -> None:
     """Runs all submitted work. Unlike a wait, it orders nothing."""
     call("mxv_emu_configure", b"{}")
@@ -84,7 +94,8 @@ def use(stream: int, views: Sequence[View], what: str, file: str, line: int) -> 
 
 def copy(to: int, source: int, size: int, stream: int) -> None:
     """Carries the bytes' definedness along."""
-    call("hipMemcpyAsync", to, source, size, _BY_ADDRESS, stream)
+    with called_from(*call_site.find()):
+        call("hipMemcpyAsync", to, source, size, _BY_ADDRESS, stream)
 
 
 def load_kernel(image: bytes, name: str) -> tuple[int, int]:
@@ -98,11 +109,13 @@ def launch(
 ) -> None:
     pointers = (c_char_p * len(arguments))(*arguments)
     name = "hipModuleLaunchCooperativeKernel" if cooperative else "hipModuleLaunchKernel"
-    call(name, function, *grid, threads, 1, 1, lds, stream, pointers, None)
+    with called_from(*call_site.find()):
+        call(name, function, *grid, threads, 1, 1, lds, stream, pointers, None)
 
 
 def launch_packed(function: int, grid: Sequence[int], threads: int, stream: int, arguments: bytes) -> None:
     size = c_size_t(len(arguments))
     buffer = ctypes.cast(c_char_p(arguments), c_void_p)
     extra = (c_void_p * 5)(_PARAMETER_BUFFER, buffer, _PARAMETER_BUFFER_SIZE, ctypes.addressof(size), _PARAMETER_END)
-    call("hipModuleLaunchKernel", function, *grid, threads, 1, 1, 0, stream, None, extra)
+    with called_from(*call_site.find()):
+        call("hipModuleLaunchKernel", function, *grid, threads, 1, 1, 0, stream, None, extra)

@@ -46,8 +46,8 @@ def test_unwritten_padding_is_cut_off():
 
 
 def test_unsupported_is_caught():
-    with pytest.raises(RuntimeError, match="memory_snapshot"):
-        torch.cuda.memory_snapshot()
+    with pytest.raises(RuntimeError, match="current_blas_handle"):
+        torch.cuda.current_blas_handle()
 
 
 def test_huge_tensor():

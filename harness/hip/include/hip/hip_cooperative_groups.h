@@ -87,6 +87,45 @@ __MXV_DEVICE thread_block_tile<kSize> tiled_partition(const thread_block&) {
   return {};
 }
 
+template <unsigned kSize, unsigned kParentSize, class Parent>
+__MXV_DEVICE thread_block_tile<kSize> tiled_partition(const thread_block_tile<kParentSize, Parent>&) {
+  static_assert(kSize <= kParentSize, "a tile lies within its parent");
+  return {};
+}
+
+/// Any of the groups above, or a tile whose size is known only at run time.
+class thread_group {
+ public:
+  __MXV_DEVICE thread_group(const grid_group&) : kind_(Kind::grid) {}
+  __MXV_DEVICE thread_group(const thread_block&) : kind_(Kind::block) {}
+  template <unsigned kSize, class Parent>
+  __MXV_DEVICE thread_group(const thread_block_tile<kSize, Parent>&) : kind_(Kind::tile), tile_size_(kSize) {}
+
+  __MXV_DEVICE unsigned size() const {
+    return kind_ == Kind::grid ? grid_group::size() : kind_ == Kind::block ? thread_block::size() : tile_size_;
+  }
+  __MXV_DEVICE unsigned num_threads() const { return size(); }
+  __MXV_DEVICE unsigned thread_rank() const {
+    return kind_ == Kind::grid ? grid_group::thread_rank() : thread_block::thread_rank() % size();
+  }
+  __MXV_DEVICE bool is_valid() const { return kind_ != Kind::grid || grid_group::is_valid(); }
+  __MXV_DEVICE void sync() const {
+    if (kind_ == Kind::grid) return grid_group::sync();
+    kind_ == Kind::block ? thread_block::sync() : thread_block_tile<1>::sync();
+  }
+
+ private:
+  enum class Kind { grid, block, tile };
+
+  friend __MXV_DEVICE thread_group tiled_partition(const thread_group& parent, unsigned size);
+  __MXV_DEVICE explicit thread_group(unsigned tile_size) : kind_(Kind::tile), tile_size_(tile_size) {}
+
+  Kind kind_;
+  unsigned tile_size_ = 0;
+};
+
+__MXV_DEVICE thread_group tiled_partition(const thread_group&, unsigned size) { return thread_group(size); }
+
 template <class Group>
 __MXV_DEVICE void sync(const Group& group) {
   group.sync();

@@ -6,6 +6,8 @@
 #include <hip/compact/errors.h>
 #include <hip/hip_version.h>
 
+using hipStreamCallback_t = void (*)(hipStream_t stream, hipError_t status, void* data);
+
 #pragma GCC visibility push(default)
 extern "C" {
 
@@ -32,6 +34,13 @@ hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int device);
 hipError_t hipDeviceSetCacheConfig(hipFuncCache_t preference);
 hipError_t hipDeviceGetStreamPriorityRange(int* least, int* greatest);
 hipError_t hipDeviceSynchronize();
+hipError_t hipDeviceReset();
+hipError_t hipDeviceComputeCapability(int* major, int* minor, hipDevice_t device);
+hipError_t hipDeviceGetLimit(size_t* value, hipLimit_t limit);
+hipError_t hipDeviceSetLimit(hipLimit_t limit, size_t value);
+hipError_t hipDeviceCanAccessPeer(int* can_access, int device, int peer);
+hipError_t hipDeviceEnablePeerAccess(int peer, unsigned flags);
+hipError_t hipDeviceDisablePeerAccess(int peer);
 
 // Allocation
 hipError_t hipMalloc(void** pointer, size_t size);
@@ -53,8 +62,12 @@ hipError_t hipMemGetInfo(size_t* free, size_t* total);
 hipError_t hipMemGetAddressRange(hipDeviceptr_t* base, size_t* size, hipDeviceptr_t pointer);
 hipError_t hipPointerGetAttributes(hipPointerAttribute_t* attributes, const void* pointer);
 hipError_t hipMemPrefetchAsync(const void* pointer, size_t size, int device, hipStream_t stream = nullptr);
+hipError_t hipMemAdvise(const void* pointer, size_t size, hipMemoryAdvise advice, int device);
 
 // Copies and fills
+hipError_t hipMemcpyPeer(void* to, int to_device, const void* from, int from_device, size_t size);
+hipError_t hipMemcpyPeerAsync(void* to, int to_device, const void* from, int from_device, size_t size,
+                              hipStream_t stream = nullptr);
 hipError_t hipMemcpy(void* to, const void* from, size_t size, hipMemcpyKind kind);
 hipError_t hipMemcpyAsync(void* to, const void* from, size_t size, hipMemcpyKind kind, hipStream_t stream = nullptr);
 hipError_t hipMemcpyWithStream(void* to, const void* from, size_t size, hipMemcpyKind kind, hipStream_t stream);
@@ -102,6 +115,7 @@ hipError_t hipStreamQuery(hipStream_t stream);
 hipError_t hipStreamSynchronize(hipStream_t stream);
 hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned flags = 0);
 hipError_t hipLaunchHostFunc(hipStream_t stream, hipHostFn_t function, void* data);
+hipError_t hipStreamAddCallback(hipStream_t stream, hipStreamCallback_t callback, void* data, unsigned flags);
 hipError_t hipEventCreate(hipEvent_t* event);
 hipError_t hipEventCreateWithFlags(hipEvent_t* event, unsigned flags);
 hipError_t hipEventDestroy(hipEvent_t event);

@@ -34,11 +34,14 @@ class Builder:
         self._origins = ""
         # Our compiler leaves out the options that it lacks, and nothing may be fetched from the network.
         vars(core).update(_jit_compile=self._compile, hip_flag_checker=bool, clone_3rdparty=lambda name: None)
+        # This probe leaves a file in the working folder, and its answer goes to a macro that nothing reads.
+        core.check_LLVM_MAIN_REVISION = int
+        self._has_composable_kernel = Path(core.CK_DIR, "include").is_dir()
+        os.environ.setdefault("ENABLE_CK", str(int(self._has_composable_kernel)))
 
     def build(self, name: str, sources: list[str], *args: Any, **kwargs: Any) -> str | None:
         """Leaves the module where aiter looks for it, or else says why not. The arguments are build_module's."""
-        has_kernel_library = Path(self._core.CK_DIR, "include").is_dir()
-        if not has_kernel_library and any(word in repr((sources, args)) for word in _NEEDS_COMPOSABLE_KERNEL):
+        if not self._has_composable_kernel and any(word in repr((sources, args)) for word in _NEEDS_COMPOSABLE_KERNEL):
             return "it needs Composable Kernel, which the checkout lacks."
         library = Path(self._core.get_user_jit_dir(), f"{name}.so")
         entry = settings.cache() / "objects" / self._key(name, sources, args, kwargs)
@@ -104,6 +107,6 @@ class Builder:
         units = {source: flags_for(source) for source in map(Path, sources)}
         outcome = libraries.build(units, shlex.split(" ".join(extra_ldflags or [])), folder / f"{name}.so")
         if isinstance(outcome, Failure):
-            raise _Failed(f"\n{outcome.diagnostics}")
+            raise _Failed(outcome.diagnostics)
         self._origins = outcome
         settings.store(Path(build_directory, f"{name}.so"), (folder / f"{name}.so").read_bytes())

@@ -32,11 +32,13 @@ def adapt(core: Any) -> None:
     """`core` is aiter.jit.core, which imports module_<name>, and builds it if that fails."""
     builder = Builder(core)
     finder = _StandIns(Path(core.AITER_CSRC_DIR))
+    failures: dict[str, str] = {}
     sys.meta_path.insert(0, finder)
 
     def build_module(name: str, *args: Any, **kwargs: Any) -> None:
-        if not (failure := builder.build(name, *args, **kwargs)):
+        if not (failure := failures.get(name) or builder.build(name, *args, **kwargs)):
             return
+        failures[name] = failure
         if name not in _ENUM_MODULES:
             raise journal.gap(f"aiter's {name} is written in C++, and cannot be built here: {failure}")
         finder.names.add(name)

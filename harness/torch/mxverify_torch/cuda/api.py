@@ -117,6 +117,7 @@ def install() -> None:
     vars(torch.cuda.nvtx).update(range_push=_answer(0), range_pop=_answer(0), mark=_answer(None))
     _replace_driver_calls()
     vars(torch).update(Generator=_Generator, compile=_uncompiled)
+    torch.Tensor.record_stream = memory.record_stream  # type: ignore[method-assign, assignment]
     # TorchScript would run operators out of our modes' sight. Disabled, it hands back the Python function.
     torch.jit._state.disable()
     torch.serialization.register_package(0, _location_of_storage, _restore_storage)

@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from .. import hip, journal, settings
+from .. import call_site, hip, journal, settings
 from ..journal import Event
 from . import memory
 
@@ -51,7 +51,7 @@ def trace(inputs: Sequence[torch.Tensor], trial: Trial) -> list[Taint]:
 def report_use(tensors: Sequence[torch.Tensor], what: str) -> None:
     """The program is about to act on these values, so an undefined one is an error."""
     for tensor in filter(_state, tensors):
-        file, line = memory.caller()
+        file, line = call_site.find()
         if settings.report_dir():
             hip.call("mxv_emu_inspect_view", ctypes.byref(memory.view_of(tensor)), what.encode(), os.fsencode(file), line)
         elif _state(tensor) & _TAINT_CLASSES[-1]:
@@ -65,7 +65,7 @@ def report_use(tensors: Sequence[torch.Tensor], what: str) -> None:
 def report_download(tensors: Sequence[torch.Tensor]) -> None:
     """Only a warning, since the bytes may be padding. They are followed further on the host."""
     if settings.report_dir() and any(memory.is_on_device(each) and _state(each) & _TAINT_CLASSES[-1] for each in tensors):
-        file, line = memory.caller()
+        file, line = call_site.find()
         message = "bytes that were never written, or that depend on such bytes, are copied to the host"
         journal.add(Event("warning", message, "uninitialized", f"download {file}:{line}", file, line))
 

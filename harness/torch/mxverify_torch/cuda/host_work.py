@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.utils._pytree import tree_map_only
 
-from .. import hip
+from .. import call_site, hip
 from . import definedness, memory, streams
 from .memory import Place
 
@@ -29,14 +29,15 @@ class HostWork:
     writes: Sequence[Tensor] = ()
     #: The size of its result depends on the data, or it copies between host and device, so the host waits for it.
     blocks: bool = False
-    line: tuple[str, int] = field(default_factory=memory.caller)
+    line: tuple[str, int] = field(default_factory=call_site.find)
 
     def run(self, on_device: bool) -> Any:
         """`on_device` says where new tensors belong. Torch's modes must be off."""
         if self.blocks:
             streams.refuse_during_capture()
         if not streams.is_capturing():
-            result = self._now() if self.writes else self._create(on_device)
+            with hip.called_from(*self.line):
+                result = self._now() if self.writes else self._create(on_device)
         elif any(map(memory.is_on_device, self.writes)):
             streams.record(self._now)
             result = self.writes[0] if len(self.writes) == 1 else tuple(self.writes)

@@ -3,7 +3,6 @@
 import ctypes
 import enum
 import math
-import sys
 import weakref
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -12,10 +11,8 @@ from typing import Any
 
 import torch
 
-from .. import hip, settings
+from .. import call_site, hip
 from . import streams
-
-_LIBRARIES = (str(settings.PACKAGE_DIR.parent), str(Path(torch.__file__).parent))
 
 
 class Place(enum.Enum):
@@ -96,6 +93,7 @@ def release_unused() -> None:
 
 
 def record_stream(tensor: torch.Tensor, stream: streams.Stream) -> None:
+    """Its memory will not be reused while any stream has work with it."""
     _recorded.add(address_of(tensor))
 
 
@@ -126,20 +124,10 @@ def move(tensor: torch.Tensor, place: Place, keep_contents: bool = True) -> None
     if not old.nbytes():
         vars(old)["place"] = place
         return
-    file, line = caller()
+    file, line = call_site.find()
     name = f"the {str(tensor.dtype).removeprefix('torch.')} tensor {list(tensor.shape)}"
-    new = allocate(old.nbytes(), f"{name} made at {Path(file).name}:{line}" if file else name, place).untyped_storage()
+    new = allocate(old.nbytes(), f"{name} (made at {Path(file).name}:{line})" if file else name, place).untyped_storage()
     if keep_contents:
         ctypes.memmove(new.data_ptr(), old.data_ptr(), old.nbytes())
         hip.call("mxv_emu_mark_defined", new.data_ptr(), old.nbytes())
     tensor.set_(new, tensor.storage_offset(), tensor.shape, tensor.stride())
-
-
-def caller() -> tuple[str, int]:
-    """The file and line that called into torch, or nothing if we did."""
-    frame = sys._getframe()
-    while frame.f_code.co_filename.startswith(_LIBRARIES):
-        if frame.f_back is None or frame.f_back.f_code.co_filename.startswith("<frozen"):
-            return "", 0
-        frame = frame.f_back
-    return frame.f_code.co_filename, frame.f_lineno

@@ -14,33 +14,33 @@ from torch._C import DispatchKey
 from torch._ops import OpOverload
 from torch.overrides import TorchFunctionMode
 from torch.utils import _device
-from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from .. import journal
 from . import autocast, memory, operators, streams, tensor_methods
+from .plain_torch import suspended
 from .tensor_methods import CPU, GPU, is_gpu
 
 __all__ = ["CPU", "GPU", "Calls", "active", "enter", "is_gpu", "suspended"]
 
+#: pytest leaves these layers out of its tracebacks.
+__tracebackhide__ = True
 #: These make their result without calling an operator that the inner layer sees.
 _CONSTRUCTORS = {torch.tensor, torch.as_tensor, torch.asarray, Tensor.new_tensor}
+#: torch frees a mode as it pops it, unless something else holds it too.
+_entered: list[Any] = []
 
 
 def enter() -> None:
     """Turns both layers on for the rest of this thread's life."""
-    torch._C._push_on_torch_function_stack(Calls())
-    torch._C._push_on_torch_dispatch_stack(_Operators())
+    _entered.extend([calls := Calls(), operators_layer := _Operators()])
+    torch._C._push_on_torch_function_stack(calls)
+    torch._C._push_on_torch_dispatch_stack(operators_layer)
 
 
 @contextlib.contextmanager
 def active() -> Iterator[None]:
     with Calls(), _Operators():
-        yield
-
-
-@contextlib.contextmanager
-def suspended() -> Iterator[None]:
-    with torch._C.DisableTorchFunction(), _disable_current_modes():  # type: ignore[no-untyped-call]
         yield
 
 

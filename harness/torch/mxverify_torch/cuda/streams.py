@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
-from torch.utils._python_dispatch import _disable_current_modes
 
 from .. import hip, journal
 from ..stand_in import StandIn
+from .plain_torch import suspended
 
 _NON_BLOCKING = 1
 _RELAXED_CAPTURE = 2
@@ -185,7 +185,7 @@ def record(work: Callable[[], Any]) -> None:
 
     def replay(_: int) -> None:
         try:
-            with torch._C.DisableTorchFunction(), _disable_current_modes(), torch.inference_mode():  # type: ignore[no-untyped-call]
+            with suspended(), torch.inference_mode():
                 work()
         except Exception as error:
             journal.gap(f"A torch operator in a graph could not be replayed: {error}")

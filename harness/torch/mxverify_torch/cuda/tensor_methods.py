@@ -9,11 +9,11 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.utils._python_dispatch import _disable_current_modes
 
 from .. import hip
 from . import definedness, memory
 from .memory import Place
+from .plain_torch import without_operator_layer
 
 GPU = torch.device("cuda", 0)
 CPU = torch.device("cpu")
@@ -59,7 +59,7 @@ def to(tensor: Tensor, *args: Any, copy: bool = False, **kwargs: Any) -> Tensor:
 
 
 def pinned(fresh: Tensor) -> Tensor:
-    with _disable_current_modes(), torch.no_grad():  # type: ignore[no-untyped-call]
+    with without_operator_layer(), torch.no_grad():
         memory.move(fresh, Place.PINNED)
     return fresh
 
@@ -81,7 +81,7 @@ def _text(tensor: Tensor, **options: Any) -> str:
     """A debugger or pytest may print any tensor, so this is no use of its values, and no wait."""
     if memory.is_on_device(tensor):
         hip.finish()
-    with _disable_current_modes():  # type: ignore[no-untyped-call]
+    with without_operator_layer():
         text = tensor.__repr__(**options)  # type: ignore[no-untyped-call]
     suffix = ", device='cuda:0'" if memory.is_on_device(tensor) else ""
     return re.sub(r"(,\s+(dtype|requires_grad|grad_fn)=.*)?\)$", rf"{suffix}\g<0>", text, count=1, flags=re.DOTALL)
@@ -137,7 +137,6 @@ ANSWERS: dict[Any, Callable[..., Any]] = {
     Tensor.cpu: lambda tensor, **kwargs: to(tensor, CPU, **kwargs),
     Tensor.pin_memory: lambda tensor, *args, **kwargs: pinned(tensor.clone()),
     Tensor.is_pinned: lambda tensor, *args: memory.place_of(tensor) is Place.PINNED,
-    Tensor.record_stream: memory.record_stream,
     Tensor.numpy: _numpy,
     Tensor.tolist: lambda tensor: _on_host(tensor, "the conversion to a list").tolist(),
     Tensor.__array__: lambda tensor, dtype=None: _numpy(tensor).astype(dtype or _numpy(tensor).dtype, copy=False),

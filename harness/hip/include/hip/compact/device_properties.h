@@ -101,4 +101,5 @@ enum hipDeviceAttribute_t {
   hipDeviceAttributePhysicalMultiProcessorCount = 10015,
   hipDeviceAttributeWallClockRate = 10017,
   hipDeviceAttributeNumberOfXccs = 10018,
+  hipDeviceAttributePciChipId = 10020,
 };
