@@ -80,7 +80,8 @@ Action define_run(CLI::App& parser) {
   // The command's words must stay as they are, so the parser is left to pass them over. This positional takes none of
   // them: it is there for the help, and so that `--` does not end the subcommand.
   parser.prefix_command()->validate_positionals();
-  parser.add_option("COMMAND", "With its arguments: an executable, a .hip or .cpp file, a .py script, python or pytest")
+  parser
+      .add_option("COMMAND", "With its arguments: an executable, a .hip or .cpp file, a .py script, python or pytest")
       ->check([](const std::string&) { return std::string("is passed over"); }, "")
       ->type_name("");
   parser.add_option("--aiter", options.aiter, "A checkout of ROCm/aiter, for `import aiter`")->type_name("DIR");

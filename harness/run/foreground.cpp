@@ -31,7 +31,7 @@ class BlockedSignals {
   BlockedSignals() {
     sigemptyset(&set_);
     for (const int signal : {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP}) {
-      struct sigaction current {};
+      struct sigaction current{};
       sigaction(signal, nullptr, &current);
       // A signal that our parent told us to ignore, as nohup does, stays ignored.
       if (current.sa_handler != SIG_IGN) sigaddset(&set_, signal);
@@ -96,7 +96,8 @@ std::vector<pid_t> children() {
     // The name, which may hold anything, is followed by the state and the parent.
     char state = 0;
     pid_t parent = 0;
-    if (std::istringstream(line.substr(line.rfind(')') + 1)) >> state >> parent; parent == getpid()) found.push_back(id);
+    if (std::istringstream(line.substr(line.rfind(')') + 1)) >> state >> parent; parent == getpid())
+      found.push_back(id);
   }
   return found;
 }
@@ -106,7 +107,8 @@ bool reap(pid_t program, std::optional<ExitStatus>& ending) {
   int status = 0;
   pid_t ended = 0;
   while ((ended = waitpid(-1, &status, WNOHANG)) > 0) {
-    if (ended == program) ending = WIFSIGNALED(status) ? ExitStatus{0, WTERMSIG(status)} : ExitStatus{WEXITSTATUS(status)};
+    if (ended == program)
+      ending = WIFSIGNALED(status) ? ExitStatus{0, WTERMSIG(status)} : ExitStatus{WEXITSTATUS(status)};
   }
   return ended == 0;
 }
@@ -125,7 +127,8 @@ Ending run_in_foreground(const std::vector<std::string>& command, const std::vec
     if (status) deadline = std::min(deadline, deadline_in(kSecondsToFollow));
     if (std::chrono::steady_clock::now() > deadline) {
       for (const pid_t child : children()) {
-        ending.killed_gpu_user |= read_file(fmt::format("/proc/{}/maps", child)).find("libmxv_hip") != std::string::npos;
+        ending.killed_gpu_user |=
+            read_file(fmt::format("/proc/{}/maps", child)).find("libmxv_hip") != std::string::npos;
         kill(child, SIGKILL);
       }
     }

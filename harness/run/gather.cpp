@@ -50,7 +50,8 @@ class Gatherer {
       try {
         add(nlohmann::json::parse(line), test);
       } catch (const std::exception&) {
-        add_once(report_.unchecked_reasons, std::string("a process could not write down what happened; the disk may be full"));
+        add_once(report_.unchecked_reasons,
+                 std::string("a process could not write down what happened; the disk may be full"));
       }
     }
   }

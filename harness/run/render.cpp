@@ -47,8 +47,8 @@ std::vector<Fault> faults_of(const Report& report) {
 
 std::string heading_of(const Fault& fault) {
   const Finding& finding = fault.first->finding;
-  std::string text = fmt::format("{}: {}", fault.first->is_known ? "known failure" : name_of(finding.severity),
-                                 name_of(finding.kind));
+  std::string text =
+      fmt::format("{}: {}", fault.first->is_known ? "known failure" : name_of(finding.severity), name_of(finding.kind));
   if (!finding.locations.empty()) text += " at " + finding.locations.front().brief();
   if (!fault.tests.empty()) text += " in " + fault.tests.front();
   return fault.tests.size() > 1 ? text + " and " + counted(fault.tests.size() - 1, "other test") : text;
@@ -66,12 +66,14 @@ std::string_view word_for(Verdict verdict) {
 
 std::string extent_of(const Report& report) {
   const std::vector<Fault> faults = faults_of(report);
-  const std::size_t errors = std::ranges::count_if(faults, [](const Fault& each) { return each.first->finding.is_error(); });
+  const std::size_t errors =
+      std::ranges::count_if(faults, [](const Fault& each) { return each.first->finding.is_error(); });
   std::string text = fmt::format("{} emulated {} of {}; {}, {}", with_commas(report.launches),
                                  report.launches == 1 ? "launch" : "launches", counted(report.kernels.size(), "kernel"),
                                  counted(errors, "error"), counted(faults.size() - errors, "warning"));
   if (const std::size_t skipped = report.count(Outcome::over_budget))
-    text += fmt::format("; {} of {} skipped as over --test-budget", with_commas(skipped), counted(report.tests.size(), "test"));
+    text += fmt::format("; {} of {} skipped as over --test-budget", with_commas(skipped),
+                        counted(report.tests.size(), "test"));
   return report.status && !report.status->succeeded() ? text + "; the program " + report.status->describe() : text;
 }
 
@@ -137,7 +139,8 @@ std::vector<TestCase> test_cases_of(const Report& report) {
   }
   const Verdict verdict = report.verdict();
   const char* element = verdict == Verdict::pass ? "" : verdict == Verdict::fail ? "failure" : "error";
-  cases.push_back(with_findings("", {"program", element, extent_of(report), diagnose::joined(remarks_of(report), "\n") + "\n"}));
+  cases.push_back(
+      with_findings("", {"program", element, extent_of(report), diagnose::joined(remarks_of(report), "\n") + "\n"}));
   return cases;
 }
 
@@ -148,10 +151,12 @@ std::string render_text(const Report& report, const Palette& palette) {
   const std::vector<Fault> faults = faults_of(report);
   for (const Fault& fault : std::span(faults).first(std::min(faults.size(), kMostShown))) {
     const Finding& finding = fault.first->finding;
-    text += fmt::format("{}\n  {}\n", palette.paint(finding.is_error() ? Style::red : Style::yellow, printable(heading_of(fault))),
+    text += fmt::format("{}\n  {}\n",
+                        palette.paint(finding.is_error() ? Style::red : Style::yellow, printable(heading_of(fault))),
                         wrapped(finding.message));
   }
-  if (faults.size() > kMostShown) text += fmt::format("... and {} more, which --json lists\n", faults.size() - kMostShown);
+  if (faults.size() > kMostShown)
+    text += fmt::format("... and {} more, which --json lists\n", faults.size() - kMostShown);
   for (const std::string& remark : remarks_of(report)) text += wrapped(remark) + '\n';
   const Verdict verdict = report.verdict();
   const Style style = verdict == Verdict::pass ? Style::green : verdict == Verdict::fail ? Style::red : Style::yellow;
@@ -168,7 +173,8 @@ std::string render_json(const Report& report) {
   json tests = json::array();
   for (const Test& test : report.tests) tests.push_back({{"name", test.name}, {"outcome", name_of(test.outcome)}});
   json exit_status;
-  if (report.status) exit_status = report.status->signal != 0 ? kSignalStatus + report.status->signal : report.status->code;
+  if (report.status)
+    exit_status = report.status->signal != 0 ? kSignalStatus + report.status->signal : report.status->code;
   const json whole{{"version", 1},
                    {"verdict", name_of(report.verdict())},
                    {"command", report.command},

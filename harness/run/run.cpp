@@ -49,14 +49,17 @@ void require_valid(const Options& options) {
 /// The words that take the place of the first, for a program that needs no build.
 Words launcher_of(const std::string& program) {
   if (language_of(program) == Language::native) {
-    const bool is_only_here = program.find('/') == std::string::npos && !find_program(program) && fs::is_regular_file(program);
+    const bool is_only_here =
+        program.find('/') == std::string::npos && !find_program(program) && fs::is_regular_file(program);
     return {is_only_here ? "./" + program : program};
   }
   const std::string python = find_python().value_or("python3");
   if (program.ends_with(".py")) return {python, program};
   // `python -m pytest` would also put the working folder on the path, which `pytest` does not.
   const fs::path script = fs::path(python).parent_path() / "pytest";
-  return program.starts_with("python") ? Words{python} : fs::exists(script) ? Words{python, script} : Words{python, "-m", "pytest"};
+  return program.starts_with("python") ? Words{python}
+         : fs::exists(script)          ? Words{python, script}
+                                       : Words{python, "-m", "pytest"};
 }
 
 void execute(const Options& options, const fs::path& scratch, Report& report) {
@@ -75,7 +78,8 @@ void execute(const Options& options, const fs::path& scratch, Report& report) {
   Words command;
   if (language_of(program) == Language::hip) {
     command = {scratch / fs::path(program).stem().concat(".out")};
-    const Ending build = run_in_foreground({rocm / "bin/hipcc", "-std=gnu++20", program, "-o", command[0]}, environment);
+    const Ending build =
+        run_in_foreground({rocm / "bin/hipcc", "-std=gnu++20", program, "-o", command[0]}, environment);
     report.interruption = build.interruption;
     if (!build.status.succeeded()) return report.unchecked_reasons.push_back(program + " did not build");
   } else {

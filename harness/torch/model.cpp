@@ -50,7 +50,8 @@ const char* mxv_model_quantize(const float* x, std::size_t rows, std::size_t k, 
 }
 
 /// Makes bf16 values that quantise to `data` and `scale` without being equal to them, as real weights are.
-const char* mxv_model_unquantize(const uint8_t* data, const uint8_t* scale, std::size_t rows, std::size_t k, uint16_t* x) {
+const char* mxv_model_unquantize(const uint8_t* data, const uint8_t* scale, std::size_t rows, std::size_t k,
+                                 uint16_t* x) {
   return error_of([&] {
     const Matrix<float> values = dequantize(view_of(data, scale, rows, k));
     for (std::size_t i = 0; i < values.size(); ++i) {
@@ -59,8 +60,8 @@ const char* mxv_model_unquantize(const uint8_t* data, const uint8_t* scale, std:
   });
 }
 
-const char* mxv_model_gemm(const uint8_t* a, const uint8_t* a_scale, const uint8_t* b, const uint8_t* b_scale, std::size_t m,
-                           std::size_t n, std::size_t k, uint16_t* c) {
+const char* mxv_model_gemm(const uint8_t* a, const uint8_t* a_scale, const uint8_t* b, const uint8_t* b_scale,
+                           std::size_t m, std::size_t n, std::size_t k, uint16_t* c) {
   return error_of([&] {
     const ExactProduct product = exact_gemm(view_of(a, a_scale, m, k), view_of(b, b_scale, n, k), {.threads = 0});
     std::ranges::transform(product.nearest.flat(), c, &Bf16::bits);

@@ -102,7 +102,9 @@ def test_program_that_was_linked_to_rocm_binds_to_the_emulator(run, folder):
     (folder / "rocm").mkdir()
     (folder / "stub.c").write_text("int hipGetDeviceCount(int* count) { return *count = 0; }")
     (folder / "stub.map").write_text("hip_4.2 { global: *; };")
-    (folder / "user.c").write_text("int hipGetDeviceCount(int*); int main() { int n; hipGetDeviceCount(&n); return n; }")
+    (folder / "user.c").write_text(
+        "int hipGetDeviceCount(int*); int main() { int n; hipGetDeviceCount(&n); return n; }"
+    )
     for command in (
         "cc -shared stub.c -Wl,-soname,libamdhip64.so.7,--version-script,stub.map -o rocm/libamdhip64.so.7",
         f"cc user.c rocm/libamdhip64.so.7 -Wl,--disable-new-dtags,-rpath,{folder}/rocm -o user",

@@ -5,8 +5,9 @@ import time
 
 import pytest
 import torch
-from kernels import ones
 from torch import bfloat16, float32
+
+from kernels import ones
 
 
 def test_autocast_follows_the_rules_of_a_gpu():

@@ -79,7 +79,7 @@ class _StandIns(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         for header in (self._sources / "include").glob("*.h"):
             for name, body in _ENUM.findall(re.sub(r"//.*", "", header.read_text(errors="replace"))):
                 if members := _members_of(body):
-                    found[name] = enum.IntEnum(name, members)  # type: ignore[misc, assignment]
+                    found[name] = enum.IntEnum(name, members)  # type: ignore[assignment]
         return found
 
 

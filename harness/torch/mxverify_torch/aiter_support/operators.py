@@ -127,7 +127,9 @@ def _report_modelled(name: str) -> None:
 def _answer(name: str, function: Callable[..., Any], *tensors: Tensor) -> Any:
     _report_modelled(name)
     with modes.suspended():
-        return HostWork(f"aiter.{name}", function, tensors, {}, reads=tensors).run(on_device=memory.is_on_device(tensors[0]))
+        return HostWork(f"aiter.{name}", function, tensors, {}, reads=tensors).run(
+            on_device=memory.is_on_device(tensors[0])
+        )
 
 
 def _gemm(name: str, a: Tensor, b: Tensor, a_scale: Tensor, b_scale: Tensor, out: Tensor, is_plain: bool) -> Tensor:

@@ -1,7 +1,7 @@
 """torch.autocast("cuda").
 
-torch casts only tensors that it knows to be on a GPU. So the same casts are registered under a dispatch key that nothing
-else uses, which is switched on while autocast is. Which operator gets which cast is read from torch's own header.
+torch casts only tensors that it knows to be on a GPU. So the same casts are registered under a dispatch key that
+nothing else uses, and that is on while autocast is. Which operator gets which cast is read from torch's own header.
 """
 
 import contextlib
@@ -20,7 +20,7 @@ from torch.utils._pytree import tree_map_only
 from .. import journal
 from . import memory
 
-_KEY = DispatchKey.AutocastPrivateUse1
+_KEY = DispatchKey.AutocastPrivateUse1  # type: ignore[attr-defined]
 Policy = Callable[[OpOverload, tuple[Any, ...], dict[str, Any]], Any]
 
 
@@ -65,7 +65,7 @@ _POLICIES: dict[str, Policy] = {
 
 
 def _cast(policy: Policy, operator: OpOverload, /, *args: Any, **kwargs: Any) -> Any:
-    with torch._C._ExcludeDispatchKeyGuard(DispatchKeySet(_KEY)), torch._C.DisableTorchFunction():
+    with torch._C._ExcludeDispatchKeyGuard(DispatchKeySet(_KEY)), torch._C.DisableTorchFunction():  # type: ignore[no-untyped-call]
         return policy(operator, args, kwargs)
 
 
@@ -73,7 +73,9 @@ def _cast(policy: Policy, operator: OpOverload, /, *args: Any, **kwargs: Any) ->
 def _registered() -> list[torch.library.Library]:
     """The registrations last as long as what this returns."""
     header = Path(torch.__path__[0], "include/ATen/autocast_mode.h")
-    lists = dict(re.findall(r"#define AT_FORALL_(\w+)\(_\)((?:.*\\\n)*.*)", header.read_text() if header.exists() else ""))
+    lists = dict(
+        re.findall(r"#define AT_FORALL_(\w+)\(_\)((?:.*\\\n)*.*)", header.read_text() if header.exists() else "")
+    )
     if not _POLICIES.keys() <= lists.keys():
         raise journal.gap(f"torch.autocast has no stand-in for this torch: {header} does not list its operators.")
     others, aten = torch.library.Library("_", "IMPL"), torch.library.Library("aten", "IMPL")  # type: ignore[no-untyped-call]

@@ -53,7 +53,9 @@ def report_use(tensors: Sequence[torch.Tensor], what: str) -> None:
     for tensor in filter(_state, tensors):
         file, line = call_site.find()
         if settings.report_dir():
-            hip.call("mxv_emu_inspect_view", ctypes.byref(memory.view_of(tensor)), what.encode(), os.fsencode(file), line)
+            hip.call(
+                "mxv_emu_inspect_view", ctypes.byref(memory.view_of(tensor)), what.encode(), os.fsencode(file), line
+            )
         elif _state(tensor) & _TAINT_CLASSES[-1]:
             # A submission is judged by what it returns.
             journal.note(
@@ -64,7 +66,9 @@ def report_use(tensors: Sequence[torch.Tensor], what: str) -> None:
 
 def report_download(tensors: Sequence[torch.Tensor]) -> None:
     """Only a warning, since the bytes may be padding. They are followed further on the host."""
-    if settings.report_dir() and any(memory.is_on_device(each) and _state(each) & _TAINT_CLASSES[-1] for each in tensors):
+    if settings.report_dir() and any(
+        memory.is_on_device(each) and _state(each) & _TAINT_CLASSES[-1] for each in tensors
+    ):
         file, line = call_site.find()
         message = "bytes that were never written, or that depend on such bytes, are copied to the host"
         journal.add(Event("warning", message, "uninitialized", f"download {file}:{line}", file, line))

@@ -75,7 +75,9 @@ class HostWork:
         if on_device and (created := self._created(result)):
             for tensor in created:
                 memory.move(tensor, Place.DEVICE, keep_contents=False)
-            streams.record(HostWork(self.name, self._refill, (created, self.args, self.kwargs), {}, self.reads, created)._now)
+            streams.record(
+                HostWork(self.name, self._refill, (created, self.args, self.kwargs), {}, self.reads, created)._now
+            )
         return result
 
     def _now(self) -> Any:

@@ -126,7 +126,9 @@ def move(tensor: torch.Tensor, place: Place, keep_contents: bool = True) -> None
         return
     file, line = call_site.find()
     name = f"the {str(tensor.dtype).removeprefix('torch.')} tensor {list(tensor.shape)}"
-    new = allocate(old.nbytes(), f"{name} (made at {Path(file).name}:{line})" if file else name, place).untyped_storage()
+    new = allocate(
+        old.nbytes(), f"{name} (made at {Path(file).name}:{line})" if file else name, place
+    ).untyped_storage()
     if keep_contents:
         ctypes.memmove(new.data_ptr(), old.data_ptr(), old.nbytes())
         hip.call("mxv_emu_mark_defined", new.data_ptr(), old.nbytes())

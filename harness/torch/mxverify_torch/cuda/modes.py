@@ -94,7 +94,7 @@ class _Operators(TorchDispatchMode):
             with self:
                 return func._op_dk(DispatchKey.CompositeImplicitAutograd, *args, **kwargs)
         try:
-            with torch._C.DisableTorchFunction():
+            with torch._C.DisableTorchFunction():  # type: ignore[no-untyped-call]
                 result = operators.run(func, args, kwargs, tensor_methods.results_go_to_device())
         except NotImplementedError as error:
             if not tensor_methods.results_go_to_device():

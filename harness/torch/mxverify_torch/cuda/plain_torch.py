@@ -19,5 +19,5 @@ def without_operator_layer() -> Iterator[None]:
 
 @contextlib.contextmanager
 def suspended() -> Iterator[None]:
-    with torch._C.DisableTorchFunction(), without_operator_layer():
+    with torch._C.DisableTorchFunction(), without_operator_layer():  # type: ignore[no-untyped-call]
         yield

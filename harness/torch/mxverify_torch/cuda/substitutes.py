@@ -11,7 +11,19 @@ from torch.utils._pytree import tree_map_only
 from . import memory
 
 #: They move elements without reading them, so for a one-byte type they can work on bytes.
-_MOVERS = {"cat", "clone", "copy_", "_to_copy", "flip", "gather", "index", "index_put_", "index_select", "repeat", "roll"}
+_MOVERS = {
+    "cat",
+    "clone",
+    "copy_",
+    "_to_copy",
+    "flip",
+    "gather",
+    "index",
+    "index_put_",
+    "index_select",
+    "repeat",
+    "roll",
+}
 _MOVERS |= {"stack", "zero_", "zeros_like", "index_copy_", "where"}
 
 
@@ -48,4 +60,4 @@ def _on_bytes(operator: OpOverload, dtype: torch.dtype) -> Callable[..., Tensor]
         # A view would keep the bytes' tensor as its base, and that one does not move to the device.
         return torch.empty(0, dtype=dtype).set_(result.untyped_storage(), 0, result.shape, result.stride())
 
-    return move if operator._overloadname not in ("out", "self_out", "Tensor_out") else operator  # type: ignore[return-value]
+    return move if operator._overloadname not in ("out", "self_out", "Tensor_out") else operator

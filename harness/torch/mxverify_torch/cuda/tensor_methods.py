@@ -26,7 +26,7 @@ def is_gpu(device: Any) -> bool:
     device = torch.device("cuda", device) if isinstance(device, int) else torch.device(device)
     if device.type == "cuda" and device.index:
         raise RuntimeError(f"HIP error: invalid device ordinal. The emulator is one GPU, so there is no {device}.")
-    return device.type == "cuda"
+    return bool(device.type == "cuda")
 
 
 def results_go_to_device() -> bool:

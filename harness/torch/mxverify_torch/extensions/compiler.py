@@ -52,14 +52,22 @@ def origins(real_headers: bool) -> str:
     """Other headers or another math library give other machine code, and can give other last bits."""
     headers = f"HIP's own headers in {originals.hip_headers()}" if real_headers else "mxverify's compact HIP headers"
     folder = originals.device_libraries()
-    math = f"ROCm's math library in {folder}" if folder else "mxverify's math library, whose last bits may not be ROCm's"
+    math = (
+        f"ROCm's math library in {folder}" if folder else "mxverify's math library, whose last bits may not be ROCm's"
+    )
     return f"HIP code was built with {headers}, and {math}."
 
 
 def run(arguments: list[str], folder: Path) -> subprocess.CompletedProcess[str]:
     """ROCm's LLVM has tuning options that others lack. They are left out, and the report says so."""
     while True:
-        command = [str(settings.clang()), "-Wno-unused-command-line-argument", "-Qunused-arguments", "-fno-color-diagnostics", *arguments]
+        command = [
+            str(settings.clang()),
+            "-Wno-unused-command-line-argument",
+            "-Qunused-arguments",
+            "-fno-color-diagnostics",
+            *arguments,
+        ]
         result = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
         unknown = _UNKNOWN_LLVM_OPTION.search(result.stderr)
         fewer = _without_llvm_option(arguments, unknown[1]) if unknown else arguments

@@ -69,7 +69,9 @@ def _compile(flags: list[str], what: str, is_hip: bool) -> subprocess.CompletedP
         if result.returncode:
             failure.report(what)
             if failure.is_gap:
-                result.stderr += "hipcc: mxverify's stand-in for ROCm lacks what this needs. It may compile with ROCm.\n"
+                result.stderr += (
+                    "hipcc: mxverify's stand-in for ROCm lacks what this needs. It may compile with ROCm.\n"
+                )
     if is_hip and not result.returncode:
         journal.note(compiler.origins(has_real_headers))
     return result

@@ -74,9 +74,15 @@ def load(
         files = _hipified(files, folder)
 
     near = [source.parent for source in originals if not source.parent.name.startswith("sources-")]
-    includes = [*near, *_listed(extra_include_paths), *_listed(build_directory)]
-    common = [*libraries.binding_flags(name, folder), *(f"-I{Path(path).absolute()}" for path in includes), "-std=c++17"]
-    units = {Path(file.name): _flags_for(file, common + _split(extra_cflags), _split(extra_cuda_cflags)) for file in files}
+    includes: list[str | Path] = [*near, *_listed(extra_include_paths), *_listed(build_directory)]
+    common = [
+        *libraries.binding_flags(name, folder),
+        *(f"-I{Path(path).absolute()}" for path in includes),
+        "-std=c++17",
+    ]
+    units = {
+        Path(file.name): _flags_for(file, common + _split(extra_cflags), _split(extra_cuda_cflags)) for file in files
+    }
     library = folder / f"{name}.so"
     outcome = libraries.build(units, _split(extra_ldflags), library)
     if isinstance(outcome, diagnostics.Failure):

@@ -57,7 +57,11 @@ def device_library_flags() -> list[str]:
 def _options_library(folder: Path) -> Path:
     """Is left unbuilt if clang is older than the libraries in `folder`."""
     stamps = [(str(path), path.stat().st_mtime_ns) for path in (settings.clang(), folder / "ocml.bc")]
-    library = settings.cache() / "objects" / f"{hashlib.sha256(repr((stamps, _LIBRARY_OPTIONS)).encode()).hexdigest()[:32]}.bc"
+    library = (
+        settings.cache()
+        / "objects"
+        / f"{hashlib.sha256(repr((stamps, _LIBRARY_OPTIONS)).encode()).hexdigest()[:32]}.bc"
+    )
     if library.exists():
         return library
     source = "".join(
@@ -65,7 +69,9 @@ def _options_library(folder: Path) -> Path:
         for name, value in _LIBRARY_OPTIONS.items()
     )
     command = [str(settings.clang()), "--target=amdgcn-amd-amdhsa", "-nogpulib", "-w", "-c", "-emit-llvm", "-xir"]
-    can_read = subprocess.run([*command, "--offloadlib", "-nogpulib", str(folder / "ocml.bc"), "-o", os.devnull], capture_output=True)
+    can_read = subprocess.run(
+        [*command, "--offloadlib", "-nogpulib", str(folder / "ocml.bc"), "-o", os.devnull], capture_output=True
+    )
     if can_read.returncode == 0:
         built = subprocess.run([*command, "-", "-o", "-"], input=source.encode(), capture_output=True, check=True)
         settings.store(library, built.stdout)
