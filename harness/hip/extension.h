@@ -40,6 +40,8 @@ int mxv_emu_inspect_output(const void* pointer, size_t size, const uint8_t* mask
 
 /// Like hipMalloc, but the host may touch the memory, and a capture allows it.
 int mxv_emu_allocate_tensor(void** pointer, size_t size, void* stream);
+/// Lets the host touch the device memory at `pointer` from now on, as if it came from `mxv_emu_allocate_tensor`.
+int mxv_emu_adopt_tensor(const void* pointer);
 /// Does not wait. If `reusable`, the next tensor on `stream` counts as the same memory, as under a caching allocator.
 int mxv_emu_release_tensor(void* pointer, void* stream, int reusable);
 

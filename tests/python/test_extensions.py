@@ -76,9 +76,10 @@ def test_missing_library_is_our_gap(check, source):
     assert "hipblaslt.h" in outcome.message("unsupported")
 
 
-def test_what_only_real_hip_has_is_our_gap(check, source):
+def test_what_only_real_hip_has_builds_at_the_second_try(check, source):
     outcome = check(swallowing(source, INLINE, "0; }\n#include <hip/hip_runtime.h>\nvoid f() { hipMipmappedArray_t a"))
-    assert (outcome.exit_code, outcome.kinds("warning")) == (3, {"unsupported"})
+    assert (outcome.exit_code, outcome.kinds("warning")) == (0, set())
+    assert "HIP's own headers" in outcome.text
 
 
 def test_build_in_tmp_works_and_does_not_outlive_the_check(check, source):

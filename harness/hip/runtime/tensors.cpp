@@ -94,6 +94,15 @@ int mxv_emu_allocate_tensor(void** pointer, std::size_t size, void* stream) {
   });
 }
 
+int mxv_emu_adopt_tensor(const void* pointer) {
+  return call([&](Runtime& runtime) {
+    Allocation* allocation = runtime.device.allocation_of(pointer);
+    if (allocation == nullptr || runtime.shared_allocations.contains(allocation->address())) return;
+    if (allocation->hidden()) emulator::Memory::set_hidden(*allocation, false);
+    runtime.exposed.erase(allocation->address());
+  });
+}
+
 int mxv_emu_release_tensor(void* pointer, void* stream, int reusable) {
   return call([&](Runtime& runtime) {
     if (pointer == nullptr) return;

@@ -49,6 +49,11 @@ def copy_aiter(checkout: Path) -> Path:
     for part in ("aiter", "csrc", "hsa/gfx950/f4gemm"):
         if (checkout / part).is_dir():
             shutil.copytree(checkout / part, copy / part, False, ignore, shutil.copyfile, ignore_dangling_symlinks=True)
+    # aiter's C++ modules are built from tables of the other kernels too.
+    for original in [*checkout.glob("hsa/*.py"), *checkout.glob("hsa/gfx950/*")]:
+        if not (link := copy / original.relative_to(checkout)).exists():
+            link.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(original, link) if original.is_file() else link.symlink_to(original)
     for folder, _, _ in os.walk(copy):
         os.chmod(folder, 0o755)
     locate = code_generator.get_jit_fn_file_line

@@ -68,11 +68,13 @@ def view_of(tensor: torch.Tensor, written: bool = False) -> hip.View:
     return hip.View.of(tensor.data_ptr(), width, tensor.shape, [stride * width for stride in tensor.stride()], written)
 
 
-def wrap(
-    pointer: int, size: int, release: Callable[[], None] | None = None, place: Place = Place.DEVICE
-) -> torch.Tensor:
-    """The emulator's memory as a tensor of bytes. `release` is called some time after its last view has gone."""
+def wrap(pointer: int, size: int, release: Callable[[], None] | None = None) -> torch.Tensor:
+    """Device memory as a tensor of bytes. `release` is called some time after its last view has gone."""
+    hip.call("mxv_emu_adopt_tensor", pointer)
+    return _tensor_at(pointer, size, release, Place.DEVICE)
 
+
+def _tensor_at(pointer: int, size: int, release: Callable[[], None] | None, place: Place) -> torch.Tensor:
     def forget() -> None:
         _storages[pointer] -= 1
         if not _storages[pointer]:
@@ -111,7 +113,7 @@ def allocate(size: int, name: str, place: Place = Place.DEVICE) -> torch.Tensor:
         _recorded.discard(pointer)
         hip.call("mxv_emu_release_tensor", pointer, stream, is_reusable)
 
-    return wrap(pointer, size, release, place)
+    return _tensor_at(pointer, size, release, place)
 
 
 def empty(shape: Sequence[int], dtype: torch.dtype, name: str) -> torch.Tensor:

@@ -37,7 +37,9 @@ def run(operator: OpOverload, args: Sequence[Any], kwargs: dict[str, Any], to_de
             memory.move(result, Place.DEVICE, keep_contents=False)
         return result
     is_non_blocking = name == "copy_" and bool(kwargs.get("non_blocking") or args[2:] == (True,))
-    if is_non_blocking and _copy_later(*args[:2]):
+    if name == "copy_" and _copy_later(*args[:2]):
+        if not is_non_blocking:
+            streams.current_stream().synchronize()
         return args[0]
 
     reads, writes = _reads_and_writes(operator, args, kwargs)

@@ -51,9 +51,10 @@ def to(tensor: Tensor, *args: Any, copy: bool = False, **kwargs: Any) -> Tensor:
         to_device = was_on_device if device is None else is_gpu(device)
     dtype, memory_format = dtype or tensor.dtype, memory_format or torch.preserve_format
     with results_go(to_device):
-        if non_blocking and to_device != was_on_device and not tensor.requires_grad:
+        may_use_pinned = non_blocking or memory.place_of(tensor) is Place.PINNED
+        if may_use_pinned and to_device != was_on_device and not tensor.requires_grad:
             result = torch.empty_like(tensor, dtype=dtype, memory_format=memory_format)
-            return (result if to_device else pinned(result)).copy_(tensor, non_blocking=True)
+            return (result if to_device else pinned(result)).copy_(tensor, non_blocking=non_blocking)
         device = CPU if to_device else device
         return tensor.to(device, dtype, copy=copy or to_device != was_on_device, memory_format=memory_format)
 

@@ -28,7 +28,10 @@ def package_dir(name: str) -> Path | None:
 
 def _first_holding(file: str, in_rocm: str, in_triton: str) -> Path | None:
     triton = package_dir("triton")
-    folders = [settings.installed_rocm() / in_rocm, *([triton / "backends/amd" / in_triton] if triton else [])]
+    # A submission finds our stand-in at /opt/rocm.
+    is_ours = (settings.installed_rocm() / "include/hip/compact").exists()
+    folders = [] if is_ours else [settings.installed_rocm() / in_rocm]
+    folders += [triton / "backends/amd" / in_triton] if triton else []
     return next((folder for folder in folders if (folder / file).exists()), None)
 
 
