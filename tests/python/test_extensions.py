@@ -20,6 +20,8 @@ except Exception:
 """
 INLINE = 'load_inline("broken", "", KERNEL, no_implicit_headers=True)'
 HIPCC = 'Path("k.hip").write_text(KERNEL); subprocess.run(["/opt/rocm/bin/hipcc", "--genco", "k.hip"], check=True)'
+#: At a smaller N, aiter would launch a kernel that is wrong, so the model does not answer for it.
+WIDE = ("--shape", "4x256x256", "--values", "normal")
 
 BUILDS_IN_TMP = """
 import ctypes, os, subprocess
@@ -35,7 +37,7 @@ def swallowing(source, build, body):
 
 
 def test_load_inline_runs_and_is_built_once(check, source, cache):
-    outcome = check(source("inline_copy"))
+    outcome = check(source("inline_copy"), *WIDE)
     assert (outcome.exit_code, outcome.target["findings"]) == (0, [])
     assert "copy_elements" in outcome.target["kernels"][0]
     assert "refused: got Float[2, 3]" in outcome.text
@@ -43,7 +45,7 @@ def test_load_inline_runs_and_is_built_once(check, source, cache):
 
     text = source("inline_copy", {"if (i < count)": "if (i <= count)"})
     line = text[: text.index("if (i <=")].count("\n") + 1
-    outcome = check(text)
+    outcome = check(text, *WIDE)
     assert outcome.exit_code == 1
     assert f"submission.py:{line}" in outcome.message("out-of-bounds")
     after = {path: path.stat().st_mtime_ns for path in (cache / "objects").iterdir()}
@@ -51,7 +53,8 @@ def test_load_inline_runs_and_is_built_once(check, source, cache):
 
 
 def test_hiprtc_through_ctypes_runs_and_a_failed_build_is_reported(check, source):
-    outcome = check(source("rtc_copy", append="\ntry:\n    build(b'nonsense')\nexcept AssertionError:\n    pass\n"))
+    text = source("rtc_copy", append="\ntry:\n    build(b'nonsense')\nexcept AssertionError:\n    pass\n")
+    outcome = check(text, *WIDE)
     assert (outcome.exit_code, outcome.target["kernels"]) == (0, ["copy_elements"])
     assert "nonsense" in outcome.message("build-failed")
 
@@ -77,7 +80,8 @@ def test_missing_library_is_our_gap(check, source):
 
 
 def test_what_only_real_hip_has_builds_at_the_second_try(check, source):
-    outcome = check(swallowing(source, INLINE, "0; }\n#include <hip/hip_runtime.h>\nvoid f() { hipMipmappedArray_t a"))
+    build = INLINE.replace("KERNEL,", '"#include <hip/hip_runtime.h>" + KERNEL, is_python_module=False,')
+    outcome = check(swallowing(source, build, "sizeof(hipMipmappedArray_t)"))
     assert (outcome.exit_code, outcome.kinds("warning")) == (0, set())
     assert "HIP's own headers" in outcome.text
 

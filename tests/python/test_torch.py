@@ -83,8 +83,8 @@ def test_graph_replays_kernels_and_operators(check, source):
 
 
 def test_entry_that_is_only_modelled_is_unchecked(check):
-    outcome = check(LIBRARY_ONLY)
-    assert (outcome.exit_code, outcome.kinds("error")) == (3, set())
+    outcome = check(LIBRARY_ONLY, "--shape", "4x256x256", "--values", "normal")
+    assert (outcome.exit_code, outcome.target["findings"]) == (3, [])
     assert "aiter.gemm_a4w4" in outcome.text
     assert "--aiter" in outcome.text
 

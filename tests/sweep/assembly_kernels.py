@@ -53,7 +53,8 @@ def test_vskip_in_fused_moe():
     """The kernel that skips stores for the padding of a block of tokens must agree with its twin that masks them."""
     tokens, hidden, inter = 5, 1024, 256
     (x, x_scale, x_values), (w1, w1_scale, w1_values), (w2, w2_scale, w2_values) = (
-        quantised(torch.randn(rows, columns) / 8) for rows, columns in ((tokens, hidden), (2 * inter, hidden), (hidden, inter))
+        quantised(torch.randn(rows, columns) / 8)
+        for rows, columns in ((tokens, hidden), (2 * inter, hidden), (hidden, inter))
     )
     # One expert, and one block of 32 slots. A slot's top byte is its rank among the token's experts.
     slots = torch.tensor([*range(tokens), *[1 << 24 | tokens] * (32 - tokens)], dtype=torch.int32)

@@ -2,8 +2,7 @@
 
 import os
 import re
-
-import pytest
+from typing import Any
 
 #: For each file below op_tests/triton_tests, patterns of test ids. Each word of a pattern matches whole parameters.
 #: Where aiter has dropped a shape, the pattern after it names the smallest that it has now.
@@ -26,15 +25,15 @@ CASES = {
 }
 
 
-def _matches(item: pytest.Item, file: str, pattern: str) -> bool:
+def _matches(item: Any, file: str, pattern: str) -> bool:
     words = "-" + re.sub(r"\[|(_\d+)?\]", "-", item.name) + "-"
     return str(item.path).endswith("/" + file) and all(f"-{part}-" in words for part in pattern.split())
 
 
-def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+def pytest_collection_modifyitems(items: list[Any]) -> None:
     """Of each pattern's cases, it keeps some that lie evenly apart."""
     most = int(os.environ["SWEEP_CASES"])
-    kept: list[pytest.Item] = []
+    kept: list[Any] = []
     for file, patterns in CASES.items():
         for pattern in patterns:
             found = [item for item in items if _matches(item, file, pattern)]

@@ -41,6 +41,8 @@ class Builder:
 
     def build(self, name: str, sources: list[str], *args: Any, **kwargs: Any) -> str | None:
         """Leaves the module where aiter looks for it, or else says why not. The arguments are build_module's."""
+        if not sources:
+            return "aiter names no sources for it."
         if not self._has_composable_kernel and any(word in repr((sources, args)) for word in _NEEDS_COMPOSABLE_KERNEL):
             return "it needs Composable Kernel, which the checkout lacks."
         library = Path(self._core.get_user_jit_dir(), f"{name}.so")

@@ -13,4 +13,6 @@ with contextlib.suppress(ModuleNotFoundError):
     importlib.import_module(__name__)
 sys.modules.setdefault(__name__, _this)
 
-importlib.import_module("mxverify_torch").install()
+# If the program starts `mxverify check`, that has its own way in.
+if importlib.import_module("mxverify_torch.settings").report_dir():
+    importlib.import_module("mxverify_torch").install()
