@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <new>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -32,38 +32,42 @@ class MatrixView {
 
 namespace detail {
 
-void* allocate_bulk(std::size_t bytes);
+/// Throws InputError if that cannot fit.
+void* allocate_bulk(std::size_t rows, std::size_t cols, std::size_t element_size);
 void free_bulk(void* memory) noexcept;
 
-/// Leaves new elements unwritten, since clearing them costs as much as our arithmetic.
-template <class T>
-struct BulkAllocator {
-  using value_type = T;
-  BulkAllocator() = default;
-  template <class U>
-  BulkAllocator(const BulkAllocator<U>& /*other*/) {}
-  T* allocate(std::size_t count) { return static_cast<T*>(allocate_bulk(count * sizeof(T))); }
-  void deallocate(T* memory, std::size_t /*count*/) noexcept { free_bulk(memory); }
-  void construct(T* place) { ::new (place) T; }
-  bool operator==(const BulkAllocator&) const = default;
+struct FreeBulk {
+  void operator()(void* memory) const noexcept { free_bulk(memory); }
 };
 
 }  // namespace detail
 
-/// A dense row-major matrix that owns its elements.
+/// A dense row-major matrix that owns its elements. They are plain data, and none is constructed or destroyed: that
+/// would cost as much as our arithmetic.
 template <class T>
 class Matrix {
+  static_assert(std::is_trivially_copyable_v<T>);
+
  public:
   Matrix() = default;
-  Matrix(std::size_t rows, std::size_t cols, T fill = T{}) : values_(rows * cols, fill), rows_(rows), cols_(cols) {}
+  Matrix(std::size_t rows, std::size_t cols, T fill = T{}) : Matrix(uninitialized(rows, cols)) {
+    std::fill_n(data(), size(), fill);
+  }
   explicit Matrix(MatrixView<T> source) : Matrix(uninitialized(source.rows(), source.cols())) {
     std::copy_n(source.data(), source.size(), data());
   }
+  Matrix(const Matrix& other) : Matrix(other.view()) {}
+  Matrix(Matrix&& other) noexcept { swap(other); }
+  Matrix& operator=(Matrix other) noexcept {
+    swap(other);
+    return *this;
+  }
+  ~Matrix() = default;
 
   /// The caller must write every element.
   static Matrix uninitialized(std::size_t rows, std::size_t cols) {
     Matrix matrix;
-    matrix.values_.resize(rows * cols);
+    matrix.values_.reset(static_cast<T*>(detail::allocate_bulk(rows, cols, sizeof(T))));
     matrix.rows_ = rows;
     matrix.cols_ = cols;
     return matrix;
@@ -71,22 +75,30 @@ class Matrix {
 
   std::size_t rows() const { return rows_; }
   std::size_t cols() const { return cols_; }
-  std::size_t size() const { return values_.size(); }
-  T* data() { return values_.data(); }
-  const T* data() const { return values_.data(); }
-  T& operator()(std::size_t row, std::size_t col) { return values_[row * cols_ + col]; }
-  const T& operator()(std::size_t row, std::size_t col) const { return values_[row * cols_ + col]; }
-  std::span<T> flat() { return values_; }
-  std::span<const T> flat() const { return values_; }
+  std::size_t size() const { return rows_ * cols_; }
+  T* data() { return values_.get(); }
+  const T* data() const { return values_.get(); }
+  T& operator()(std::size_t row, std::size_t col) { return data()[row * cols_ + col]; }
+  const T& operator()(std::size_t row, std::size_t col) const { return data()[row * cols_ + col]; }
+  std::span<T> flat() { return {data(), size()}; }
+  std::span<const T> flat() const { return {data(), size()}; }
   std::span<T> row(std::size_t row) { return {data() + row * cols_, cols_}; }
   std::span<const T> row(std::size_t row) const { return view().row(row); }
 
   MatrixView<T> view() const { return {data(), rows_, cols_}; }
   operator MatrixView<T>() const { return view(); }
-  bool operator==(const Matrix&) const = default;
+  bool operator==(const Matrix& other) const {
+    return rows_ == other.rows_ && cols_ == other.cols_ && std::equal(data(), data() + size(), other.data());
+  }
 
  private:
-  std::vector<T, detail::BulkAllocator<T>> values_;
+  void swap(Matrix& other) noexcept {
+    values_.swap(other.values_);
+    std::swap(rows_, other.rows_);
+    std::swap(cols_, other.cols_);
+  }
+
+  std::unique_ptr<T, detail::FreeBulk> values_;
   std::size_t rows_ = 0;
   std::size_t cols_ = 0;
 };

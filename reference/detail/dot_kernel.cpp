@@ -113,7 +113,7 @@ template <class Take>
     __m256i sums[kTileRows * kVectors] = {};
 #pragma GCC unroll 1
     for (std::size_t block = 0; block < k; block += kBlockSize) {
-#pragma GCC unroll 8
+#pragma GCC unroll 2
       for (std::size_t first = 0; first < kBlockSize; first += kQuad) {
         const auto* b = reinterpret_cast<const __m256i*>(panel + (block + first) * kTileCols + col * kQuad);
 #pragma GCC unroll 12

@@ -33,7 +33,7 @@ int lowest_bit_of(double x) {
 }
 
 /// Whether some product of an output is not a multiple of 2^exponent.
-bool has_finer_product(const Work& work, std::size_t row, std::size_t col, int exponent) {
+[[gnu::always_inline]] inline bool has_finer_product(const Work& work, std::size_t row, std::size_t col, int exponent) {
   const std::int16_t* a = &work.a.exponents(row, 0);
   const std::int16_t* b = &work.b.exponents(col, 0);
   const auto limit = static_cast<std::int16_t>(exponent);
@@ -50,7 +50,7 @@ bool has_finer_product(const Work& work, std::size_t row, std::size_t col, int e
 }
 
 /// One output's S, without the bias, added in double.
-double magnitude_in_double(const Work& work, std::size_t row, std::size_t col) {
+[[gnu::always_inline]] inline double magnitude_in_double(const Work& work, std::size_t row, std::size_t col) {
   std::array<double, kBlockSize> lanes{};
   for (std::size_t first = 0; first < work.a.integers.cols(); first += kBlockSize) {
     for (std::size_t i = 0; i < kBlockSize; ++i) {
@@ -154,10 +154,22 @@ void store_row(const Work& work, std::size_t row, Patch patch, const double* sum
   std::copy_n(highest.begin(), patch.cols, &product.highest(row, patch.first_col));
 }
 
+/// Whether a few outputs along the diagonal of a patch have d = 0. It only guides the choice of method.
+bool seems_exact(const Work& work, Patch patch) {
+  constexpr std::size_t kSamples = 8;
+  for (std::size_t i = 0; i < kSamples; ++i) {
+    const std::size_t row = patch.first_row + i * patch.rows / kSamples;
+    const std::size_t col = patch.first_col + i * patch.cols / kSamples;
+    const int needed = exponent_of(magnitude_in_double(work, row, col)) + 1 - kFloatBits;
+    if (has_finer_product(work, row, col, needed)) return false;
+  }
+  return work.options.bf16_partials == 0;
+}
+
 void multiply_patch(const Work& work, Patch patch, Product<float>& product) {
-  // The ends of an f32 interval are too fine for an S in float: nearly all would be in doubt.
-  const bool float_will_do = work.epilogue.output->bits() == 16 && !work.options.keep_sums &&
-                             work.a.widest + work.b.widest <= -kLeastFloatExponent;
+  // Unless d is 0, the ends of an f32 interval are too fine for an S in float: nearly all would be in doubt.
+  const bool float_will_do = (work.epilogue.output->bits() == 16 || seems_exact(work, patch)) &&
+                             !work.options.keep_sums && work.a.widest + work.b.widest <= -kLeastFloatExponent;
   const Matrix<double> sums = add_products<double>(work.a, work.b, patch, false);
   const Matrix<double> magnitudes =
       (float_will_do ? add_products<float> : add_products<double>)(work.a, work.b, patch, true);

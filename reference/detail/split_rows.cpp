@@ -48,7 +48,8 @@ SplitRows::Row split_row(QuantizedView x, std::size_t row, std::int16_t* __restr
 
 /// One block of a row, over 2^most.
 template <class T>
-void convert(const SplitRows& x, std::size_t row, std::size_t first, bool magnitudes, T* __restrict to) {
+[[gnu::always_inline]] inline void convert(const SplitRows& x, std::size_t row, std::size_t first, bool magnitudes,
+                                           T* __restrict to) {
   const std::int16_t* integers = &x.integers(row, first);
   const std::int16_t* exponents = &x.exponents(row, first);
   const int most = x.rows[row].most;
@@ -63,7 +64,7 @@ void convert(const SplitRows& x, std::size_t row, std::size_t first, bool magnit
   }
 }
 
-/// A strip is kVectors vectors of kBytes wide.
+/// A strip is kVectors vectors of kBytes wide. A helper that is not inlined would be compiled for the oldest processor.
 template <class T, std::size_t kBytes, std::size_t kVectors>
 struct Kernel {
   static constexpr std::size_t kLanes = kBytes / sizeof(T);
@@ -71,7 +72,7 @@ struct Kernel {
   // NOLINTNEXTLINE(modernize-use-using): g++ ignores this attribute on an alias of a dependent type.
   typedef T Vector __attribute__((vector_size(kBytes), may_alias));
 
-  static void multiply(const T* rows, const T* strip, std::size_t depth, double* sums) {
+  [[gnu::always_inline]] static void multiply(const T* rows, const T* strip, std::size_t depth, double* sums) {
 // Every product is exact, so fusing it with the addition changes no bit.
 #if defined(__clang__)
 #pragma clang fp contract(on)
@@ -93,8 +94,8 @@ struct Kernel {
     }
   }
 
-  static void fill_strip(const SplitRows& b, std::size_t first_col, std::size_t cols, std::size_t first,
-                         std::size_t depth, bool magnitudes, T* strip) {
+  [[gnu::always_inline]] static void fill_strip(const SplitRows& b, std::size_t first_col, std::size_t cols,
+                                                std::size_t first, std::size_t depth, bool magnitudes, T* strip) {
     alignas(64) T block[kWidth][kBlockSize] = {};
     for (std::size_t k = 0; k < depth; k += kBlockSize) {
       for (std::size_t col = 0; col < cols; ++col) convert(b, first_col + col, first + k, magnitudes, block[col]);

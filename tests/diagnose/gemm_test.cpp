@@ -169,6 +169,8 @@ TEST(DiagnoseGemm, SaysWhichKRangeIsLost) {
   const GemmDiagnosis result = diagnose({.weight = weight}, gaussian_inputs({8, 64, 192}, 1));
   ASSERT_EQ(result.cause(), "k-range");
   EXPECT_THAT(result.causes[0].sentence, HasSubstr("elements 96 to 191 are dropped"));
+  const auto gap = [](std::size_t block, std::size_t) { return block == 77 ? 0.0F : 1.0F; };
+  EXPECT_THAT(explain(diagnose({.weight = gap}, gaussian_inputs({16, 64, 6400}, 1))), HasSubstr("2464 to 2495"));
 }
 
 TEST(DiagnoseGemm, RecognisesAtomicAdditionsInBf16) {

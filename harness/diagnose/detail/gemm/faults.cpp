@@ -151,7 +151,7 @@ void add_operand_faults(const GemmInputs& inputs, const Hypothesis& expected, st
   const Side b{"B", &Hypothesis::b, part::kBDecoding, inputs.b.format};
   add_nibble_faults(a, b, faults);
   for (const std::vector<Side>& sides : {std::vector{b}, {a}, {a, b}}) add_decoding_faults(sides, faults);
-  add_transpositions(b, kAllOfB, {inputs.b.rows, inputs.b.k}, faults);
+  add_transpositions(b, kAllOfB | part::kBTransposed, {inputs.b.rows, inputs.b.k}, faults);
   if (!inputs.a_quantized) add_transpositions(a, part::kADecoding, {inputs.a.rows(), inputs.a.cols()}, faults);
 }
 

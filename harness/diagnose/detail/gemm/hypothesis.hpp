@@ -121,6 +121,7 @@ inline constexpr unsigned kADecoding = 1 << 13;
 inline constexpr unsigned kBDecoding = 1 << 14;
 inline constexpr unsigned kBias = 1 << 15;
 inline constexpr unsigned kActivation = 1 << 16;
+inline constexpr unsigned kBTransposed = 1 << 17;
 }  // namespace part
 
 struct GemmFault {

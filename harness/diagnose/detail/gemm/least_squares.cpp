@@ -2,10 +2,52 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "diagnose/detail/gemm/fitting.hpp"
 
 namespace mxv::diagnose {
+namespace {
+
+/// A slight pull towards 1 settles the weights of blocks that hold only zeros.
+constexpr double kPull = 1e-9;
+
+Eigen::VectorXd solve_directly(const Eigen::MatrixXd& terms, const Eigen::VectorXd& right) {
+  Eigen::MatrixXd normal = kPull * Eigen::MatrixXd::Identity(terms.rows(), terms.rows());
+  normal.selfadjointView<Eigen::Lower>().rankUpdate(terms);
+  return normal.llt().solve(right);
+}
+
+/// Conjugate gradients, with each block scaled to the same size. The terms of different blocks are nearly uncorrelated,
+/// so a few passes suffice, and the time grows with K and not with its square.
+Eigen::VectorXd solve_by_iteration(const Eigen::MatrixXd& terms, const Eigen::VectorXd& right) {
+  constexpr int kMostPasses = 40;
+  constexpr double kPrecision = 1e-12;
+  const auto times_normal = [&](const Eigen::VectorXd& x) {
+    Eigen::VectorXd product = kPull * x;
+    for (const auto& column : terms.colwise()) product += column.dot(x) * column;
+    return product;
+  };
+  Eigen::ArrayXd diagonal = Eigen::ArrayXd::Constant(terms.rows(), kPull);
+  for (const auto& column : terms.colwise()) diagonal += column.array().square();
+  Eigen::VectorXd weights = Eigen::VectorXd::Ones(terms.rows());
+  Eigen::VectorXd residual = right - times_normal(weights);
+  Eigen::VectorXd direction = residual.array() / diagonal;
+  double size = residual.dot(direction);
+  const double enough = kPrecision * size;
+  for (int pass = 0; pass < kMostPasses && size > enough; ++pass) {
+    const Eigen::VectorXd change = times_normal(direction);
+    const double step = size / direction.dot(change);
+    weights += step * direction;
+    residual -= step * change;
+    const Eigen::VectorXd scaled = residual.array() / diagonal;
+    const double before = std::exchange(size, residual.dot(scaled));
+    direction = scaled + size / before * direction;
+  }
+  return weights;
+}
+
+}  // namespace
 
 std::optional<BlockFit> fit_blocks(const Hypothesis& hypothesis, std::span<ObservedRun> runs) {
   if (hypothesis.activation != Activation::none) return std::nullopt;
@@ -31,11 +73,11 @@ std::optional<BlockFit> fit_blocks(const Hypothesis& hypothesis, std::span<Obser
   terms.conservativeResize(Eigen::NoChange, used);
   actual.conservativeResize(used);
 
-  // A slight pull towards 1 settles the weights of blocks that hold only zeros.
-  constexpr double kPull = 1e-9;
-  Eigen::MatrixXd normal = kPull * Eigen::MatrixXd::Identity(terms.rows(), terms.rows());
-  normal.selfadjointView<Eigen::Lower>().rankUpdate(terms);
-  const Eigen::VectorXd weights = normal.llt().solve(((terms * actual).array() + kPull).matrix());
+  // Iteration converges fast only where there are several outputs for each weight.
+  constexpr std::size_t kMostSolvedDirectly = 128;
+  const bool iterate = blocks > kMostSolvedDirectly && spare > 2 * static_cast<double>(blocks);
+  const Eigen::VectorXd weights =
+      (iterate ? solve_by_iteration : solve_directly)(terms, (terms * actual).array() + kPull);
   const double left = (terms.transpose() * weights - actual).norm();
   if (!weights.allFinite() || actual.norm() == 0) return std::nullopt;
   return BlockFit{

@@ -201,7 +201,8 @@ Operands::Operands(const GemmInputs& inputs)
       a_code_moves_(m_, k_ / 2),
       a_scale_moves_(m_, k_ / kBlockSize),
       b_code_moves_(rightly_read(*inputs.b.data_layout, inputs.b.data_extent())),
-      b_scale_moves_(rightly_read(*inputs.b.scale_layout, inputs.b.scale_extent())) {
+      b_scale_moves_(rightly_read(*inputs.b.scale_layout, inputs.b.scale_extent())),
+      plain_b_(inputs.b.plain()) {
   if (const auto& a = inputs.a_quantized) {
     a_code_moves_ = rightly_read(*a->data_layout, a->data_extent());
     a_scale_moves_ = rightly_read(*a->scale_layout, a->scale_extent());
@@ -229,13 +230,12 @@ std::vector<float> Operands::a_numbers(const Hypothesis& hypothesis, std::size_t
   return row_as_seen(hypothesis.a.transposition, {m_, k_}, row, inputs_.a.view());
 }
 
-std::vector<float> Operands::b_numbers(const Hypothesis& hypothesis, std::size_t row) {
+std::vector<float> Operands::b_numbers(const Hypothesis& hypothesis, std::size_t row) const {
   const Extent extent{inputs_.b.rows, k_};
   if (hypothesis.b_unquantized) return row_as_seen(hypothesis.b.transposition, extent, row, inputs_.b_original.view());
-  if (!plain_b_) plain_b_ = inputs_.b.plain();
-  return row_as_seen(hypothesis.b.transposition, extent, row, [b = plain_b_->view()](std::size_t r, std::size_t k) {
-    return static_cast<float>(b.value(r, k));
-  });
+
+  return row_as_seen(hypothesis.b.transposition, extent, row,
+                     [b = plain_b_.view()](std::size_t r, std::size_t k) { return static_cast<float>(b.value(r, k)); });
 }
 
 std::shared_ptr<const Quantized> Operands::quantized_a(const Hypothesis& hypothesis, std::size_t row) {
@@ -272,6 +272,8 @@ std::shared_ptr<const std::vector<double>> Operands::a_scales(const Hypothesis& 
 std::shared_ptr<const RowValues> Operands::b_values(const Hypothesis& hypothesis, std::size_t row) {
   return cached(values_, b_key(kBValues, hypothesis, row), [&] {
     if (takes_b_as_numbers(hypothesis)) return normalized(b_numbers(hypothesis, row));
+    if (hypothesis.b_codes == nullptr && hypothesis.b_rows_before == nullptr && hypothesis.b_rows_after == nullptr)
+      return decode_row(plain_b_.data.row(row), *inputs_.b.format, hypothesis.b);
     const Rearrangement moves = b_moves(hypothesis, hypothesis.b_codes, b_code_moves_, *inputs_.b.data_layout);
     return decode_row(gather(moves, hypothesis.b_codes, row, bytes_of(inputs_.b.data)), *inputs_.b.format,
                       hypothesis.b);

@@ -52,7 +52,7 @@ class Operands {
 
   /// A row of A before quantising, and one of a B that the kernel takes as plain numbers.
   std::vector<float> a_numbers(const Hypothesis& hypothesis, std::size_t row) const;
-  std::vector<float> b_numbers(const Hypothesis& hypothesis, std::size_t row);
+  std::vector<float> b_numbers(const Hypothesis& hypothesis, std::size_t row) const;
   std::shared_ptr<const reference::Quantized> quantized_a(const Hypothesis& hypothesis, std::size_t row);
   std::shared_ptr<const RowValues> a_values(const Hypothesis& hypothesis, std::size_t row);
   std::shared_ptr<const std::vector<double>> a_scales(const Hypothesis& hypothesis, std::size_t row);
@@ -66,7 +66,7 @@ class Operands {
   Rearrangement a_scale_moves_;
   Rearrangement b_code_moves_;
   Rearrangement b_scale_moves_;
-  std::optional<reference::Quantized> plain_b_;  ///< Made when first needed.
+  reference::Quantized plain_b_;
   Cache<reference::Quantized> quantized_;
   Cache<RowValues> values_;
   Cache<std::vector<double>> scales_;

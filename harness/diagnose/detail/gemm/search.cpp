@@ -229,8 +229,9 @@ FaultSearch::Ranked FaultSearch::rank(const GemmFault& fault, std::span<const do
 }
 
 std::vector<const GemmFault*> FaultSearch::closest(std::vector<Ranked> ranking, double (*badness)(const Ranked&)) {
-  std::erase_if(ranking,
-                [](const Ranked& ranked) { return (ranked.fault->parts & (part::kSplit | part::kRounding)) != 0; });
+  // Splits and roundings change too little to hide anything, and a transposed B costs too much to read in full.
+  constexpr unsigned kLeftOut = part::kSplit | part::kRounding | part::kBTransposed;
+  std::erase_if(ranking, [](const Ranked& ranked) { return (ranked.fault->parts & kLeftOut) != 0; });
   std::ranges::stable_sort(ranking, {}, badness);
   Faults best;
   for (std::size_t index = 0; index < ranking.size() && best.size() < kClosestTried; ++index) {
