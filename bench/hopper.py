@@ -1,6 +1,6 @@
 """Times the Hopper variants on the six ranked shapes, beside two baselines. Needs a GPU, PyTorch and Triton.
 
-python3 bench/hopper.py [FOLDER_OF_VARIANTS]
+python3 bench/hopper.py [--cold] [FOLDER_OF_VARIANTS]
 """
 
 # Triton and torch's events come without types.
@@ -8,6 +8,7 @@ python3 bench/hopper.py [FOLDER_OF_VARIANTS]
 
 import argparse
 import ctypes
+import itertools
 import statistics
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,6 +21,9 @@ import triton.language as tl
 SHAPES = [(4, 2880, 512), (16, 2112, 7168), (32, 4096, 512), (32, 2880, 512), (64, 7168, 2048), (256, 3072, 1536)]
 VARIANTS = ["fused", "splitk", "blocked", "external-quant", "auto"]
 TRITON, CUBLAS, MEMORY, COMPUTE = "Triton + cuBLAS", "cuBLAS on bf16", "memory floor", "compute floor"
+
+# A cold run takes turns at copies of B that fill the cache several times over, as the layers of a model do.
+COLD_BYTES = 256 << 20
 
 Call = Callable[[], object]
 
@@ -89,19 +93,21 @@ class Mxfp4:
         return pairs.view(torch.bfloat16)
 
 
-def time_variant(library: ctypes.CDLL, a: torch.Tensor, b: Mxfp4, expected: torch.Tensor) -> float:
+def time_variant(library: ctypes.CDLL, a: torch.Tensor, weights: list[Mxfp4], expected: torch.Tensor) -> float:
     shape = (*expected.shape, a.shape[1])
     library.mxv_workspace_bytes.restype = ctypes.c_size_t
     workspace = a.new_empty(library.mxv_workspace_bytes(*shape), dtype=torch.uint8)
     c = torch.full_like(expected, float("nan"))
-    operands = [pointer(tensor) for tensor in (a, b.shuffled_codes, b.shuffled_scales, c)]
+    turns = itertools.cycle(weights)
     scratch = pointer(workspace), ctypes.c_size_t(workspace.numel())
 
     def call() -> None:
+        b = next(turns)
+        operands = [pointer(tensor) for tensor in (a, b.shuffled_codes, b.shuffled_scales, c)]
         stream = ctypes.c_void_p(torch.cuda.current_stream().cuda_stream)
         require_launched(library.mxv_gemm_async(*operands, *shape, *scratch, stream))
 
-    time = microseconds(call)
+    time = microseconds(call, max(len(weights), 100))
     if not torch.equal(c, expected):
         raise SystemExit(f"a variant is wrong at {shape}")
     return time
@@ -118,7 +124,7 @@ def measure_ceilings() -> tuple[float, float]:
     )
 
 
-def measure(shape: tuple[int, int, int], libraries: dict[str, ctypes.CDLL]) -> dict[str, float]:
+def measure(shape: tuple[int, int, int], libraries: dict[str, ctypes.CDLL], cold: bool) -> dict[str, float]:
     m, n, k = shape
     a, plain_b = (torch.randn(rows, k, device="cuda", dtype=torch.bfloat16) for rows in (m, n))
     b = Mxfp4.quantize(plain_b, libraries["external-quant"])
@@ -126,12 +132,16 @@ def measure(shape: tuple[int, int, int], libraries: dict[str, ctypes.CDLL]) -> d
     rounded_a, rounded_b = Mxfp4.quantize(a, libraries["external-quant"]).dequantize(), b.dequantize()
     expected = (rounded_a.double() @ rounded_b.double().T).to(torch.bfloat16)
 
-    def time_triton(per_program: int) -> float:
-        return microseconds(lambda: rounded_a @ b.dequantize(per_program).T)
+    copies = COLD_BYTES // b.codes.numel() if cold else 1
+    weights = [Mxfp4(*(tensor.clone() for tensor in vars(b).values())) for _ in range(copies)]
+    packed, unpacked = itertools.cycle(weights), itertools.cycle([rounded_b.clone() for _ in weights])
 
-    times = {name: time_variant(library, a, b, expected) for name, library in libraries.items()}
+    def time_triton(per_program: int) -> float:
+        return microseconds(lambda: rounded_a @ next(packed).dequantize(per_program).T, max(copies, 100))
+
+    times = {name: time_variant(library, a, weights, expected) for name, library in libraries.items()}
     times[TRITON] = min(time_triton(per_program) for per_program in (32, 64, 128, 256))
-    times[CUBLAS] = microseconds(lambda: rounded_a @ rounded_b.T)
+    times[CUBLAS] = microseconds(lambda: rounded_a @ next(unpacked).T, max(copies, 100))
     return times
 
 
@@ -143,13 +153,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Times the Hopper variants beside two baselines.")
     built = Path(__file__).resolve().parents[1] / "build/lib/mxverify/variants/cuda"
     parser.add_argument("folder", type=Path, nargs="?", default=built, help="holds auto.so and the other variants")
-    folder = parser.parse_args().folder.resolve()
+    parser.add_argument("--cold", action="store_true", help="read B from device memory, and not from the cache")
+    arguments = parser.parse_args()
+    folder = arguments.folder.resolve()
     if not torch.cuda.is_available():
         raise SystemExit("this benchmark needs an NVIDIA Hopper GPU")
     libraries = {name: ctypes.CDLL(str(folder / f"{name}.so")) for name in VARIANTS}
 
     torch.manual_seed(0)
-    columns = [measure(shape, libraries) for shape in SHAPES]
+    columns = [measure(shape, libraries, arguments.cold) for shape in SHAPES]
     byte_rate, operation_rate = measure_ceilings()
     for (m, n, k), column in zip(SHAPES, columns, strict=True):
         column[MEMORY] = (2 * m * k + n * k * 17 / 32 + 2 * m * n) / byte_rate

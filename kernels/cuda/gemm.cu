@@ -54,15 +54,21 @@ DirectPlan<A> plan_automatic(Shape shape) {
 
 bool blocked_is_faster(Shape shape) {
   const int steps_each = shape.k / kStep;
-  const double steps = static_cast<double>(blocks_for<Blocked>(shape.m, shape.n)) * steps_each;
+  const double steps = static_cast<double>(blocks_for<Blocked<1>>(shape.m, shape.n)) * steps_each;
   return kBlockedStartCost + steps * kBlockedStepCost / kMultiprocessors < plan_automatic<PlainA>(shape).cost;
 }
 
-/// A multiprocessor needs about three blocks to keep its tensor cores busy, but a short part does not repay its sum.
-unsigned blocked_splits(Shape shape) {
+/// A multiprocessor needs about three warpgroups to keep its tensor cores busy, but a short part does not repay its
+/// sum.
+cudaError_t launch_blocked(const Problem<const Slab*>& problem, const Launch& how) {
   constexpr size_t kBlocksWanted = 3 * kMultiprocessors, kFewestSteps = 12;
-  const size_t wanted = kBlocksWanted / blocks_for<Blocked>(shape.m, shape.n);
-  return std::max<size_t>(1, std::min(wanted, shape.k / kStep / kFewestSteps));
+  const size_t tiles = blocks_for<Blocked<1>>(problem.m, problem.n);
+  const size_t most_parts = problem.k / kStep / kFewestSteps;
+  // Parts within a block are cheaper than parts in a cluster, but they cannot spread over idle multiprocessors.
+  if (how.splits == 0 && most_parts >= 2 && tiles > kMultiprocessors / 2 && tiles <= kMultiprocessors)
+    return launch_gemm<Blocked<4>>(problem, 1, how.stream);
+  const size_t splits = how.splits > 0 ? how.splits : std::max<size_t>(1, std::min(kBlocksWanted / tiles, most_parts));
+  return launch_gemm<Blocked<1>>(problem, splits, how.stream);
 }
 
 template <class A>
@@ -85,7 +91,7 @@ cudaError_t run_blocked(A a, Shape shape, const Operands& operands, const Launch
   // The GEMM can start beside this kernel only where the multiprocessor has already set its shared memory aside.
   const Grid grid{.blocks = slab_count(problem.m, problem.k), .threads = Slab::kThreads, .reserve_shared = true};
   if (const cudaError_t error = launch(slab_kernel<A>, grid, how.stream, a, slabs, problem.m, problem.k)) return error;
-  return launch_gemm<Blocked>(problem, how.splits > 0 ? how.splits : blocked_splits(shape), how.stream);
+  return launch_blocked(problem, how);
 }
 
 template <class A>

@@ -13,7 +13,7 @@ __device__ inline unsigned lane_id() { return threadIdx.x % kLanes; }
 /// The reduction tells the compiler that the value is the same across the warp.
 __device__ inline unsigned warp_id() { return __reduce_max_sync(kAllLanes, threadIdx.x / kLanes); }
 
-/// Kernels are launched while their predecessor in the stream still runs, and touch no global memory before this. It
+/// Kernels are launched while their predecessor in the stream still runs, and touch none of its memory before this. It
 /// waits for that one to finish, and lets the next one start.
 __device__ inline void follow_previous_kernel() {
   asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
@@ -82,6 +82,12 @@ struct Barrier {
         : "memory");
   }
 };
+
+/// As __syncthreads, for kThreads threads that name the same `barrier`, from 1 to 15.
+template <int kThreads>
+__device__ void wait_for_threads(unsigned barrier) {
+  asm volatile("bar.sync %0, %1;" ::"r"(barrier), "n"(kThreads) : "memory");
+}
 
 /// Makes this thread's new barriers visible to the copy engine.
 __device__ inline void publish_barriers() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }

@@ -32,19 +32,25 @@ int lowest_bit_of(double x) {
   return exponent_of(x) - 52 + std::countr_zero(std::bit_cast<std::uint64_t>(x) | std::uint64_t{1} << 52);
 }
 
+/// The least of a[i] + b[i].
+[[gnu::always_inline]] inline std::int16_t least_sum(const std::int16_t* a, const std::int16_t* b, std::size_t count) {
+  std::int16_t least = INT16_MAX;
+#pragma GCC unroll 1
+  for (std::size_t i = 0; i < count; ++i) least = std::min(least, static_cast<std::int16_t>(a[i] + b[i]));
+  return least;
+}
+
 /// Whether some product of an output is not a multiple of 2^exponent.
 [[gnu::always_inline]] inline bool has_finer_product(const Work& work, std::size_t row, std::size_t col, int exponent) {
-  const std::int16_t* a = &work.a.exponents(row, 0);
-  const std::int16_t* b = &work.b.exponents(col, 0);
-  const auto limit = static_cast<std::int16_t>(exponent);
   const std::size_t k = work.a.exponents.cols();
-  // Short stretches come first, since in most data a finer product is among the first few.
+  // Short stretches come first, since in most data a finer product is among the first few. If it is not, there is
+  // usually none, which the blocks' least exponents can show.
   for (std::size_t first = 0, end = 0; first < k; first = end) {
     end = std::min(k, 4 * first + 4 * kBlockSize);
-    std::int16_t least = limit;
-#pragma GCC unroll 1
-    for (std::size_t i = first; i < end; ++i) least = std::min(least, static_cast<std::int16_t>(a[i] + b[i]));
-    if (least < limit) return true;
+    if (least_sum(&work.a.exponents(row, first), &work.b.exponents(col, first), end - first) < exponent) return true;
+    if (first == 0 &&
+        least_sum(&work.a.least_of_blocks(row, 0), &work.b.least_of_blocks(col, 0), k / kBlockSize) >= exponent)
+      break;
   }
   return false;
 }

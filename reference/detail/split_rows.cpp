@@ -15,7 +15,7 @@ namespace {
 constexpr std::size_t kRowsAtOnce = 6;
 
 SplitRows::Row split_row(QuantizedView x, std::size_t row, std::int16_t* __restrict integers,
-                         std::int16_t* __restrict exponents) {
+                         std::int16_t* __restrict exponents, std::int16_t* __restrict least_of_blocks) {
   const ElementFormat format = *x.format;
   const int largest_code = static_cast<int>(format.largest_code());
   const int infinity = format.specials == Specials::ieee ? largest_code + 1 : -1;
@@ -26,6 +26,7 @@ SplitRows::Row split_row(QuantizedView x, std::size_t row, std::int16_t* __restr
   int infinities = 0;
   for (std::size_t block = 0; block < x.k() / kBlockSize; ++block, integers += kBlockSize, exponents += kBlockSize) {
     const auto codes = block_codes(format, &x.data(row, block * format.block_bytes()));
+    int least_of_block = kZeroExponent;
     const int unit = x.scale_at(row, block) - kE8m0Bias + format.least_exponent() - format.mantissa_bits;
     nans |= x.scale_at(row, block) == kE8m0Nan ? 1 : 0;
     for (std::size_t i = 0; i < kBlockSize; ++i) {
@@ -37,11 +38,13 @@ SplitRows::Row split_row(QuantizedView x, std::size_t row, std::int16_t* __restr
       const int exponent = unit + above_least + zeros;
       integers[i] = static_cast<std::int16_t>(((codes[i] & sign_bit) != 0 ? -integer : integer) >> zeros);
       exponents[i] = static_cast<std::int16_t>(integer == 0 ? kZeroExponent : exponent);
-      least = std::min(least, integer == 0 ? kZeroExponent : exponent);
+      least_of_block = std::min(least_of_block, integer == 0 ? kZeroExponent : exponent);
       most = std::max(most, integer == 0 ? -kZeroExponent : exponent);
       infinities |= magnitude == infinity ? 1 : 0;
       nans |= magnitude > largest_code && magnitude != infinity ? 1 : 0;
     }
+    least_of_blocks[block] = static_cast<std::int16_t>(least_of_block);
+    least = std::min(least, least_of_block);
   }
   return {least, least == kZeroExponent ? 0 : most, nans != 0, infinities != 0};
 }
@@ -138,10 +141,12 @@ struct Kernel {
 SplitRows::SplitRows(QuantizedView x, unsigned threads)
     : integers(Matrix<std::int16_t>::uninitialized(x.rows(), x.k())),
       exponents(Matrix<std::int16_t>::uninitialized(x.rows(), x.k())),
+      least_of_blocks(Matrix<std::int16_t>::uninitialized(x.rows(), x.k() / kBlockSize)),
       rows(x.rows()) {
   for_each_panel(x.rows(), threads, [&](std::size_t first, std::size_t count) {
     for (std::size_t row = first; row < first + count; ++row)
-      rows[row] = PerCpuPath<split_row>::select()(x, row, &integers(row, 0), &exponents(row, 0));
+      rows[row] =
+          PerCpuPath<split_row>::select()(x, row, &integers(row, 0), &exponents(row, 0), &least_of_blocks(row, 0));
   });
   for (const Row& row : rows) widest = std::max(widest, row.most - row.least);
 }

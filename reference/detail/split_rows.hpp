@@ -21,6 +21,7 @@ struct SplitRows {
 
   Matrix<std::int16_t> integers;  ///< 0 for Inf and NaN.
   Matrix<std::int16_t> exponents;
+  Matrix<std::int16_t> least_of_blocks;  ///< The least exponent in each block.
   std::vector<Row> rows;
   int widest = 0;  ///< The largest `most - least`.
 };
