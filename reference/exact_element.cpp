@@ -41,6 +41,14 @@ struct Terms {
     add(integer, std::abs(integer), std::abs(integer), exponent);
   }
 
+  void add_block(QuantizedView a, std::size_t row, QuantizedView b, std::size_t col, std::size_t block) {
+    const auto a_codes = block_codes(*a.format, &a.data(row, block * a.format->block_bytes()));
+    const auto b_codes = block_codes(*b.format, &b.data(col, block * b.format->block_bytes()));
+    const double scale = decode_e8m0(a.scale_at(row, block)) * decode_e8m0(b.scale_at(col, block));
+    for (std::size_t i = 0; i < kBlockSize; ++i)
+      add(decode(*a.format, a_codes[i]) * decode(*b.format, b_codes[i]) * scale);
+  }
+
   /// MXFP4 has small integers, so a whole block can be added at once.
   void add_fp4_block(QuantizedView a, std::size_t row, QuantizedView b, std::size_t col, std::size_t block) {
     if (a.scale(row, block) == kE8m0Nan || b.scale(col, block) == kE8m0Nan) return add(kNan);
@@ -95,7 +103,7 @@ ProductElement<float> element_bounds(QuantizedView a, QuantizedView b, std::size
   if (both_fp4(a, b)) {
     for (std::size_t block = 0; block < k / kBlockSize; ++block) terms.add_fp4_block(a, row, b, col, block);
   } else {
-    for (std::size_t i = 0; i < k; ++i) terms.add(a.value(row, i) * b.value(col, i));
+    for (std::size_t block = 0; block < k / kBlockSize; ++block) terms.add_block(a, row, b, col, block);
   }
   if (!epilogue.bias.empty()) terms.add(epilogue.bias[col]);
   return bounds_of(terms, static_cast<std::int32_t>(k + (epilogue.bias.empty() ? 0 : 1)), *epilogue.output,

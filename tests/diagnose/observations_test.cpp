@@ -101,7 +101,7 @@ TEST_F(Dumps, RightOutputsInTheWrongPlacesAreSaidToBeSo) {
 }
 
 TEST_F(Dumps, AnotherExpertOrOtherRowsAreFound) {
-  const Quantized whole = quantized(gaussian(3 * 96, 128, 3));
+  const Quantized whole = quantized(gaussian(4 * 96, 128, 3));
   const auto rows = [&](std::size_t first) { return whole.view().row_range(first, 32); };
   const GemmInputs inputs{.a = a_, .b = store(rows(96 + 32), plain, plain)};
   const auto search = [&](QuantizedView used) {
@@ -113,6 +113,7 @@ TEST_F(Dumps, AnotherExpertOrOtherRowsAreFound) {
   EXPECT_THAT(search(rows(96 + 41)),
               HasSubstr("weights of expert 1, rows 41 to 72, not those of expert 1, rows 32 to 63"));
   EXPECT_THAT(search({rows(96 + 32).data, rows(32).scale}), HasSubstr("scales of expert 0"));
+  EXPECT_THAT(search(rows(256 + 32)), HasSubstr("weights of expert 3, rows 0 to 31"));
   EXPECT_THAT(search(quantized(gaussian(32, 128, 4))), HasSubstr("Unknown"));
 }
 

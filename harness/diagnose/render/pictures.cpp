@@ -56,7 +56,7 @@ std::size_t tile_length(const reference::Axis& axis) {
 /// The columns that stay side by side in memory.
 std::size_t run_length(const reference::LayoutMap& map) {
   std::size_t run = 1;
-  while (run < map.padded().cols && map.offset_of({0, run}) == run) ++run;
+  while (run < std::min(map.padded().cols, kBytesPerLine) && map.offset_of({0, run}) == run) ++run;
   return run < kBytesPerLine || map.padded().cols % kBytesPerLine != 0 ? 1 : kBytesPerLine;
 }
 

@@ -17,6 +17,7 @@ using namespace reference;
 constexpr std::size_t kScreenedOutputs = 8;
 /// Fewer different outputs than this could fit one of many places by chance.
 constexpr std::size_t kFewestOutputs = 5;
+constexpr std::size_t kLargestPadding = 512;
 
 struct Place {
   std::size_t row;
@@ -32,6 +33,12 @@ std::vector<Place> other_places(const WholeWeights& whole, const StoredMatrix& b
   for (std::size_t row = 0; row + b.rows <= whole.rows_per_expert; ++row)
     places.push_back({own.row - within + row, own.block});
   for (std::size_t block = 0; block * kBlockSize + b.k <= whole.matrix.k(); ++block) places.push_back({own.row, block});
+  // A kernel may step from one expert to the next by a number of rows that is padded.
+  for (std::size_t multiple = 2; multiple <= kLargestPadding; multiple *= 2) {
+    const std::size_t row =
+        own.row / whole.rows_per_expert * ((whole.rows_per_expert + multiple - 1) / multiple * multiple) + within;
+    if (row + b.rows <= whole.matrix.rows()) places.push_back({row, own.block});
+  }
   std::erase_if(places, [&](Place place) { return place.row == own.row && place.block == own.block; });
   return places;
 }
@@ -53,6 +60,8 @@ std::string name_of(Place place, const WholeWeights& whole, const StoredMatrix& 
   std::vector<std::string> parts;
   const std::size_t row = place.row % whole.rows_per_expert;
   const std::size_t k = place.block * kBlockSize;
+  if (row + b.rows > whole.rows_per_expert)
+    return fmt::format("the rows from row {} of expert {} on", row, place.row / whole.rows_per_expert);
   if (whole.matrix.rows() > whole.rows_per_expert)
     parts.push_back(fmt::format("expert {}", place.row / whole.rows_per_expert));
   if (b.rows < whole.rows_per_expert) parts.push_back(name_ranges("row", {{row, row + b.rows}}));
