@@ -23,7 +23,7 @@ constexpr int kUnnamedCost = kFaultCost + 1;
 constexpr std::array kProbeMaxima{1.625F, 1.25F, 1.75F, 1.5F, 1.0F, 1.875F};
 
 std::string formula_of(const QuantRules& rules, const ElementFormat& format) {
-  const std::string floor = fmt::format("floor(log2(amax)) - {}", format.most_exponent());
+  std::string floor = fmt::format("floor(log2(amax)) - {}", format.most_exponent());
   const auto stepping_at = [&](double mantissa) {
     return fmt::format("{}, plus 1 where amax's mantissa is {} or more", floor, mantissa);
   };

@@ -82,8 +82,8 @@ class PaddingTest {
   /// Says which outputs depend on the padding, and on which byte first. `changed` is what `run_changed` gave.
   std::string describe(const Matrix<float>& changed, GemmDiagnosis& result) const {
     const ErrorMap differing = differences(c_, changed);
-    const std::string text = fmt::format("the kernel reads the padding of {}'s scales: other bytes there change {}, {}",
-                                         name_, counted(count_wrong(differing), "output"), describe_damage(differing));
+    std::string text = fmt::format("the kernel reads the padding of {}'s scales: other bytes there change {}, {}",
+                                   name_, counted(count_wrong(differing), "output"), describe_damage(differing));
     if (c_.size() * inputs_.b.k > kMostTermsToBisect) return text;
     std::size_t harmless = 0;
     std::size_t enough = offsets_.size();
