@@ -41,8 +41,7 @@ void quantize_block_spans(std::span<Span> block, const ActivationQuantizer& quan
     least_amax = std::max(least_amax, least_magnitude(x));
     most_amax = std::isnan(x.low + x.high) ? HUGE_VAL : std::max(most_amax, x.magnitude());
   }
-  // Conventions part ways at the very top, and the next product would overflow there.
-  if (most_amax >= 0x1p126) {
+  if (most_amax >= kNearOverflow) {
     std::ranges::fill(block, Span{NAN, NAN});
     return;
   }

@@ -62,23 +62,20 @@ MoeModel::MoeModel(const MoeLayer& layer, const MoeRules& rules) : layer_(layer)
     if (const std::int32_t id = layer.ids.data()[slot]; id >= 0) slots_of_expert_[id].push_back(slot);
   }
 
+  const DefaultFloatEnvironment environment;
+  Matrix<Span> x(layer.x.rows(), layer.hidden());
+  std::ranges::transform(layer.x.flat(), x.data(), [](float value) { return Span{value, value}; });
+  for (std::size_t token = 0; token < x.rows(); ++token) moe::quantize_spans(x.row(token), rules.x);
   gate_up_ = Matrix<Span>(layer.ids.size(), 2 * layer.inter);
   for (std::size_t index = 0; index < layer.experts; ++index) {
     const std::vector<std::size_t>& slots = slots_of_expert_[index];
     if (slots.empty()) continue;
-    auto x = Matrix<float>::uninitialized(slots.size(), layer.hidden());
-    for (std::size_t i = 0; i < slots.size(); ++i) std::ranges::copy(layer.x.row(slots[i] / layer.top_k()), &x(i, 0));
+    std::vector<std::size_t> tokens(slots.size());
+    std::ranges::transform(slots, tokens.begin(), [&](std::size_t slot) { return slot / layer.top_k(); });
     const MoeExpert expert = checked_expert(layer, index);
-    Product<float> product =
-        gemm_bounds(quantize(x.view(), rules.x.rules, *rules.x.format), expert.w13, {&kF32, expert.b13});
-    excuse_nonfinite_rows(x, product);
-    for (std::size_t i = 0; i < slots.size(); ++i) {
-      for (std::size_t col = 0; col < gate_up_.cols(); ++col) {
-        const Interval<float> allowed = product.allowed(i, col);
-        const bool finite = allowed.demand == Demand::exact || allowed.demand == Demand::bounded;
-        gate_up_(slots[i], col) = finite ? Span{allowed.lowest, allowed.highest} : Span{NAN, NAN};
-      }
-    }
+    moe::project(x, tokens, expert.w13, expert.b13, [&](std::size_t i, std::size_t col, const SumSpan& sum) {
+      gate_up_(slots[i], col) = sum.magnitude < moe::kNearOverflow ? sum.value : Span{NAN, NAN};
+    });
   }
 }
 
@@ -104,8 +101,11 @@ const Matrix<SumSpan>& MoeModel::expert_outputs(HRounding rounding) {
   for (std::size_t slot = 0; slot < quantized.rows(); ++slot) moe::quantize_spans(quantized.row(slot), rules_.h);
   if (outputs_.size() == 0) outputs_ = Matrix<SumSpan>(quantized.rows(), layer_.hidden());
   for (std::size_t index = 0; index < layer_.experts; ++index) {
-    if (!slots_of_expert_[index].empty())
-      moe::project_down(quantized, slots_of_expert_[index], layer_.expert(index), outputs_);
+    const std::vector<std::size_t>& slots = slots_of_expert_[index];
+    if (slots.empty()) continue;
+    const MoeExpert expert = layer_.expert(index);
+    moe::project(quantized, slots, expert.w2, expert.b2,
+                 [&](std::size_t i, std::size_t col, const SumSpan& sum) { outputs_(slots[i], col) = sum; });
   }
   rounding_of_outputs_ = rounding;
   return outputs_;

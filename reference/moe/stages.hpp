@@ -6,6 +6,9 @@
 
 namespace mxv::reference::moe {
 
+/// From here on float32 may overflow, and conventions part ways, so nothing is demanded.
+constexpr double kNearOverflow = 0x1p126;
+
 inline Span rounded(const ElementFormat& format, Span x) { return {round_to(format, x.low), round_to(format, x.high)}; }
 inline Span widened(Span x, double error) { return {x.low - error, x.high + error}; }
 
@@ -22,9 +25,10 @@ Span activate(Span gate, Span up, double weight, MoeActivation activation, HRoun
 /// Replaces each element of a row by all that it may dequantise to.
 void quantize_spans(std::span<Span> row, const ActivationQuantizer& quantizer);
 
-/// For each of `rows`: that row of `h`, times the expert's w2 transposed, plus its bias, into that row of `outputs`.
-void project_down(const Matrix<Span>& h, std::span<const std::size_t> rows, const MoeExpert& expert,
-                  Matrix<SumSpan>& outputs);
+/// Row `inputs[i]` of `a`, times `weights` transposed, plus the bias if there is one. `store(i, col, sum)` takes the
+/// results.
+void project(const Matrix<Span>& a, std::span<const std::size_t> inputs, QuantizedView weights,
+             std::span<const float> bias, const std::function<void(std::size_t, std::size_t, const SumSpan&)>& store);
 
 struct WeightedOutput {
   const SumSpan* output;

@@ -1,4 +1,4 @@
-// The second product and the sum over slots, under the GEMM's rule (docs/tolerance.md): a sum is exact in any order if
+// The two products and the sum over slots, under the GEMM's rule (docs/tolerance.md): a sum is exact in any order if
 // its terms' magnitudes add up to less than 2^24 times a power of two that divides them all. Otherwise each addition
 // may truncate. An element of h that is in doubt counts with its middle, and widens the outputs that it feeds by its
 // radius. Sums are taken in double, which is exact wherever float32 is, and elsewhere errs by far less than is allowed.
@@ -80,16 +80,16 @@ class WeightRows {
   std::array<double, 256> quanta_{};
 };
 
-SumSpan dot(const Row& h, const Row& weights, double bias) {
+SumSpan dot(const Row& a, const Row& weights, double bias) {
   constexpr std::size_t kLanes = 4;
   double sum = bias;
   SumSpan result{.magnitude = std::abs(bias), .block_magnitude = std::abs(bias), .quantum = lowest_bit(bias)};
-  for (std::size_t block = 0; block < h.quanta.size(); ++block) {
+  for (std::size_t block = 0; block < a.quanta.size(); ++block) {
     std::array<double, kLanes> sums{};
     std::array<double, kLanes> magnitudes{};
     for (std::size_t i = block * kBlockSize; i < (block + 1) * kBlockSize; i += kLanes) {
       for (std::size_t lane = 0; lane < kLanes; ++lane) {
-        const double term = h.values[i + lane] * weights.values[i + lane];
+        const double term = a.values[i + lane] * weights.values[i + lane];
         sums[lane] += term;
         magnitudes[lane] += std::abs(term);
       }
@@ -98,16 +98,16 @@ SumSpan dot(const Row& h, const Row& weights, double bias) {
     sum += block_sum;
     result.block_magnitude += std::abs(block_sum);
     result.magnitude += magnitudes[0] + magnitudes[1] + magnitudes[2] + magnitudes[3];
-    result.quantum = std::min(result.quantum, h.quanta[block] * weights.quanta[block]);
+    result.quantum = std::min(result.quantum, a.quanta[block] * weights.quanta[block]);
   }
 
   double doubt = 0;
-  for (const auto& [index, radius] : h.radii) doubt += radius * std::abs(weights.values[index]);
+  for (const auto& [index, radius] : a.radii) doubt += radius * std::abs(weights.values[index]);
   result.magnitude += doubt;
   result.block_magnitude += doubt;
   if (doubt != 0 || !is_exact(result.magnitude, result.quantum)) {
     result.quantum = 0;
-    doubt += static_cast<double>(h.values.size() + 1) * (kFloatUlp * result.magnitude + kLeastNormalFloat);
+    doubt += static_cast<double>(a.values.size() + 1) * (kFloatUlp * result.magnitude + kLeastNormalFloat);
   }
   result.value = widened({sum, sum}, doubt);
   return result;
@@ -136,18 +136,18 @@ SumSpan term_of(WeightedOutput slot, SumRounding rounding) {
 
 }  // namespace
 
-void project_down(const Matrix<Span>& h, std::span<const std::size_t> rows, const MoeExpert& expert,
-                  Matrix<SumSpan>& outputs) {
+void project(const Matrix<Span>& a, std::span<const std::size_t> inputs, QuantizedView weights,
+             std::span<const float> bias, const std::function<void(std::size_t, std::size_t, const SumSpan&)>& store) {
   constexpr std::size_t kRowsInCache = 32;
-  WeightRows weights(expert.w2);
-  for (std::size_t first = 0; first < rows.size(); first += kRowsInCache) {
+  WeightRows weight_rows(weights);
+  for (std::size_t first = 0; first < inputs.size(); first += kRowsInCache) {
     std::vector<Row> batch;
-    for (const std::size_t row : rows.subspan(first, std::min(kRowsInCache, rows.size() - first)))
-      batch.push_back(row_of(h.row(row)));
-    for (std::size_t col = 0; col < outputs.cols(); ++col) {
-      const Row& weight_row = weights.at(col);
+    for (const std::size_t row : inputs.subspan(first, std::min(kRowsInCache, inputs.size() - first)))
+      batch.push_back(row_of(a.row(row)));
+    for (std::size_t col = 0; col < weights.rows(); ++col) {
+      const Row& weight_row = weight_rows.at(col);
       for (std::size_t i = 0; i < batch.size(); ++i)
-        outputs(rows[first + i], col) = dot(batch[i], weight_row, expert.b2.empty() ? 0 : expert.b2[col]);
+        store(first + i, col, dot(batch[i], weight_row, bias.empty() ? 0 : bias[col]));
     }
   }
 }
@@ -167,7 +167,7 @@ Interval<float> add_slots(std::span<const WeightedOutput> slots, SumRounding rou
            std::min(sum.quantum, term.quantum)};
     reach = {reach.low + std::min(term.value.low, 0.0), reach.high + std::max(term.value.high, 0.0)};
   }
-  if (!(sum.magnitude < 0x1p126)) return {NAN, NAN, NAN, Demand::unspecified};
+  if (!(sum.magnitude < kNearOverflow)) return {NAN, NAN, NAN, Demand::unspecified};
 
   double error = is_exact(sum.magnitude, sum.quantum) ? 0 : float_error(terms + kRoundingsOfParts, sum.magnitude);
   const bool terms_are_bf16 = rounding != SumRounding::none && rounding != SumRounding::output;
