@@ -41,12 +41,17 @@ constexpr float kLargestBf16 = to_float(Bf16{0x7F7F});
 #pragma GCC visibility push(default)
 extern "C" {
 
-const char* mxv_model_quantize(const float* x, std::size_t rows, std::size_t k, uint8_t* data, uint8_t* scale) {
+const char* mxv_model_quantize(const char* convention, const float* x, std::size_t rows, std::size_t k, uint8_t* data,
+                               uint8_t* scale) {
   return error_of([&] {
-    const Quantized result = quantize(MatrixView(x, rows, k), find_convention(kDefaultConvention).rules);
+    const Quantized result = quantize(MatrixView(x, rows, k), find_convention(convention).rules);
     std::ranges::copy(result.data.flat(), data);
     std::ranges::copy(result.scale.flat(), scale);
   });
+}
+
+const char* mxv_model_dequantize(const uint8_t* data, const uint8_t* scale, std::size_t rows, std::size_t k, float* x) {
+  return error_of([&] { std::ranges::copy(dequantize(view_of(data, scale, rows, k)).flat(), x); });
 }
 
 /// Makes bf16 values that quantise to `data` and `scale` without being equal to them, as real weights are.

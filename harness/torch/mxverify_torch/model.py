@@ -34,11 +34,17 @@ def shuffled_scale_shape(rows: int, cols: int) -> tuple[int, int]:
     return int(shape[0]), int(shape[1])
 
 
-def quantize(x: Tensor) -> tuple[Tensor, Tensor]:
+def quantize(x: Tensor, convention: str = "aiter") -> tuple[Tensor, Tensor]:
     rows, k = x.shape
     data, scale = torch.empty(rows, k // 2, dtype=torch.uint8), torch.empty(rows, k // 32, dtype=torch.uint8)
-    call("quantize", x.float().contiguous(), rows, k, data, scale)
+    call("quantize", convention, x.float().contiguous(), rows, k, data, scale)
     return data, scale
+
+
+def dequantize(data: Tensor, scale: Tensor) -> Tensor:
+    values = torch.empty(len(data), 2 * data.shape[1], dtype=torch.float32)
+    call("dequantize", data.contiguous(), scale.contiguous(), *values.shape, values)
+    return values
 
 
 def scale_sources(rows: int, cols: int) -> Tensor:

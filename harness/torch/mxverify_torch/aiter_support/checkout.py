@@ -13,7 +13,7 @@ from types import ModuleType
 from typing import Any
 
 from .. import journal
-from . import assembly, operators
+from . import assembly, moe_assembly, moe_operators, operators
 from .builder import Builder
 
 #: Newer checkouts load the first two through ctypes and without Composable Kernel, so there they are really built.
@@ -22,6 +22,22 @@ _STAND_INS: dict[str, dict[str, Callable[..., Any]]] = {
     "module_gemm_a4w4_asm": {"gemm_a4w4_asm": assembly.gemm_a4w4_asm},
     "module_gemm_a4w4_blockscale": {"gemm_a4w4_blockscale": operators.gemm_a4w4_blockscale},
     "module_gemm_a4w4_blockscale_tune": {"gemm_a4w4_blockscale_tune": operators.gemm_a4w4_blockscale_tune},
+}
+#: These stand in only where the build fails. A name covers all that start with it, as each variant has a module.
+_FALLBACKS: dict[str, dict[str, Callable[..., Any]]] = {
+    "module_moe_sorting_opus": {"moe_sorting_opus_fwd": moe_operators.moe_sorting_fwd},
+    "module_moe_sorting": {"moe_sorting_fwd": moe_operators.moe_sorting_fwd},
+    "module_moe_ck2stages": {
+        "ck_moe_stage1": moe_operators.ck_moe_stage1,
+        "ck_moe_stage2": moe_operators.ck_moe_stage2,
+    },
+    "module_moe_cktile2stages": {
+        "cktile_moe_gemm1": moe_operators.cktile_moe_gemm1,
+        "cktile_moe_gemm2": moe_operators.cktile_moe_gemm2,
+    },
+    "module_moe_asm": {"fmoe_g1u1": moe_assembly.fmoe_g1u1},
+    "module_activation": {"silu_and_mul": moe_operators.silu_and_mul},
+    "module_quant": {"dynamic_per_group_scaled_quant_fp4": moe_operators.dynamic_per_group_scaled_quant_fp4},
 }
 #: `import aiter` needs one of these for its enums, so it must not depend on a build.
 _ENUM_MODULES = ("module_aiter_enum", "module_aiter_core")
@@ -35,15 +51,29 @@ def adapt(core: Any) -> None:
     failures: dict[str, str] = {}
     sys.meta_path.insert(0, finder)
 
-    def build_module(name: str, *args: Any, **kwargs: Any) -> None:
-        if not (failure := failures.get(name) or builder.build(name, *args, **kwargs)):
+    def build_module(name: str, sources: list[str], *args: Any, **kwargs: Any) -> None:
+        # A module that is loaded through ctypes needs a real library.
+        has_fallback = _stand_ins_of(name) and any("pybind" in Path(source).name for source in sources)
+        if has_fallback and any(map(_needs_absent_header, map(Path, sources))):
+            failures[name] = "it needs hipCUB or Composable Kernel."
+        if not (failure := failures.get(name) or builder.build(name, sources, *args, **kwargs)):
             return
         failures[name] = failure
-        if name not in _ENUM_MODULES:
+        if name not in _ENUM_MODULES and not has_fallback:
             raise journal.gap(f"aiter's {name} is written in C++, and cannot be built here: {failure}")
         finder.names.add(name)
 
     core.build_module = build_module
+
+
+def _needs_absent_header(source: Path) -> bool:
+    """Finding that out by compiling would cost every run twenty seconds."""
+    return source.is_file() and bool(re.search(rb'#include [<"](hipcub|ck_tile)/', source.read_bytes()))
+
+
+def _stand_ins_of(module: str) -> dict[str, Callable[..., Any]]:
+    fallbacks = (members for name, members in _FALLBACKS.items() if module.startswith(name))
+    return _STAND_INS.get(module) or next(fallbacks, {})
 
 
 class _StandIns(importlib.abc.MetaPathFinder, importlib.abc.Loader):
@@ -61,7 +91,7 @@ class _StandIns(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     def _member(self, module: str, name: str) -> Any:
         if name.startswith("__"):
             raise AttributeError(name)
-        target = self._enums.get(name) if module in _ENUM_MODULES else _STAND_INS[module].get(name)
+        target = self._enums.get(name) if module in _ENUM_MODULES else _stand_ins_of(module).get(name)
         if target is None and module in _ENUM_MODULES and name[0].isupper():
             target = _UnknownEnum(name, (int,), {})
 
@@ -79,8 +109,15 @@ class _StandIns(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         for header in (self._sources / "include").glob("*.h"):
             for name, body in _ENUM.findall(re.sub(r"//.*", "", header.read_text(errors="replace"))):
                 if members := _members_of(body):
-                    found[name] = enum.IntEnum(name, members)  # type: ignore[assignment]
+                    found[name] = _Enum(name, members)  # type: ignore[assignment, call-arg]
         return found
+
+
+class _Enum(enum.IntEnum):
+    """aiter looks tuned kernels up by these names, as pybind11 prints them."""
+
+    def __str__(self) -> str:
+        return f"{type(self).__name__}.{self.name}"
 
 
 class _UnknownEnum(type):

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from .. import journal
-from . import HOW_TO_GET, operators
+from . import HOW_TO_GET, moe_operators, operators
 
 
 def _members(*names: str) -> dict[str, Any]:
@@ -32,6 +32,7 @@ _ENUMS = _members("ActivationType", "QuantType")
 _GEMMS = _members("gemm_a4w4", "gemm_a4w4_asm", "gemm_a4w4_blockscale")
 _MODULES = {
     "aiter": _ENUMS | _GEMMS,
+    "aiter.fused_moe": {"fused_moe": moe_operators.fused_moe},
     "aiter.ops": {},
     "aiter.ops.enum": _ENUMS,
     "aiter.ops.gemm_op_a4w4": _GEMMS,

@@ -36,7 +36,7 @@ def dynamic_mxfp4_quant(x: Tensor, scaling_mode: str = "even") -> tuple[Tensor, 
 
 
 def e8m0_shuffle(scale: Tensor) -> Tensor:
-    _report_modelled("e8m0_shuffle")
+    report_modelled("e8m0_shuffle")
     with modes.suspended():
         sources = model.scale_sources(*scale.shape)
     # As in aiter, the padding is left as it was allocated.
@@ -118,14 +118,14 @@ def gemm_a4w4_blockscale_tune(
     return gemm_a4w4_blockscale(XQ, WQ, x_scale, w_scale, Out, splitK)
 
 
-def _report_modelled(name: str) -> None:
+def report_modelled(name: str) -> None:
     journal.add(Event("modelled", f"aiter.{name}"))
     if not is_real():
         journal.note(f"The model answered for aiter, whose own kernels were not checked. {HOW_TO_GET}")
 
 
 def _answer(name: str, function: Callable[..., Any], *tensors: Tensor) -> Any:
-    _report_modelled(name)
+    report_modelled(name)
     with modes.suspended():
         return HostWork(f"aiter.{name}", function, tensors, {}, reads=tensors).run(
             on_device=memory.is_on_device(tensors[0])
@@ -142,7 +142,7 @@ def _gemm(name: str, a: Tensor, b: Tensor, a_scale: Tensor, b_scale: Tensor, out
     with modes.suspended():
         offsets = [model.scale_offsets(rows, k // 32) for rows in (m, n)]
     # Only the scales that count are gathered, so that their padding may be undefined.
-    scales = [_raw_bytes(scale)[where] for scale, where in zip((a_scale, b_scale), offsets, strict=True)]
+    scales = [raw_bytes(scale)[where] for scale, where in zip((a_scale, b_scale), offsets, strict=True)]
 
     def product(a: Tensor, a_scale: Tensor, b: Tensor, b_scale: Tensor) -> Tensor:
         return model.gemm(a, a_scale, model.unshuffle_weights(b), b_scale)
@@ -151,7 +151,7 @@ def _gemm(name: str, a: Tensor, b: Tensor, a_scale: Tensor, b_scale: Tensor, out
     return out
 
 
-def _raw_bytes(tensor: Tensor) -> Tensor:
+def raw_bytes(tensor: Tensor) -> Tensor:
     """All that a kernel could reach from the tensor's pointer. Entries slice shuffled scales as if they were rows."""
     start = tensor.storage_offset() * tensor.element_size()
     return tensor.view(torch.uint8).as_strided((tensor.untyped_storage().nbytes() - int(start),), (1,))
