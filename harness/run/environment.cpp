@@ -105,6 +105,9 @@ std::vector<std::string> environment_for(const Options& options, const fs::path&
                      "HIP_PATH=" + rocm.string(),
                      "HIPCXX=" + (rocm / "bin/hip-clang++").string(),
                      prepended("CMAKE_PREFIX_PATH", rocm),
+                     // For a Makefile that gives the host's compiler /opt/rocm.
+                     prepended("CPLUS_INCLUDE_PATH", rocm / "include"),
+                     prepended("LIBRARY_PATH", rocm / "lib"),
                      prepended("PATH", fmt::format("{}/bin:{}", rocm.string(), python->parent_path().string())),
                      prepended("PYTHONPATH", fmt::format("{0}/mxverify_torch/startup:{0}", packages.string())),
                      prepended("PYTEST_PLUGINS", "mxverify_torch.pytest_plugin", ','),

@@ -1,4 +1,4 @@
-"""Runs aiter's hand-written kernels that use rare instructions, and compares each with plain torch.
+"""Runs aiter's hand-written kernels that use rare instructions, and one of its HIP kernels, and compares each with plain torch.
 
 It needs `mxverify run --aiter DIR pytest`, with a checkout as recent as e4048607a5.
 """
@@ -76,3 +76,12 @@ def test_vskip_in_fused_moe():
     error = relative_error(outputs[0], quantised(torch.nn.functional.silu(gate) * up)[2] @ w2_values.T)
     print(f"relative error {error:.4f}")
     assert torch.equal(*outputs) and error < 0.15
+
+
+def test_hip_quantiser_built_from_source():
+    """Halves of at most 2 are exact in FP4 under any rule for the scale."""
+    x = torch.randint(-4, 5, (8, 256)).bfloat16() / 2
+    codes, scales = aiter.get_hip_quant(aiter.QuantType.per_1x32)(x, quant_dtype=dtypes.fp4x2)
+    assert torch.equal(
+        fp4_utils.mxfp4_to_f32(codes) * fp4_utils.e8m0_to_f32(scales).repeat_interleave(32, dim=1), x.float()
+    )

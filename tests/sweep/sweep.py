@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Tries `mxverify run` on other projects' own tests and programs. It takes some minutes, so it is no part of CI.
+"""Tries `mxverify run` on other projects' own tests and programs. It takes a quarter of an hour, so it is no part of CI.
 
 Give it checkouts that you have; it fetches nothing and changes none of them. It prints a line for each trial, and exits
 with 1 if any came out otherwise than expected.
@@ -66,7 +66,7 @@ AITER_FAULTS = {
     ),
 }
 EXAMPLE_FAULTS = {
-    "HIP-Basic/shared_memory": Edit("main.hip", "__syncthreads();", "", "lds-race", "shared_matrix_memory["),
+    "HIP-Basic/matrix_multiplication": Edit("main.hip", "__syncthreads();", "", "lds-race", "_values["),
     "HIP-Basic/saxpy": Edit("main.hip", "if(global_idx < size)", "", "out-of-bounds", "d_y[global_idx] ="),
     "Applications/histogram": Edit("main.hip", "__syncthreads();", "", "lds-race", "thread_bins["),
 }
@@ -77,7 +77,8 @@ Result = tuple[bool, str]
 class Sweep:
     def __init__(self, mxverify: Path, scratch: Path, cases: int) -> None:
         self._mxverify, self._scratch = mxverify, scratch
-        self._variables = {"SWEEP_CASES": str(cases), "PYTHONPATH": str(HERE), "PYTHONDONTWRITEBYTECODE": "1"}
+        path = os.pathsep.join(filter(None, [str(HERE), os.environ.get("PYTHONPATH")]))
+        self._variables = {"SWEEP_CASES": str(cases), "PYTHONPATH": path, "PYTHONDONTWRITEBYTECODE": "1"}
 
     def run(self, folder: Path, *arguments: str | Path) -> dict:
         report = Path(tempfile.mkdtemp(dir=self._scratch), "report.json")
@@ -126,6 +127,19 @@ class Sweep:
             (self._scratch / "known").write_text("*attention*MXFP4* out-of-bounds\n")
             options = ["--aiter", checkout, "--no-sanitize", "--known-failures", "known"]
             yield passed(self.run(self._scratch, *options, *PYTEST, HERE / "assembly_kernels.py"), "rare instructions")
+
+    def own(self) -> Iterator[Result]:
+        report = self.run(self._scratch, HERE / "real_torch_headers.py")
+        is_right, text = passed(report, "an extension that needs torch's own headers")
+        yield is_right and "torch's own headers" in "".join(report["notes"]), text
+
+    def flydsl(self, checkout: Path) -> Iterator[Result]:
+        """Its first example launches on a new stream, which does not wait for the inputs to be made."""
+        example = "01-vectorAdd.py"
+        report = self.run(checkout / "examples", example)
+        yield kinds_of_errors(report) == {"stream-race"}, f"{example} has a stream-race"
+        mend = Edit(example, "torch.cuda.Stream()", "torch.cuda.current_stream()")
+        yield passed(self.run(self.edited(checkout / "examples", [mend]), example), f"{example}, on the current stream")
 
     def decodes(self, files: list[Path]) -> Result:
         with ThreadPoolExecutor(os.cpu_count()) as pool:
@@ -187,12 +201,11 @@ def main() -> int:
         "--aiter", type=Path, action="append", default=[], help="a checkout of ROCm/aiter; may be repeated"
     )
     parser.add_argument("--rocm-examples", type=Path, help="a checkout of ROCm/rocm-examples")
+    parser.add_argument("--flydsl", type=Path, help="a checkout of ROCm/FlyDSL; its package must be installed")
     parser.add_argument(
         "--cases", type=int, default=4, help="how many parametrisations of each of aiter's shapes to run"
     )
     arguments = parser.parse_args()
-    if not arguments.aiter and not arguments.rocm_examples:
-        parser.error("name a checkout")
 
     failures = 0
     with tempfile.TemporaryDirectory() as scratch:
@@ -200,7 +213,9 @@ def main() -> int:
         parts = [(checkout, sweep.aiter(checkout.resolve())) for checkout in arguments.aiter]
         if arguments.rocm_examples:
             parts.append((arguments.rocm_examples, sweep.rocm_examples(arguments.rocm_examples.resolve())))
-        for checkout, results in parts:
+        if arguments.flydsl:
+            parts.append((arguments.flydsl, sweep.flydsl(arguments.flydsl.resolve())))
+        for checkout, results in [*parts, (HERE, sweep.own())]:
             print(checkout)
             for is_expected, text in results:
                 print(f"  {'ok ' if is_expected else 'BAD'} {text}", flush=True)

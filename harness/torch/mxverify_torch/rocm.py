@@ -33,6 +33,8 @@ def install() -> None:
     if not folder().exists():
         _make(folder())
     os.environ.update(dict.fromkeys(["ROCM_HOME", "ROCM_PATH", "HIP_PATH"], str(folder())), CUDA_VISIBLE_DEVICES="")
+    # Without it, findings in FlyDSL's kernels have no source lines.
+    os.environ.setdefault("FLYDSL_DEBUG_ENABLE_DEBUG_INFO", "1")
     if str(folder() / "bin") not in os.get_exec_path():
         os.environ["PATH"] = os.pathsep.join([str(folder() / "bin"), *os.get_exec_path()])
     load = ctypes.CDLL.__init__
@@ -50,7 +52,10 @@ def _make(rocm: Path) -> None:
         (rocm / part).mkdir(parents=True)
     (rocm / "include").symlink_to(settings.SHARE_DIR / "include")
     shutil.copytree(settings.LIBRARY_DIR / "hip_aliases", rocm / "lib", copy_function=os.symlink, dirs_exist_ok=True)
-    (rocm / "lib/libmxv_hip.so").symlink_to(settings.LIBRARY_DIR / "libmxv_hip.so")
+    # A linker wants the calls in the very library that it is given.
+    for name in ("libmxv_hip.so", "libamdhip64.so", "libhiprtc.so"):
+        (rocm / "lib" / name).unlink(missing_ok=True)
+        (rocm / "lib" / name).symlink_to(settings.LIBRARY_DIR / "libmxv_hip.so")
     (rocm / "lib/llvm").symlink_to("../llvm")
     (rocm / ".info/version").write_text(HIP_VERSION + "\n")
 

@@ -96,6 +96,7 @@ class Builder:
     ) -> None:
         folder = Path(tempfile.mkdtemp(prefix="build-", dir=settings.scratch()))
         common = [*libraries.binding_flags(name, folder), *(f"-I{path}" for path in extra_include_paths)]
+        common += ["-idirafter", str(Path(__file__).parent / "include")]
         common += [f"-ffile-prefix-map={self._root}={self._lasting_root()}", *shlex.split(" ".join(extra_cflags))]
 
         def flags_for(source: Path) -> list[str]:
@@ -110,5 +111,5 @@ class Builder:
         outcome = libraries.build(units, shlex.split(" ".join(extra_ldflags or [])), folder / f"{name}.so")
         if isinstance(outcome, Failure):
             raise _Failed(outcome.diagnostics)
-        self._origins = outcome
+        self._origins = outcome.origins
         settings.store(Path(build_directory, f"{name}.so"), (folder / f"{name}.so").read_bytes())

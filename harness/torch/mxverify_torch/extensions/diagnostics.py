@@ -17,6 +17,7 @@ _MISSING_LIBRARY = re.compile(
     r"(?:hip|roc|hsa|amd|oc[mk]l_|ck[_/]|cuda|cub|thrust|opus|aiter|kittens|ATen|c10|torch|Python\.h|ZN\d+(?:at|c10))"
 )
 _ABOUT_TORCH = re.compile(r"torch|\b(?:at|c10)(?:::|')|'(?:TORCH|AT|C10)_|\bTensor\b")
+_TORCH_HEADER = re.compile(r"'(?:torch|ATen|c10)/")
 #: No real header for these types is at hand.
 _ABOUT_SMALL_FLOATS = re.compile(
     r"'(?!__builtin)(?:const )?(?:__|hip|make_)[^']*(?:half|bfloat|bf16|fp[468]|h[a-z]+2?\b)"
@@ -29,6 +30,7 @@ _SHOWN_LINES = 12
 class Failure:
     is_gap: bool
     diagnostics: str
+    is_about_torch: bool = False
 
     def report(self, what: str) -> RuntimeError:
         if not self.is_gap:
@@ -52,17 +54,21 @@ def judge_compile(log: str, arguments: list[str], folder: Path) -> Failure:
         return judge_link(log)
     diagnostics = _excerpt(log[first.start() :])
     if first["text"].endswith("file not found"):
-        return Failure(bool(_MISSING_LIBRARY.match(first["text"])), diagnostics)
+        return Failure(
+            bool(_MISSING_LIBRARY.match(first["text"])), diagnostics, bool(_TORCH_HEADER.match(first["text"]))
+        )
     if _ABOUT_SMALL_FLOATS.search(first["text"]):
         return Failure(True, diagnostics)
     following = _ERROR.search(log, first.end())
     with_notes = log[first.start() : following.start() if following else None]
     remarks = "\n".join(line for line in with_notes.splitlines() if " error: " in line or " note: " in line)
-    witness = _witness(arguments, folder, real_torch=bool(_ABOUT_TORCH.search(remarks)))
+    is_about_torch = bool(_ABOUT_TORCH.search(remarks))
+    witness = _witness(arguments, folder, real_torch=is_about_torch)
     if _is_among(first, witness):
         return Failure(False, diagnostics)
     # The witness generates no code, so it has no word on bad inline assembly or too much LDS. No header causes those.
-    return Failure(_is_among(first, compiler.run([*arguments, "-fsyntax-only"], folder).stderr), diagnostics)
+    is_gap = _is_among(first, compiler.run([*arguments, "-fsyntax-only"], folder).stderr)
+    return Failure(is_gap, diagnostics, is_about_torch)
 
 
 def _is_among(error: re.Match[str], log: str) -> bool:

@@ -5,12 +5,13 @@ import importlib.util
 import os
 import sysconfig
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 
 import torch
 
-from . import compiler, diagnostics, objects
+from . import compiler, diagnostics, objects, originals
 from .diagnostics import Failure
 
 PYTHON_HEADERS = Path(sysconfig.get_path("include"))
@@ -44,8 +45,31 @@ def binding_flags(name: str, folder: Path) -> list[str]:
     ]
 
 
-def build(units: dict[Path, list[str]], link_flags: list[str], library: Path) -> Failure | str:
-    """Says what it was built with. `units` gives each source's flags. The compiler runs in the library's folder."""
+@dataclass(frozen=True)
+class Built:
+    #: A sentence on which headers and which math library went into it.
+    origins: str
+    has_real_torch: bool = False
+
+
+def build(units: dict[Path, list[str]], link_flags: list[str], library: Path) -> Built | Failure:
+    """`units` gives each source's flags. The compiler runs in the library's folder."""
+    first = _build(units, compiler.without_rocm(link_flags), library)
+    if isinstance(first, Built) or not (first.is_gap and first.is_about_torch):
+        return first
+    # All units must agree on what a tensor is.
+    real = [*originals.torch_header_flags(), "-include", "torch_stand_in/functions.h", "-UPYBIND11_COMPILER_TYPE"]
+    torch_libraries = Path(torch.__path__[0], "lib")
+    link_flags = [*compiler.without_rocm(link_flags), f"-L{torch_libraries}", "-lc10", "-ltorch_cpu", "-ltorch_python"]
+    second = _build({source: [*flags, *real] for source, flags in units.items()}, link_flags, library)
+    if isinstance(second, Failure):
+        return first
+    return Built(
+        f"{second.origins} It needed torch's own headers, under which all its tensors are on the device.", True
+    )
+
+
+def _build(units: dict[Path, list[str]], link_flags: list[str], library: Path) -> Built | Failure:
     folder = library.parent
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         results = list(pool.map(lambda source: objects.compile_unit(source, units[source], folder), units))
@@ -55,11 +79,11 @@ def build(units: dict[Path, list[str]], link_flags: list[str], library: Path) ->
         return Failure(False, "\n".join(authors)) if authors else failures[0]
 
     built = [result for result in results if isinstance(result, objects.Object)]
-    flags = ["-shared", "-fuse-ld=lld", "-Wl,-Bsymbolic", *compiler.without_rocm(link_flags)]
+    flags = ["-shared", "-fuse-ld=lld", "-Wl,-Bsymbolic", *link_flags]
     linked = compiler.run([*(str(unit.path) for unit in built), *flags, "-o", str(library)], folder)
     if linked.returncode:
         return diagnostics.judge_link(linked.stderr)
-    return compiler.origins(real_headers=any(unit.has_real_headers for unit in built))
+    return Built(compiler.origins(real_headers=any(unit.has_real_headers for unit in built)))
 
 
 def load(name: str, library: Path, is_python_module: bool) -> ModuleType | str:

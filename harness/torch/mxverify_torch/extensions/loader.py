@@ -1,6 +1,7 @@
 """torch.utils.cpp_extension's `load_inline` and `load`, as they behave on ROCm."""
 
 import contextlib
+import inspect
 import io
 import os
 import shlex
@@ -13,6 +14,7 @@ from types import ModuleType
 from typing import Any
 
 from .. import journal, settings
+from ..cuda import tensor_methods
 from . import compiler, diagnostics, libraries, source_lines
 
 _HIP_SUFFIXES = (".cu", ".hip")
@@ -87,12 +89,18 @@ def load(
     outcome = libraries.build(units, _split(extra_ldflags), library)
     if isinstance(outcome, diagnostics.Failure):
         raise outcome.report(what)
-    if any(map(compiler.is_hip, units.values())):
-        journal.note(outcome)
+    if outcome.has_real_torch or any(map(compiler.is_hip, units.values())):
+        journal.note(outcome.origins)
     try:
-        return libraries.load(name, library, is_python_module)
+        loaded = libraries.load(name, library, is_python_module)
     except (ImportError, OSError) as error:
         raise diagnostics.judge_link(str(error).replace(f"{folder}/", "")).report(what) from None
+    if outcome.has_real_torch and isinstance(loaded, ModuleType):
+        on_device = tensor_methods.results_go(True)
+        vars(loaded).update(
+            {key: on_device(member) for key, member in vars(loaded).items() if inspect.isbuiltin(member)}
+        )
+    return loaded
 
 
 def _listed(strings: Strings) -> list[str]:

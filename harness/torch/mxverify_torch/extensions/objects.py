@@ -9,7 +9,7 @@ from .. import settings
 from . import compiler, diagnostics, originals
 from .diagnostics import Failure
 
-_FORMAT = 2
+_FORMAT = 3
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ def compile_unit(source: Path, flags: list[str], folder: Path) -> Object | Failu
     first = _compile(arguments, folder, judges=True)
     if isinstance(first, Path):
         return Object(first, has_real_headers=False)
-    if first.is_gap and originals.hip_headers():
+    if first.is_gap and not first.is_about_torch and originals.hip_headers():
         second = _compile(compiler.with_real_hip_headers(arguments), folder, judges=False)
         if isinstance(second, Path):
             return Object(second, has_real_headers=True)
