@@ -1,4 +1,4 @@
-"""Runs aiter's hand-written kernels that use rare instructions, and one of its HIP kernels, and compares each with plain torch.
+"""Runs aiter's assembly kernels that use rare instructions, and its HIP quantiser, against plain torch.
 
 It needs `mxverify run --aiter DIR pytest`, with a checkout as recent as e4048607a5.
 """

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Tries `mxverify run` on other projects' own tests and programs. It takes a quarter of an hour, so it is no part of CI.
+"""Tries `mxverify run` on other projects' own tests and programs. It is too slow for CI.
 
 Give it checkouts that you have; it fetches nothing and changes none of them. It prints a line for each trial, and exits
 with 1 if any came out otherwise than expected.

@@ -1,7 +1,9 @@
 """Makes the emulator the GPU of torch, Triton, torch's C++ extensions and aiter."""
 
+import functools
 import importlib
 from pathlib import Path
+from types import ModuleType
 
 from . import imports
 
@@ -23,4 +25,14 @@ def install(aiter: Path | None = None) -> None:
     rocm.install()
     aiter_support.install(aiter or settings.aiter())
     for package, adapter in _ADAPTERS.items():
-        imports.after(package, lambda _, name=adapter: importlib.import_module(name, __name__).install())  # type: ignore[misc]
+        imports.after(package, functools.partial(_adapt, adapter))
+
+
+def _adapt(adapter: str, package: ModuleType) -> None:
+    try:
+        importlib.import_module(adapter, __name__).install()
+    except (ImportError, AttributeError) as error:
+        from . import journal
+
+        version = getattr(package, "__version__", "")
+        raise journal.gap(f"mxverify cannot work with {package.__name__} {version}: {error}") from error

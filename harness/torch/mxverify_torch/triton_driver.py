@@ -13,7 +13,7 @@ from triton.backends.amd.driver import HIPDriver, make_tensordesc_arg
 from triton.backends.compiler import GPUTarget
 from triton.runtime.jit import JITFunction
 
-from . import autotuning, hip, journal
+from . import autotuning, hip, journal, settings
 from .cuda import memory, modes, streams
 from .stand_in import StandIn
 
@@ -143,5 +143,9 @@ def install() -> None:
     # Triton would hash its 400 MB of compiler at every start.
     compiler = Path(triton._C.libtriton.__file__).stat()
     triton.runtime.cache.triton_key = lambda: f"{triton.__version__}-{compiler.st_size}-{compiler.st_mtime_ns}"
+    if settings.report_dir():
+        # Triton's key ignores the file, so findings would name the first file that ever held the same kernel.
+        key_of = triton.compiler.ASTSource.hash
+        triton.compiler.ASTSource.hash = lambda source: key_of(source) + source.fn.fn.__code__.co_filename
     _report_compile_errors()
     autotuning.install()

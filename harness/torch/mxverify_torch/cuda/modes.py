@@ -5,6 +5,7 @@ where results belong. The inner one sees every operator, and puts new tensors th
 """
 
 import contextlib
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -27,6 +28,7 @@ __all__ = ["CPU", "GPU", "Calls", "active", "enter", "is_gpu", "suspended"]
 __tracebackhide__ = True
 #: These make their result without calling an operator that the inner layer sees.
 _CONSTRUCTORS = {torch.tensor, torch.as_tensor, torch.asarray, Tensor.new_tensor}
+_REAL_DEVICE = re.compile(r"CUDA driver|NVIDIA driver|No (CUDA|HIP) GPUs|no CUDA-capable|not compiled with CUDA")
 #: torch frees a mode as it pops it, unless something else holds it too.
 _entered: list[Any] = []
 
@@ -46,7 +48,15 @@ def active() -> Iterator[None]:
 
 class Calls(TorchFunctionMode):
     def __torch_function__(self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None) -> Any:
-        kwargs = dict(kwargs or {})
+        try:
+            return self._call(func, args, dict(kwargs or {}))
+        except (RuntimeError, AssertionError) as error:
+            if not isinstance(error, journal.Gap) and _REAL_DEVICE.search(str(error)):
+                raise journal.gap(f"torch's {func.__name__} went to a real GPU here, and has no stand-in.") from error
+            raise
+
+    @staticmethod
+    def _call(func: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         if func in tensor_methods.ANSWERS:
             return tensor_methods.ANSWERS[func](*args, **kwargs)
         if is_pinned := kwargs.get("pin_memory"):

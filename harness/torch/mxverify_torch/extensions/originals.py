@@ -9,16 +9,7 @@ from pathlib import Path
 
 from .. import settings
 
-#: ROCm's compiler links one of these constants for each option. These are its defaults on gfx950.
-_LIBRARY_OPTIONS = {
-    "finite_only_opt": "i8 0",
-    "unsafe_math_opt": "i8 0",
-    "daz_opt": "i8 0",
-    "correctly_rounded_sqrt32": "i8 1",
-    "wavefrontsize64": "i8 1",
-    "ABI_version": "i32 600",
-    "ISA_version": "i32 9500",
-}
+_OTHER_DEVICE_LIBRARIES = ("lib/amdgcn/bitcode", "lib/llvm-*/lib/clang/*/amdgcn/bitcode", "lib/*/amdgcn/bitcode")
 
 
 def package_dir(name: str) -> Path | None:
@@ -43,39 +34,48 @@ def hip_headers() -> Path | None:
 @functools.cache
 def device_libraries() -> Path | None:
     """The folder of ocml.bc and ockl.bc, if this clang can read them."""
-    chosen = os.environ.get("MXVERIFY_DEVICE_LIBS")
-    folder = Path(chosen) if chosen else _first_holding("ocml.bc", "amdgcn/bitcode", "lib")
-    return folder if folder and (folder / "ocml.bc").exists() and _options_library(folder).exists() else None
+    if chosen := os.environ.get("HIP_DEVICE_LIB_PATH"):
+        folders = [Path(chosen)]
+    elif first := _first_holding("ocml.bc", "amdgcn/bitcode", "lib"):
+        folders = [first]
+    else:
+        prefixes = map(Path, filter(None, [os.environ.get("CONDA_PREFIX"), "/usr"]))
+        folders = [found for prefix in prefixes for pattern in _OTHER_DEVICE_LIBRARIES for found in prefix.glob(pattern)]
+    return next((each for each in folders if (each / "ocml.bc").exists() and _options_library(each, ()).exists()), None)
 
 
-def device_library_flags() -> list[str]:
+def device_library_flags(flags: list[str]) -> list[str]:
+    """`flags` are the program's own, some of which choose other code in the libraries."""
     if not (folder := device_libraries()):
         return []
-    libraries = [folder / "ocml.bc", folder / "ockl.bc", _options_library(folder)]
-    flags = [f"--hip-device-lib-path={library.parent}" for library in libraries[1:]]
-    return ["-DMXV_HIP_HAS_OCML", "--offloadlib", *flags, *(f"--hip-device-lib={each.name}" for each in libraries)]
+    libraries = [folder / "ocml.bc", folder / "ockl.bc", _options_library(folder, tuple(flags))]
+    paths = [f"--hip-device-lib-path={library.parent}" for library in libraries[1:]]
+    return ["-DMXV_HIP_HAS_OCML", "--offloadlib", *paths, *(f"--hip-device-lib={each.name}" for each in libraries)]
 
 
-@functools.cache
-def _options_library(folder: Path) -> Path:
-    """Is left unbuilt if clang is older than the libraries in `folder`."""
+def _options_library(folder: Path, flags: tuple[str, ...]) -> Path:
+    """The constants by which ROCm's compiler tells the libraries of its options.
+
+    It is left unbuilt if clang is too old for the libraries in `folder`.
+    """
+    is_fast = "-ffast-math" in flags or "-Ofast" in flags
+    switches = {
+        "finite_only_opt": is_fast or "-ffinite-math-only" in flags,
+        "unsafe_math_opt": is_fast or "-funsafe-math-optimizations" in flags,
+        "daz_opt": "-fgpu-flush-denormals-to-zero" in flags,
+        "correctly_rounded_sqrt32": "-fno-hip-fp32-correctly-rounded-divide-sqrt" not in flags,
+        "wavefrontsize64": True,
+    }
+    values = {name: f"i8 {int(value)}" for name, value in switches.items()}
+    values |= {"ABI_version": "i32 600", "ISA_version": "i32 9500"}
+    source = "".join(f"@__oclc_{name} = linkonce_odr hidden addrspace(4) constant {values[name]}\n" for name in values)
     stamps = [(str(path), path.stat().st_mtime_ns) for path in (settings.clang(), folder / "ocml.bc")]
-    library = (
-        settings.cache()
-        / "objects"
-        / f"{hashlib.sha256(repr((stamps, _LIBRARY_OPTIONS)).encode()).hexdigest()[:32]}.bc"
-    )
+    library = settings.cache() / "objects" / f"{hashlib.sha256(repr((stamps, source)).encode()).hexdigest()[:32]}.bc"
     if library.exists():
         return library
-    source = "".join(
-        f"@__oclc_{name} = linkonce_odr hidden addrspace(4) constant {value}\n"
-        for name, value in _LIBRARY_OPTIONS.items()
-    )
-    command = [str(settings.clang()), "--target=amdgcn-amd-amdhsa", "-nogpulib", "-w", "-c", "-emit-llvm", "-xir"]
-    can_read = subprocess.run(
-        [*command, "--offloadlib", "-nogpulib", str(folder / "ocml.bc"), "-o", os.devnull], capture_output=True
-    )
-    if can_read.returncode == 0:
+    target = ["--target=amdgcn-amd-amdhsa", "--offloadlib", "-nogpulib"]
+    command = [str(settings.clang()), *target, "-w", "-c", "-emit-llvm", "-xir"]
+    if subprocess.run([*command, str(folder / "ocml.bc"), "-o", os.devnull], capture_output=True).returncode == 0:
         built = subprocess.run([*command, "-", "-o", "-"], input=source.encode(), capture_output=True, check=True)
         settings.store(library, built.stdout)
     return library
