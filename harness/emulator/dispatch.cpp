@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "emulator/host_services.hpp"
 #include "emulator/program.hpp"
 
 namespace mxv::emulator {
@@ -51,6 +52,8 @@ void write_arguments(std::span<std::byte> segment, const Launch& launch) {
       {"hidden_grid_dims", grid.z * block.z > 1 ? 3 : (grid.y * block.y > 1 ? 2 : 1)},
       {"hidden_dynamic_lds_size", launch.dynamic_lds_bytes},
       {"hidden_multigrid_sync_arg", launch.grid_barrier},
+      {"hidden_hostcall_buffer", kHostcallBuffer},
+      {"hidden_heap_v1", kDeviceHeap},
       {"hidden_shared_base", kLdsAperture >> 32},
       {"hidden_private_base", kScratchAperture >> 32},
   };

@@ -1,5 +1,6 @@
 #include "emulator/transfer.hpp"
 
+#include "emulator/host_services.hpp"
 #include "support/cpu_path.hpp"
 
 namespace mxv::emulator {
@@ -187,6 +188,7 @@ void detail::access_shared(Wave& wave, const Op& op, Piece piece, const Allocati
 }
 
 void detail::access_scattered(Wave& wave, const Op& op, Piece piece, Addresses addresses) {
+  if (piece.lanes != 0 && access_host_service(wave, op, piece, addresses)) return;
   const Dispatch& dispatch = wave.workgroup->dispatch();
   const Memory& memory = *dispatch.memory;
   for (LaneMask left = piece.lanes; left != 0; left &= ~piece.lanes) {

@@ -33,6 +33,7 @@ def test_pytests_own_report_gives_the_line(suite, folder, line_of):
 @pytest.mark.parametrize(
     ("test", "kind"),
     [
+        ("test_device_assertion[False]", "crash"),
         ("test_unwritten_decides", "uninitialized"),
         ("test_operator_after_side_stream[False]", "stream-race"),
         ("test_tensor_dies_while_side_stream_uses_it[False]", "stream-race"),
@@ -47,7 +48,7 @@ def test_right_tests_pass(suite):
     twins = [each["name"] for each in suite.report["tests"] if each["name"].endswith("[True]")]
     idioms = [each["name"] for each in suite.report["tests"] if each["name"].startswith("test_idioms")]
     others = ["test_right", "test_right_after_the_budget_ran_out", "test_unwritten_padding_is_cut_off"]
-    assert (len(twins), len(idioms)) == (3, 8)
+    assert (len(twins), len(idioms)) == (4, 8)
     for name in [*twins, *idioms, *others, "test_overrun_that_is_known"]:
         test = name.rpartition("::")[2]
         assert (test, suite.outcome_of(test), suite.errors(test)) == (test, "passed", set())
@@ -60,7 +61,7 @@ def test_unsupported_is_no_pass_even_if_caught(suite):
 
 def test_budget_skips_and_counts(suite):
     assert suite.outcome_of("test_huge_tensor") == suite.outcome_of("test_long_kernels") == "over-budget"
-    assert "2 skipped" in suite.stdout and "2 of 26 tests skipped as over --test-budget" in suite.stderr
+    assert "2 skipped" in suite.stdout and "2 of 28 tests skipped as over --test-budget" in suite.stderr
 
 
 def test_xdist_and_a_run_that_the_budget_empties(run):

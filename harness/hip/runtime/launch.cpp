@@ -6,6 +6,7 @@
 #include <cstring>
 #include <utility>
 
+#include "emulator/host_services.hpp"
 #include "hip/runtime/allocation.hpp"
 #include "hip/runtime/device_printf.hpp"
 #include "hip/runtime/modules.hpp"
@@ -97,6 +98,9 @@ void run(Runtime& runtime, emulator::Launch launch, const Actor& actor, bool coo
     runtime.halted = hipErrorLaunchFailure;
   }
   if (cooperative) runtime.release(barrier);
+  static bool has_said = false;
+  if (emulator::take_dropped_output() && !std::exchange(has_said, true))
+    std::fputs("mxverify (emulated): what kernels print through ROCm's device library is not shown\n", stderr);
   const std::string printed = take_printed(runtime.device, *launch.module);
   std::fwrite(printed.data(), 1, printed.size(), stdout);
   std::fflush(stdout);

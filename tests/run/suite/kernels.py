@@ -8,6 +8,12 @@ def fill(target, count, BLOCK: tl.constexpr):
     tl.store(target + index, 1.0, index < count)  # stores
 
 
+@triton.jit(debug=True)
+def require_one(source):
+    tl.device_print("value", tl.load(source))
+    tl.device_assert(tl.load(source) == 1, "not one")
+
+
 def ones(target, count=None):
     count = count or target.numel()
     fill[(triton.cdiv(count, 64),)](target, count, 64)

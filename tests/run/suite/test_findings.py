@@ -6,7 +6,7 @@ import sys
 import pytest
 import torch
 
-from kernels import ones
+from kernels import ones, require_one
 
 
 def empty(count=64):
@@ -63,6 +63,11 @@ def test_long_kernels():
 
 def test_right_after_the_budget_ran_out():
     test_right()
+
+
+@pytest.mark.parametrize("holds", [False, True])
+def test_device_assertion(holds):
+    require_one[(1,)](torch.full((1,), int(holds), device="cuda"))
 
 
 def on_side_stream(target):

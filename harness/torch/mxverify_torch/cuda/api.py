@@ -34,6 +34,9 @@ PROPERTIES = _Properties(
     max_threads_per_block=1024,
     max_threads_per_multi_processor=2048,
     regs_per_multiprocessor=131072,
+    uuid="00000000-0000-0000-0000-000000000000",
+    is_integrated=0,
+    is_multi_gpu_board=0,
     L2_cache_size=4 << 20,
 )
 
@@ -52,6 +55,7 @@ _CONSTANT_ANSWERS = {
     **dict.fromkeys(["init", "empty_cache", "ipc_collect", "_sleep", "set_per_process_memory_fraction"], None),
     **dict.fromkeys(["reset_peak_memory_stats", "reset_max_memory_allocated", "reset_accumulated_memory_stats"], None),
     "memory_stats": collections.defaultdict(int),
+    "memory_summary": "The emulator keeps no statistics of memory.",
     "can_device_access_peer": False,
 }
 
@@ -80,6 +84,19 @@ class _Generator(torch.Generator, metaclass=_GeneratorType):
         return self._device
 
 
+class _LegacyType:
+    is_cuda = True
+
+    def __init__(self, on_host: Any) -> None:
+        self._on_host, self.dtype = on_host, on_host.dtype
+
+    def __call__(self, *args: Any) -> Any:
+        return self._on_host(*args).cuda()
+
+    def __instancecheck__(self, value: Any) -> bool:
+        return isinstance(value, self._on_host) and value.is_cuda
+
+
 def install() -> None:
     torch.version.hip, torch.version.cuda = rocm.HIP_VERSION, None
     replacements: dict[str, Any] = {name: _answer(value) for name, value in _CONSTANT_ANSWERS.items()}
@@ -105,6 +122,9 @@ def install() -> None:
         default_generators=(torch.default_generator,),
         set_device=_set_device,
     )
+    # The constructors of the legacy types, such as torch.cuda.FloatTensor, go straight to the driver.
+    for name in ("BFloat16", "Bool", "Byte", "Char", "Double", "Float", "Half", "Int", "Long", "Short"):
+        replacements[f"{name}Tensor"] = _LegacyType(getattr(torch, f"{name}Tensor"))
     for module in (torch.cuda.memory, torch.cuda.random):
         vars(module).update({name: replacements[name] for name in replacements.keys() & vars(module).keys()})
     vars(torch.cuda).update(replacements, _lazy_call=_answer(None))

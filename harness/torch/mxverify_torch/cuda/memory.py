@@ -49,6 +49,8 @@ def place_of(tensor: torch.Tensor) -> Place | None:
     """None for the host's ordinary memory."""
     if address := address_of(tensor):
         return _places.get(address)
+    if torch._C._functorch.is_functorch_wrapped_tensor(tensor):
+        return place_of(torch._C._functorch.get_unwrapped(tensor))
     if hasattr(tensor, "__tensor_flatten__"):
         return next((place_of(getattr(tensor, name)) for name in tensor.__tensor_flatten__()[0]), None)
     # A tensor without elements has no memory by which to tell, so its storage carries a label.

@@ -16,6 +16,7 @@ from .memory import Place
 _ALLOCATORS = {"empty", "empty_like", "empty_strided", "empty_permuted", "new_empty", "new_empty_strided"}
 _SAME_DEVICE = {"cat", "stack", "mm", "matmul", "bmm", "addmm", "gather", "index_select"}
 _OVERWRITERS = {"copy_", "fill_", "zero_", "normal_", "uniform_", "random_", "exponential_", "bernoulli_"}
+_INDEXERS = {"index", "index_put_"}
 _PRODUCTS = {"mm", "bmm", "addmm", "baddbmm", "matmul"}
 _RETURN_NUMBERS = {"_local_scalar_dense", "item", "is_nonzero", "equal", "allclose"}
 
@@ -45,6 +46,12 @@ def run(operator: OpOverload, args: Sequence[Any], kwargs: dict[str, Any], to_de
     reads, writes = _reads_and_writes(operator, args, kwargs)
     if Tag.pointwise in operator.tags or name in _SAME_DEVICE:
         _require_one_device(reads)
+    if (
+        name in _INDEXERS
+        and not memory.is_on_device(tensors[0])
+        and any(map(memory.is_on_device, memory.tensors_in(args[1])))
+    ):
+        raise RuntimeError("indices should be either on cpu or on the same device as the indexed tensor (cpu)")
     results_on_device = any(map(memory.is_on_device, writes)) if writes else to_device
     blocks = _makes_host_wait(operator, reads, results_on_device) and not (is_non_blocking and results_on_device)
     function = substitutes.function_for(operator, args, kwargs)

@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch._C._autograd import DeviceType
 from torch.autograd.profiler_util import FunctionEvent
+from torch.profiler import ProfilerActivity
 
 from .. import hip, journal, run_log
 
@@ -36,6 +37,8 @@ def install() -> None:
             self.launches = _new_launches(self.run_log)
         return stop(self, *exception)
 
+    # Without this, a profile that names no activities would leave the GPU out.
+    vars(torch.profiler.profiler)["supported_activities"] = lambda: {ProfilerActivity.CPU, ProfilerActivity.CUDA}
     profile.__init__, profile._start_trace, profile.__exit__ = construct_for_cpu, start_watching, stop_watching
     profile._parse_kineto_results = lambda self, *args: parse(self, *args) + _events_of(self.launches)
 

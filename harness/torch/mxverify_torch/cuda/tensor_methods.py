@@ -110,6 +110,19 @@ def _dlpack(tensor: Tensor, *, stream: Any = None, **options: Any) -> Any:
     return capsule
 
 
+def _array_interface(tensor: Tensor) -> dict[str, Any]:
+    if not memory.is_on_device(tensor):
+        raise AttributeError("Can't get __cuda_array_interface__ on a tensor that is not on the GPU.")
+    is_raw = tensor.dtype == torch.bfloat16
+    return {
+        "typestr": "<V2" if is_raw else torch.empty(0, dtype=tensor.dtype).numpy().dtype.str,
+        "shape": tuple(tensor.shape),
+        "strides": None if tensor.is_contiguous() else tuple(step * tensor.element_size() for step in tensor.stride()),
+        "data": (tensor.data_ptr(), False),
+        "version": 2,
+    }
+
+
 def _deep_copy(tensor: Tensor, memo: dict[int, Any]) -> Tensor:
     with results_go(memory.is_on_device(tensor)):
         if not memory.is_on_device(tensor):
@@ -141,6 +154,7 @@ ANSWERS: dict[Any, Callable[..., Any]] = {
     Tensor.numpy: _numpy,
     Tensor.tolist: lambda tensor: _on_host(tensor, "the conversion to a list").tolist(),
     Tensor.__array__: lambda tensor, dtype=None: _numpy(tensor).astype(dtype or _numpy(tensor).dtype, copy=False),
+    vars(Tensor)["__cuda_array_interface__"].__get__: _array_interface,
     Tensor.__deepcopy__: _deep_copy,
     Tensor.__dlpack__: _dlpack,
     Tensor.__dlpack_device__: lambda tensor: (_DLPACK_ROCM, 0) if memory.is_on_device(tensor) else (1, 0),

@@ -36,7 +36,12 @@ def hip_flags(flags: list[str]) -> list[str]:
     if named and not any("gfx950" in name or name == "native" for name in named):
         raise journal.build_failed("The HIP code", f"it is built for {', '.join(named)}, and an MI355X is gfx950")
     ours = [HIP_CONFIG, "-DMXV_HIP_ALL_STD_HEADERS", "--offload-arch=gfx950", "-O3", "-gline-tables-only"]
-    return [*ours, *originals.device_library_flags([*flags, *settings.cflags()]), *without_rocm(flags), *settings.cflags()]
+    return [
+        *ours,
+        *originals.device_library_flags([*flags, *settings.cflags()]),
+        *without_rocm(flags),
+        *settings.cflags(),
+    ]
 
 
 def with_real_hip_headers(flags: list[str]) -> list[str]:

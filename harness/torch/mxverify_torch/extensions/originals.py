@@ -40,7 +40,9 @@ def device_libraries() -> Path | None:
         folders = [first]
     else:
         prefixes = map(Path, filter(None, [os.environ.get("CONDA_PREFIX"), "/usr"]))
-        folders = [found for prefix in prefixes for pattern in _OTHER_DEVICE_LIBRARIES for found in prefix.glob(pattern)]
+        folders = [
+            found for prefix in prefixes for pattern in _OTHER_DEVICE_LIBRARIES for found in prefix.glob(pattern)
+        ]
     return next((each for each in folders if (each / "ocml.bc").exists() and _options_library(each, ()).exists()), None)
 
 
