@@ -5,8 +5,8 @@
 namespace mxv::emulator {
 namespace {
 
-/// The buffer opens with pointers to its packets' headers, their payloads and its doorbell. All else reads as zero: each
-/// compare-and-swap on its lists then succeeds, no packet is pending, and the doorbell asks for no interrupt.
+/// The buffer opens with pointers to its packets' headers, their payloads and its doorbell. All else reads as zero:
+/// each compare-and-swap on its lists then succeeds, no packet is pending, and the doorbell asks for no interrupt.
 constexpr uint64_t kPointerBytes = 24;
 constexpr uint64_t kPointedAt = kHostcallBuffer + 4096;
 

@@ -20,7 +20,7 @@ CASES = {
     "gemm/fused/test_fused_gemm_afp4wfp4_split_cat.py": ["1-8192-1024"],
     "moe/test_moe_mx.py": ["64-64-128-8-2"],
     "moe/test_moe_gemm_a4w4.py": ["300-400-800"],
-    "moe/test_moe_gemm_a8w4.py": ["16-256-256"],
+    "moe/test_moe_gemm_a8w4.py": ["16-256-256", "triton-False-False-False 16-256-256"],
     "fusions/test_fused_bmm_rope_kv_cache.py": ["test_fused_fp4_bmm_rope_cat_and_cache_mla 1-16384-512-128-128-1-16-1"],
 }
 

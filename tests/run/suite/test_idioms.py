@@ -25,6 +25,7 @@ def test_profiler_sees_kernels():
         ones(torch.empty(64, device="cuda"))
     (event,) = [event for event in profile.events() if event.name == "fill"]
     assert event.device_type == torch.autograd.DeviceType.CUDA and event.self_device_time_total > 0
+    assert "fill" in profile.key_averages().table()
 
 
 def test_random_state():

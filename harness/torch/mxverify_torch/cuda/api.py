@@ -111,10 +111,10 @@ def install() -> None:
         ExternalStream=lambda stream_ptr, device=None: streams.Stream(handle=stream_ptr),
         is_current_stream_capturing=streams.is_capturing,
         make_graphed_callables=_ungraphed,
-        manual_seed=torch.default_generator.manual_seed,
-        manual_seed_all=torch.default_generator.manual_seed,
-        seed=torch.default_generator.seed,
-        initial_seed=torch.default_generator.initial_seed,
+        manual_seed=_alias(torch.default_generator.manual_seed),
+        manual_seed_all=_alias(torch.default_generator.manual_seed),
+        seed=_alias(torch.default_generator.seed),
+        initial_seed=_alias(torch.default_generator.initial_seed),
         get_rng_state=lambda device=None: torch.get_rng_state(),
         get_rng_state_all=lambda: [torch.get_rng_state()],
         set_rng_state=lambda new_state, device=None: torch.set_rng_state(new_state),
@@ -131,7 +131,7 @@ def install() -> None:
     vars(torch.cuda.graphs).update({name: replacements[name] for name in ("CUDAGraph", "graph", "graph_pool_handle")})
     vars(torch.cuda.streams).update({name: replacements[name] for name in ("Stream", "Event", "ExternalStream")})
     vars(torch.accelerator).update(
-        {name: replacements[name] for name in replacements.keys() & torch.accelerator.__all__}
+        {name: _alias(replacements[name]) for name in replacements.keys() & torch.accelerator.__all__ if name.islower()}
     )
     vars(torch.accelerator).update(current_device_index=_answer(0), current_accelerator=_answer(torch.device("cuda")))
     vars(torch.cuda.nvtx).update(range_push=_answer(0), range_pop=_answer(0), mark=_answer(None))
@@ -185,6 +185,11 @@ def _answer(value: Any) -> Callable[..., Any]:
     return lambda *args, **kwargs: value
 
 
+def _alias(function: Callable[..., Any]) -> Callable[..., Any]:
+    """torch's compiler refuses to be imported if two of the names that it has rules for are one object."""
+    return lambda *args, **kwargs: function(*args, **kwargs)
+
+
 def _replace_driver_calls() -> None:
     """Some programs call these directly to save time."""
     for name, member in list(vars(torch._C).items()):
@@ -192,8 +197,8 @@ def _replace_driver_calls() -> None:
             setattr(torch._C, name, gap_on_failure(member, f"torch._C.{name}"))
     vars(torch._C).update(
         _cuda_getCurrentRawStream=lambda device: streams.current_stream().cuda_stream,
-        _cuda_getDevice=torch.cuda.current_device,
-        _cuda_synchronize=torch.cuda.synchronize,
+        _cuda_getDevice=_answer(0),
+        _cuda_synchronize=_alias(streams.synchronize),
     )
 
 

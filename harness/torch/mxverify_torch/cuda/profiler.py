@@ -31,16 +31,20 @@ def install() -> None:
             _new_launches(self.run_log)
         start(self)
 
-    def stop_watching(self: Any, *exception: Any) -> Any:
+    def stop_watching(self: Any, *exception: Any) -> None:
         if self.run_log:
             torch.cuda.synchronize()
             self.launches = _new_launches(self.run_log)
-        return stop(self, *exception)
+        stop(self, *exception)
+        self.use_device = "cuda" if self.wants_kernels else None
+
+    def parse_with_kernels(self: Any, *args: Any, **kwargs: Any) -> Any:
+        return parse(self, *args, **kwargs) + _events_of(self.launches)
 
     # Without this, a profile that names no activities would leave the GPU out.
     vars(torch.profiler.profiler)["supported_activities"] = lambda: {ProfilerActivity.CPU, ProfilerActivity.CUDA}
     profile.__init__, profile._start_trace, profile.__exit__ = construct_for_cpu, start_watching, stop_watching
-    profile._parse_kineto_results = lambda self, *args: parse(self, *args) + _events_of(self.launches)
+    profile._parse_kineto_results = parse_with_kernels
 
 
 def _new_launches(reader: run_log.Reader) -> list[run_log.Record]:

@@ -56,6 +56,10 @@ class Stream(StandIn, real=torch.cuda.Stream):
         self.synchronize()
         return True
 
+    def is_capturing(self) -> bool:
+        with self:
+            return is_capturing()
+
     def record_event(self, event: "Event | None" = None) -> "Event":
         event = event or Event()
         event.record(self)
