@@ -59,6 +59,7 @@ set(CPACK_PACKAGE_DESCRIPTION "It compiles HIP to gfx950 machine code, and runs 
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS ${MXV_PRIVATE_LIB_DIR})
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS python3)  # hipcc is written in Python.
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "cmake, libfmt-dev, libgmock-dev, libssl-dev, zlib1g-dev")
 if(MXV_HAS_EMULATOR)
   execute_process(COMMAND ${MXV_LLVM_CONFIG} --version OUTPUT_VARIABLE llvm_version)

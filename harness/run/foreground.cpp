@@ -90,7 +90,7 @@ std::vector<pid_t> children() {
   std::vector<pid_t> found;
   std::error_code error;
   for (const auto& entry : std::filesystem::directory_iterator("/proc", error)) {
-    const pid_t id = std::atoi(entry.path().filename().c_str());
+    const auto id = static_cast<pid_t>(std::strtol(entry.path().filename().c_str(), nullptr, 10));
     std::string line;
     if (id == 0 || !std::getline(std::ifstream(entry.path() / "stat"), line, '\0')) continue;
     // The name, which may hold anything, is followed by the state and the parent.

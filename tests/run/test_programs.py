@@ -9,6 +9,17 @@ from pathlib import Path
 import pytest
 
 PROGRAMS = Path(__file__).parent / "programs"
+#: It needs a function that only HIP's own headers have, and one that only ROCm's math library has.
+BEYOND_COMPACT = r"""
+#include <hip/hip_runtime.h>
+
+__global__ void invert(float x) { printf("%.4f\n", __hip_ds_swizzlef_N<0>(erfinvf(x))); }
+
+int main() {
+  invert<<<1, 1>>>(0.5F);
+  return hipDeviceSynchronize();
+}
+"""
 
 
 @pytest.fixture(scope="module")
@@ -92,8 +103,9 @@ def test_source_that_does_not_build_is_unchecked(run, folder):
     assert "hipblas.h" in outcome.stderr
 
 
-def test_real_headers_and_math_are_the_second_try(run):
-    outcome = run(PROGRAMS / "beyond_compact.hip")
+def test_real_headers_and_math_are_the_second_try(run, folder):
+    (folder / "beyond.hip").write_text(BEYOND_COMPACT)
+    outcome = run("beyond.hip")
     assert (outcome.exit_code, outcome.stdout) == (0, "0.4769\n")
     assert "HIP's own headers" in outcome.report["notes"][0] and "ROCm's math library" in outcome.report["notes"][0]
 
