@@ -15,6 +15,11 @@ enum class Outcome { passed, failed, skipped, over_budget, unfinished };
 std::string_view name_of(Verdict verdict);
 std::string_view name_of(Outcome outcome);
 
+/// It says that something could not be checked, not that something is wrong.
+inline bool is_gap(const Finding& finding) {
+  return finding.kind == FindingKind::unsupported || finding.kind == FindingKind::build_failed;
+}
+
 /// One test of pytest.
 struct Test {
   std::string name;

@@ -55,11 +55,10 @@ Words launcher_of(const std::string& program) {
   }
   const std::string python = find_python().value_or("python3");
   if (program.ends_with(".py")) return {python, program};
+  if (program.starts_with("python")) return {python};
   // `python -m pytest` would also put the working folder on the path, which `pytest` does not.
   const fs::path script = fs::path(python).parent_path() / "pytest";
-  return program.starts_with("python") ? Words{python}
-         : fs::exists(script)          ? Words{python, script}
-                                       : Words{python, "-m", "pytest"};
+  return fs::exists(script) ? Words{python, script} : Words{python, "-m", "pytest"};
 }
 
 void execute(const Options& options, const fs::path& scratch, Report& report) {
@@ -110,8 +109,7 @@ Report run(const Options& options) {
   gather(scratch.path() / "reports", report);
 
   for (Occurrence& each : report.findings) {
-    const bool is_gap = each.finding.kind == FindingKind::unsupported || each.finding.kind == FindingKind::build_failed;
-    if (options.strict && !is_gap) each.finding.severity = Severity::error;
+    if (options.strict && !is_gap(each.finding)) each.finding.severity = Severity::error;
   }
   excuse(options.known_failures, report);
   return report;

@@ -24,14 +24,19 @@ def entry(aiter, check):
 
 def test_checkout_runs_and_stays_untouched(check, aiter):
     before = set((aiter / "aiter").rglob("*"))
-    outcome = check(REWRITES_AITER, "--aiter", aiter)
+    outcome = check(REWRITES_AITER, "--aiter", aiter, "--shape", "4x256x256", "--values", "normal")
     assert outcome.exit_code == 0
     assert [name for name in outcome.target["kernels"] if "f4gemm" in name]
     assert set((aiter / "aiter").rglob("*")) == before
 
 
+def test_aiters_own_choice_of_kernel_is_wrong_at_small_n(check, aiter):
+    outcome = check("from reference import ref_kernel as custom_kernel\n", "--aiter", aiter)
+    assert "mismatch" in outcome.kinds("error") and "256x256" in outcome.target["kernels"][-1]
+
+
 @pytest.mark.parametrize(
-    ("name", "warnings"),
+    ("name", "kinds"),
     [
         ("644503", set()),
         ("706085", {"out-of-bounds"}),
@@ -40,9 +45,10 @@ def test_checkout_runs_and_stays_untouched(check, aiter):
         ("745884", {"build-failed"}),
     ],
 )
-def test_entry_is_right_on_the_leaderboard(entry, name, warnings):
+def test_entry_is_right_on_the_leaderboard(entry, name, kinds):
     outcome = entry(name, "--suite", "leaderboard")
-    assert (outcome.exit_code, outcome.kinds("warning")) == (0, warnings)
+    assert "atol = 0.01)? yes" in outcome.text
+    assert outcome.kinds("warning") | outcome.kinds("error") == kinds
 
 
 @pytest.mark.parametrize(

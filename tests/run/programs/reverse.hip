@@ -1,10 +1,12 @@
 // Reverses 128 numbers. The argument names a fault to commit.
+#include <hip/hip_cooperative_groups.h>
 #include <hip/hip_runtime.h>
 
 __global__ void reverse(int* numbers, bool waits, int overshoot) {
   __shared__ int staged[128];
   staged[threadIdx.x] = threadIdx.x;  // fills LDS
-  if (waits) __syncthreads();
+  const cooperative_groups::thread_group block = cooperative_groups::this_thread_block();
+  (waits ? block : tiled_partition(block, 64)).sync();
   const int value = staged[127 - threadIdx.x];  // reads LDS
   numbers[threadIdx.x + overshoot] = value;     // stores
 }
