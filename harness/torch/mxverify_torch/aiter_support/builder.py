@@ -57,7 +57,9 @@ class Builder:
                     self._build_as_aiter_does(name, sources, *args, **kwargs)
             except _Failed as failure:
                 return str(failure)
-            if all(Path(source).is_relative_to(self._root / "csrc") for source in sources) and library.exists():
+            if not library.exists():
+                return "another process tried, and failed."
+            if all(Path(source).is_relative_to(self._root / "csrc") for source in sources):
                 settings.store(entry, self._origins.encode() + b"\0" + library.read_bytes())
         if self._origins:
             journal.note(self._origins)
