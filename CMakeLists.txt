@@ -12,7 +12,8 @@ include(GNUInstallDirs)
 include(cmake/Targets.cmake)
 
 foreach(folder support reference harness/findings harness/io harness/emulator harness/tools harness/hip harness/diagnose
-               harness/fixtures kernels/gfx950 kernels/cuda harness/check harness/mutate harness/conformance
+               harness/fixtures kernels/gfx950 kernels/cuda harness/toolchain harness/worker harness/operations
+               harness/check harness/leaderboard harness/report harness/mutate harness/conformance
                harness/torch harness/python harness/run harness/cli)
   add_subdirectory(${folder})
 endforeach()

@@ -8,16 +8,16 @@
 
 #include "bench/ratio.hpp"
 #include "check/target.hpp"
-#include "check/worker/library.hpp"
-#include "fixtures/leaderboard.hpp"
 #include "hip/extension.h"
+#include "leaderboard/shapes.hpp"
 #include "support/install_paths.hpp"
 #include "testing/testing.hpp"
+#include "worker/devices/library.hpp"
 
 namespace mxv::bench {
 namespace {
 
-using check::require_function;
+using worker::require_function;
 
 constexpr fixtures::Shape kLargest{256, 3072, 1536};
 
@@ -113,7 +113,7 @@ void torch_expected(benchmark::State& state) {
   const std::string python = testing::run_program({testing::source_dir() / "scripts" / "python-env.sh"}).out;
   std::vector<std::string> command{python.substr(0, python.find('\n')),
                                    testing::source_dir() / "bench" / "torch_expected.py"};
-  for (const fixtures::Shape shape : fixtures::kLeaderboardShapes) command.push_back(to_string(shape));
+  for (const fixtures::Shape shape : leaderboard::kGemmShapes) command.push_back(to_string(shape));
   for ([[maybe_unused]] const auto step : state) state.SetIterationTime(std::stod(testing::run_program(command).out));
 }
 

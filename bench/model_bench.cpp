@@ -8,8 +8,8 @@
 #include "bench/ratio.hpp"
 #include "fixtures/blocks.hpp"
 #include "fixtures/exact_operands.hpp"
-#include "fixtures/leaderboard.hpp"
 #include "fixtures/problem.hpp"
+#include "leaderboard/shapes.hpp"
 #include "reference/judge.hpp"
 #include "support/cpu_path.hpp"
 
@@ -136,7 +136,7 @@ void generate_multiply_judge(benchmark::State& state, const std::vector<Shape>& 
 }
 
 void model_ten_shapes(benchmark::State& state) {
-  generate_multiply_judge(state, {fixtures::kLeaderboardShapes.begin(), fixtures::kLeaderboardShapes.end()});
+  generate_multiply_judge(state, {leaderboard::kGemmShapes.begin(), leaderboard::kGemmShapes.end()});
 }
 void model_largest_ranked(benchmark::State& state) { generate_multiply_judge(state, {{256, 3072, 1536}}); }
 void model_ten_times_that(benchmark::State& state) { generate_multiply_judge(state, {{2560, 3072, 1536}}); }

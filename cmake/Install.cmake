@@ -41,11 +41,21 @@ if(TARGET mxv_kernels_cuda)
 endif()
 
 set(include_dir ${CMAKE_INSTALL_INCLUDEDIR}/mxverify)
-install(DIRECTORY support reference harness/io harness/fixtures harness/diagnose DESTINATION ${include_dir}
-        COMPONENT development FILES_MATCHING PATTERN *.hpp)
-foreach(folder kernels/gfx950 kernels/cuda)
-  install(FILES ${folder}/gemm.hpp DESTINATION ${include_dir}/${folder} COMPONENT development)
-endforeach()
+
+# The public headers of one folder. Every other header may change freely.
+function(mxv_public_headers folder)
+  list(TRANSFORM ARGN REPLACE ".+" "${folder}/\\0.hpp" OUTPUT_VARIABLE headers)
+  string(REPLACE harness/ "" destination ${folder})
+  install(FILES ${headers} DESTINATION ${include_dir}/${destination} COMPONENT development)
+endfunction()
+
+mxv_public_headers(support error terminal)
+mxv_public_headers(reference convention element_format formats gemm judge layout matrix moe quantize)
+mxv_public_headers(harness/io source tensor tensor_file)
+mxv_public_headers(harness/fixtures exact_operands problem)
+mxv_public_headers(harness/diagnose assertion damage diagnosis gemm layout matcher quant stored)
+mxv_public_headers(kernels/gfx950 gemm)
+mxv_public_headers(kernels/cuda gemm)
 
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(mxverifyConfigVersion.cmake COMPATIBILITY SameMinorVersion)
@@ -60,7 +70,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS ${MXV_PRIVATE_LIB_DIR})
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS python3)  # hipcc is written in Python.
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "cmake, libfmt-dev, libgmock-dev, libssl-dev, zlib1g-dev")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "cmake, libfmt-dev, libgmock-dev, zlib1g-dev")
 if(MXV_HAS_EMULATOR)
   execute_process(COMMAND ${MXV_LLVM_CONFIG} --version OUTPUT_VARIABLE llvm_version)
   string(REGEX MATCH "^[0-9]+" llvm_version ${llvm_version})

@@ -4,7 +4,6 @@ include(CMakeFindDependencyMacro)
 find_dependency(Threads)
 find_dependency(fmt)
 find_dependency(ZLIB)
-find_dependency(OpenSSL COMPONENTS Crypto)
 # Only mxv::matcher needs GoogleTest, which is the project's own to find or fetch.
 include(${CMAKE_CURRENT_LIST_DIR}/targets.cmake)
 

@@ -9,7 +9,7 @@
 namespace mxv::reference {
 namespace {
 
-constexpr float kLeaderboardTolerance = 0.01F;
+constexpr float kUsualTolerance = 0.01F;
 
 template <class Value>
 void require_same_shape(const Product<Value>& expected, MatrixView<Value> actual) {
@@ -19,10 +19,10 @@ void require_same_shape(const Product<Value>& expected, MatrixView<Value> actual
   }
 }
 
-bool leaderboard_accepts(float actual, float expected) {
+bool is_close(float actual, float expected) {
   if (!std::isfinite(actual) || !std::isfinite(expected))
     return actual == expected || (std::isnan(actual) && std::isnan(expected));
-  return std::abs(actual - expected) <= kLeaderboardTolerance * (1 + std::abs(expected));
+  return std::abs(actual - expected) <= kUsualTolerance * (1 + std::abs(expected));
 }
 
 std::uint16_t bits_of(Bf16 x) { return x.bits; }
@@ -57,7 +57,7 @@ ProductJudgement<Value> judge_all(const Product<Value>& expected, MatrixView<Val
         continue;
       }
       if (bits_of(value) == bits_of(allowed.nearest)) continue;
-      if (!leaderboard_accepts(to_float(value), to_float(allowed.nearest))) ++judgement.outside_leaderboard_tolerance;
+      if (!is_close(to_float(value), to_float(allowed.nearest))) ++judgement.not_close;
       if (!allowed.accepts(value)) {
         if (judgement.wrong++ < most_listed) judgement.first_wrong.push_back({row, col, value, allowed});
       } else if (allowed.demand == Demand::may_overflow && !std::isfinite(to_float(value))) {

@@ -21,12 +21,12 @@ struct ProductJudgement {
   std::size_t wrong = 0;
   std::size_t exact = 0;    ///< Judged with d = 0.
   std::size_t excused = 0;  ///< Not judged: unspecified, or overflowed where float32 may.
-  /// Outputs further from bf16(E) than rtol = atol = 0.01, the leaderboard's tolerance.
-  std::size_t outside_leaderboard_tolerance = 0;
+  /// Outputs further from bf16(E) than rtol = atol = 0.01, the usual tolerance.
+  std::size_t not_close = 0;
   std::vector<WrongOutput<Value>> first_wrong;  ///< In row-major order.
 
   bool passed() const { return wrong == 0; }
-  bool leaderboard_accepts() const { return outside_leaderboard_tolerance == 0; }
+  bool is_close() const { return not_close == 0; }
   double exact_share() const { return outputs == 0 ? 0 : static_cast<double>(exact) / static_cast<double>(outputs); }
 };
 

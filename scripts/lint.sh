@@ -21,6 +21,8 @@ fi
 
 echo "lint: clang-format"
 files '*.cpp' '*.hpp' '*.h' '*.hip' '*.cu' '*.cuh' | xargs -0 clang-format-22 --dry-run --Werror
+echo "lint: includes"
+"$tools/bin/python" scripts/includes.py
 echo "lint: shellcheck"
 files '*.sh' run '*/run' | xargs -0 shellcheck --external-sources
 echo "lint: ruff"

@@ -2,7 +2,7 @@
 # shellcheck shell=bash disable=SC2034
 
 build_packages=(
-  cmake ninja-build g++ patch clang-22 clang-tools-22 lld-22 llvm-22-dev zlib1g-dev libzstd-dev libssl-dev
+  cmake ninja-build g++ patch clang-22 clang-tools-22 lld-22 llvm-22-dev zlib1g-dev libzstd-dev libssl-dev libffi-dev
   libeigen3-dev libfmt-dev nlohmann-json3-dev libcli11-dev librapidcheck-dev libgtest-dev libgmock-dev
 )
 bench_packages=(libbenchmark-dev libopenblas-dev)

@@ -1,205 +1,247 @@
 #include "check/call.hpp"
 
-#include <algorithm>
+#include <fmt/core.h>
+
 #include <bit>
 #include <cstring>
+#include <numeric>
 
 namespace mxv::check {
 namespace {
 
-using Bytes = std::span<const std::uint8_t>;
-using protocol::Reuse;
+using operations::Array;
+using operations::Operand;
+using operations::Role;
 using protocol::Window;
+using reference::Matrix;
 
-/// One pointer parameter of an entry point.
-struct Operand {
-  protocol::Buffer buffer;
-  /// Empty for an output.
-  Bytes content;
-  /// Not 0 for each byte of scale padding. Empty if there is none.
-  std::vector<std::uint8_t> padding;
-  /// The bytes that travel, as a matrix.
+/// Where the bytes of a tensor of shape `held` lie in one of shape `full`: along each axis, all or half at each end.
+void add_windows(std::span<const std::size_t> held, std::span<const std::size_t> full, std::size_t width,
+                 std::size_t offset, std::vector<Window>& windows) {
+  const std::size_t step = io::element_count({full.begin() + 1, full.end()}) * width;
+  const bool rest_is_whole = std::ranges::equal(held.subspan(1), full.subspan(1));
+  const std::size_t count = held[0] == full[0] ? held[0] : held[0] / 2;
+  for (const std::size_t first : std::set{std::size_t{0}, full[0] - count}) {
+    if (rest_is_whole) windows.push_back({offset + first * step, count * step});
+    for (std::size_t index = first; index < first + count && !rest_is_whole; ++index)
+      add_windows(held.subspan(1), full.subspan(1), width, offset + index * step, windows);
+  }
+}
+
+/// One tensor of a call, on its way to the worker or back.
+struct Transfer {
+  const Operand& operand;
+  std::optional<reference::LayoutMap> map;
+  io::Dims shape;
   std::size_t rows = 0;
   std::size_t row_bytes = 0;
+  std::size_t pitch = 0;
+  protocol::Buffer buffer;
 
-  std::size_t size() const { return rows * row_bytes; }
+  Transfer(const Call& call, const Operand& operand)
+      : operand(operand),
+        map(map_of(operand, call.inputs->recipe.sizes)),
+        shape(stored_shape(operand, call.inputs->recipe.sizes)) {
+    const std::size_t width = size_of(operand.dtype);
+    row_bytes = shape.back() * width;
+    rows = io::element_count(shape) / shape.back();
+    pitch = row_pitch(call, operand);
+    const io::Dims full = call.stretched_to ? stored_shape(operand, *call.stretched_to) : shape;
+    buffer = {.name = operand.name,
+              .is_output = operand.role == Role::output,
+              .sparse = call.stretched_to.has_value(),
+              .reuse = call.reuses[static_cast<std::size_t>(operand.role)],
+              .padding_name = map ? "scale padding" : "the bytes between rows",
+              .is_returned = !call.entry.takes(operand.name),
+              .dtype = std::string(name_of(operand.dtype)),
+              .shape = {full.begin(), full.end()},
+              .strides = std::vector<std::uint64_t>(full.size(), 1)};
+    const std::size_t stride = full.back() + (pitch - row_bytes) / width;
+    for (std::size_t axis = full.size() - 1; axis-- > 0;)
+      buffer.strides[axis] = axis + 2 == full.size() ? stride : buffer.strides[axis + 1] * full[axis + 1];
+    const std::size_t multiple = buffer.is_output ? call.entry->row_multiple : 1;
+    buffer.size = (io::element_count(full) / full.back() + multiple - 1) / multiple * multiple * stride * width;
+    call.stretched_to ? add_windows(shape, full, width, 0, buffer.windows) : buffer.windows.push_back({0, size()});
+  }
+
+  std::size_t size() const { return rows * pitch; }
+  bool is_padded() const { return pitch != row_bytes || (map && map->size() != map->logical().size()); }
+
+  std::vector<std::uint8_t> padding_mask() const {
+    if (map) return map->padding_mask();
+    std::vector<std::uint8_t> mask(size(), 1);
+    for (std::size_t row = 0; row < rows; ++row) std::fill_n(&mask[row * pitch], row_bytes, 0);
+    return mask;
+  }
+
+  /// Without the gaps between rows.
+  Matrix<std::uint8_t> rows_at(const std::uint8_t* place) const {
+    auto bytes = Matrix<std::uint8_t>::uninitialized(rows, row_bytes);
+    for (std::size_t row = 0; row < rows; ++row) std::memcpy(&bytes(row, 0), place + row * pitch, row_bytes);
+    return bytes;
+  }
 };
 
-reference::LayoutMap b_scale_map(const fixtures::Problem& problem) {
-  return {reference::find_layout(problem.recipe.scale_layout), {problem.b_q.scale.rows(), problem.b_q.scale.cols()}};
+std::vector<Transfer> transfers_of(const Call& call) {
+  std::vector<Transfer> transfers;
+  for (const Operand& operand : call.entry.operation().operands) {
+    if (call.entry.takes(operand.name) || operand.role == Role::output) transfers.emplace_back(call, operand);
+  }
+  return transfers;
 }
 
-bool is_padded(const reference::LayoutMap& map) { return map.size() != map.logical().size(); }
-
-/// Where `count` items lie among `full_count`: all of them, or half at each end.
-std::vector<Window> windows_of(std::size_t count, std::size_t full_count) {
-  if (count == full_count) return {{0, count}};
-  return {{0, count / 2}, {full_count - count / 2, count / 2}};
+protocol::Request request_for(const Call& call, const std::vector<Transfer>& transfers, const Settings& settings) {
+  using Kind = protocol::Argument::Kind;
+  const Sizes sizes = call.stretched_to.value_or(call.inputs->recipe.sizes);
+  protocol::Request request{.symbol = call.entry->symbol,
+                            .returns_status = call.entry->is_fixed,
+                            .sizes = {sizes.begin(), sizes.end()},
+                            .settings = settings};
+  request.trace = call.trace;
+  request.settings.descending = call.descending;
+  request.settings.supervised = true;
+  for (const std::string& name : call.entry->parameters) {
+    protocol::Argument argument{name, name == "stream" ? Kind::stream : (name == "null" ? Kind::null : Kind::integer),
+                                sizes[name] != 0 ? static_cast<std::int64_t>(sizes[name]) : std::atoll(name.c_str())};
+    for (const Transfer& each : transfers) {
+      const auto& [shape, strides] = std::tie(each.buffer.shape, each.buffer.strides);
+      if (name == each.operand.name) argument = {name, Kind::buffer, &each - transfers.data()};
+      if (name == each.operand.name + "_stride")
+        argument.value = static_cast<std::int64_t>(shape.size() > 1 ? strides.end()[-2] : 1);
+    }
+    request.arguments.push_back(argument);
+  }
+  return request;
 }
 
-class OperandList {
- public:
-  OperandList(const Call& call, std::size_t c_row_multiple)
-      : problem_(*call.problem), shape_(problem_.recipe.shape), full_(call.stretched_to.value_or(shape_)) {
-    const Reuses& reuse = call.reuses;
-    sparse_ = call.stretched_to.has_value();
-    if (call.entry == Entry::gemm_a4) {
-      add_input("a_q", problem_.a_q.data.view(), Rows::m, reuse.a);
-      add_input("a_scale_sh", problem_.a_scale_sh.view(), Rows::m, reuse.a_scale);
-      mark_padding(fixtures::a_scale_map(problem_.recipe));
-    } else {
-      add_input(call.entry == Entry::gemm ? "a" : "x", problem_.a.view(), Rows::m, reuse.a);
-    }
-    if (call.entry == Entry::quant) {
-      const reference::LayoutMap scales = fixtures::a_scale_map(problem_.recipe);
-      add("q", shape_.m, shape_.k / 2, Rows::m, reuse.output).buffer.is_output = true;
-      add("scale_sh", scales.padded().rows, scales.padded().cols, Rows::m, reuse.output).buffer.is_output = true;
-      mark_padding(scales);
-      return;
-    }
-    add_input("b_q", problem_.b_q.data.view(), Rows::n, reuse.b);
-    add_input("b_shuffle", problem_.b_shuffle.view(), Rows::n, reuse.b);
-    add_input("b_scale_sh", problem_.b_scale_sh.view(), Rows::n, reuse.b_scale);
-    mark_padding(b_scale_map(problem_));
-    add_c(c_row_multiple, reuse.output);
-  }
-
-  std::vector<Operand> take() { return std::move(operands_); }
-
- private:
-  enum class Rows { m, n };
-
-  Operand& add(const char* name, std::size_t rows, std::size_t row_bytes, Rows kind, Reuse reuse) {
-    const std::size_t added_rows = kind == Rows::m ? full_.m - shape_.m : full_.n - shape_.n;
-    const std::size_t size = (rows + added_rows) * row_bytes;
-    const protocol::Buffer buffer{
-        .name = name, .size = size, .sparse = sparse_, .reuse = reuse, .windows = windows_of(rows * row_bytes, size)};
-    return operands_.emplace_back(Operand{.buffer = buffer, .rows = rows, .row_bytes = row_bytes});
-  }
-
-  template <class T>
-  void add_input(const char* name, reference::MatrixView<T> matrix, Rows kind, Reuse reuse) {
-    add(name, matrix.rows(), matrix.cols() * sizeof(T), kind, reuse).content =
-        Bytes(reinterpret_cast<const std::uint8_t*>(matrix.data()), matrix.size() * sizeof(T));
-  }
-
-  void mark_padding(const reference::LayoutMap& map) {
-    if (is_padded(map)) operands_.back().padding = map.padding_mask();
-  }
-
-  void add_c(std::size_t row_multiple, Reuse reuse) {
-    constexpr std::size_t kWidth = sizeof(reference::Bf16);
-    protocol::Buffer& c = add("c", shape_.m, shape_.n * kWidth, Rows::m, reuse).buffer;
-    c.is_output = true;
-    c.size = (full_.m + row_multiple - 1) / row_multiple * row_multiple * full_.n * kWidth;
-    if (shape_.n == full_.n) return;
-    c.windows.clear();
-    for (const Window& band : windows_of(shape_.m, full_.m)) {
-      for (std::size_t row = band.offset; row < band.offset + band.size; ++row) {
-        for (const Window& columns : windows_of(shape_.n, full_.n)) {
-          c.windows.push_back({(row * full_.n + columns.offset) * kWidth, columns.size * kWidth});
-        }
-      }
-    }
-  }
-
-  const fixtures::Problem& problem_;
-  Shape shape_;
-  Shape full_;
-  bool sparse_ = false;
-  std::vector<Operand> operands_;
-};
-
-protocol::Request request_for(Entry entry, Shape shape, const Settings& settings) {
-  return {.entry = entry,
-          .m = static_cast<int>(shape.m),
-          .n = static_cast<int>(shape.n),
-          .k = static_cast<int>(shape.k),
-          .settings = settings};
-}
-
-/// Gives each operand its places in shared memory.
-void assign_places(std::vector<Operand>& operands, protocol::Request& request) {
+/// Gives each tensor its places in shared memory.
+void assign_places(std::vector<Transfer>& transfers, protocol::Request& request) {
   const auto take = [](std::uint64_t& used, std::size_t size) {
     return std::exchange(used, used + (size + 63) / 64 * 64);
   };
-  for (Operand& operand : operands) {
-    protocol::Buffer& buffer = operand.buffer;
-    buffer.data_at = take(buffer.is_output ? request.outputs_size : request.inputs_size, operand.size());
-    if (buffer.is_output) buffer.states_at = take(request.outputs_size, operand.size());
-    if (!operand.padding.empty()) buffer.padding_at = take(request.inputs_size, operand.size());
+  request.inputs_size = 64;  // A place of 0 means none.
+  for (Transfer& each : transfers) {
+    protocol::Buffer& buffer = each.buffer;
+    buffer.data_at = take(buffer.is_output ? request.outputs_size : request.inputs_size, each.size());
+    if (buffer.is_output) buffer.states_at = take(request.outputs_size, each.size());
+    if (each.is_padded()) buffer.padding_at = take(request.inputs_size, each.size());
     request.buffers.push_back(buffer);
   }
 }
 
-void stage(const Operand& operand, const Call& call, std::uint8_t* inputs, std::uint8_t* outputs) {
-  const protocol::Buffer& buffer = operand.buffer;
-  std::ranges::copy(operand.padding, inputs + buffer.padding_at);
+void stage(const Transfer& transfer, const Call& call, std::uint8_t* inputs, std::uint8_t* outputs) {
+  const protocol::Buffer& buffer = transfer.buffer;
+  const std::vector<std::uint8_t> padding =
+      transfer.is_padded() ? transfer.padding_mask() : std::vector<std::uint8_t>();
+  std::ranges::copy(padding, inputs + buffer.padding_at);
   if (buffer.is_output) {
-    std::fill_n(reinterpret_cast<std::uint16_t*>(outputs + buffer.data_at), (operand.size() + 1) / 2, call.poison);
+    std::fill_n(reinterpret_cast<std::uint16_t*>(outputs + buffer.data_at), (transfer.size() + 1) / 2, call.poison);
     return;
   }
   std::uint8_t* place = inputs + buffer.data_at;
-  std::memcpy(place, operand.content.data(), operand.content.size());
-  if (!call.pad_byte) return;
-  for (std::size_t i = 0; i < operand.padding.size(); ++i) {
-    if (operand.padding[i] != 0) place[i] = *call.pad_byte;
-  }
+  const std::uint8_t* content = (*call.inputs)[transfer.operand.name].bytes.data();
+  for (std::size_t row = 0; row < transfer.rows; ++row)
+    std::memcpy(place + row * transfer.pitch, content + row * transfer.row_bytes, transfer.row_bytes);
+  if (transfer.map && !call.pad_byte) return;
+  for (std::size_t i = 0; i < padding.size(); ++i) place[i] = padding[i] != 0 ? call.pad_byte.value_or(0xFF) : place[i];
 }
 
-Output collect(const Operand& operand, const std::uint8_t* outputs, bool has_states) {
-  Output output{reference::Matrix<std::uint8_t>({outputs + operand.buffer.data_at, operand.rows, operand.row_bytes})};
-  const Bytes states(outputs + operand.buffer.states_at, operand.size());
-  std::uint8_t any = 0;
-  if (has_states) {
-    for (const std::uint8_t state : states) any |= state;
+std::uint8_t poison_at(std::uint16_t poison, std::size_t offset) { return poison >> (offset % 2 * 8); }
+
+Output collect(const Transfer& transfer, const Call& call, const std::uint8_t* outputs, bool has_states) {
+  const auto array_of = [&](Matrix<std::uint8_t> bytes, io::Dims shape) {
+    Array array = Array::of(transfer.operand.dtype, std::move(bytes));
+    array.shape = std::move(shape);
+    return array;
+  };
+  const auto& map = transfer.map;
+  Output output{.stored = array_of(transfer.rows_at(outputs + transfer.buffer.data_at), transfer.shape)};
+  output.plain = map ? array_of(map->inverse(output.stored.bytes), transfer.operand.shape(call.inputs->recipe.sizes))
+                     : output.stored;
+  const auto any_set = [](std::span<const std::uint8_t> states) {
+    return std::reduce(states.begin(), states.end(), std::uint8_t{0}, std::bit_or()) != 0;
+  };
+  if (has_states && any_set({outputs + transfer.buffer.states_at, transfer.size()})) {
+    Matrix<std::uint8_t> states = transfer.rows_at(outputs + transfer.buffer.states_at);
+    if (map) states = map->inverse(states.flat());
+    if (any_set(states.flat())) output.states.assign(states.flat().begin(), states.flat().end());
   }
-  if (any != 0) output.states.assign(states.begin(), states.end());
+  output.holds_poison = [plain = output.plain, map, pitch = transfer.pitch, poison = call.poison](std::size_t first,
+                                                                                                  std::size_t count) {
+    const std::size_t cols = plain.matrix().cols();
+    for (std::size_t at = first; at < first + count; ++at) {
+      const std::size_t offset = map ? map->offset_of({at / cols, at % cols}) : at / cols * pitch + at % cols;
+      if (plain.bytes[at] != poison_at(poison, offset)) return false;
+    }
+    return true;
+  };
   return output;
+}
+
+/// The bytes between an output's rows belong to someone else.
+void check_gaps(const Transfer& transfer, const Call& call, const std::uint8_t* outputs, Activity& activity) {
+  for (std::size_t row = 0; row < transfer.rows; ++row) {
+    for (std::size_t at = row * transfer.pitch + transfer.row_bytes; at < (row + 1) * transfer.pitch; ++at) {
+      if (outputs[transfer.buffer.data_at + at] == poison_at(call.poison, at)) continue;
+      return activity.findings.push_back(
+          {FindingKind::out_of_bounds, Severity::error,
+           fmt::format("the call wrote between the rows of {0}, at byte {1} of row {2}: a row has {3} bytes, and "
+                       "{0}_stride puts the next {4} bytes on",
+                       transfer.operand.name, at % transfer.pitch, row, transfer.row_bytes, transfer.pitch),
+           "between rows"});
+    }
+  }
 }
 
 }  // namespace
 
-CallResult make_call(WorkerProcess& worker, const Call& call, std::size_t c_row_multiple, const Settings& settings,
-                     Limits limits) {
-  std::vector<Operand> operands = OperandList(call, c_row_multiple).take();
-  protocol::Request request = request_for(call.entry, call.stretched_to.value_or(call.problem->recipe.shape), settings);
-  request.splits = call.splits.value_or(-1);
-  assign_places(operands, request);
+// Each tensor gets another gap, so that one's stride cannot stand in for another's. Gaps keep rows 16-byte aligned.
+std::size_t row_pitch(const Call& call, const Operand& operand) {
+  const operations::Recipe& recipe = call.inputs->recipe;
+  const io::Dims shape = stored_shape(operand, recipe.sizes);
+  const bool is_wide = call.entry.takes(operand.name + "_stride") && shape.size() > 1 && !operand.layout &&
+                       !call.stretched_to && recipe.seed % 4 != 0;
+  const std::size_t index = &operand - call.entry.operation().operands.data();
+  return shape.back() * size_of(operand.dtype) + (is_wide ? 16 * (index + 1) : 0);
+}
+
+CallResult make_call(WorkerProcess& worker, const Call& call, const Settings& settings, Limits limits) {
+  std::vector<Transfer> transfers = transfers_of(call);
+  protocol::Request request = request_for(call, transfers, settings);
+  assign_places(transfers, request);
   std::uint8_t* inputs = worker.inputs().map(request.inputs_size);
   std::uint8_t* outputs = worker.outputs().map(request.outputs_size);
-  for (const Operand& operand : operands) stage(operand, call, inputs, outputs);
+  for (const Transfer& each : transfers) stage(each, call, inputs, outputs);
 
   protocol::Reply reply = worker.ask(request, limits);
-  CallResult result{reply.status, reply.healthy, reply.has_states, std::move(reply.activity)};
-  if (reply.status != protocol::Status::finished) return result;
-  for (const Operand& operand : operands) {
-    if (operand.buffer.is_output) result.outputs.push_back(collect(operand, outputs, reply.has_states));
+  CallResult result{reply.status, reply.healthy, reply.timed_out, reply.has_states, std::move(reply.activity)};
+  result.slice = std::move(reply.slice);
+  for (const Transfer& each : transfers) {
+    if (!each.buffer.is_output || reply.status != protocol::Status::finished) continue;
+    result.outputs.push_back(collect(each, call, outputs, reply.has_states));
+    check_gaps(each, call, outputs, result.activity);
   }
   return result;
 }
 
-protocol::Reply make_blank_call(WorkerProcess& worker, Entry entry, Shape shape, const Settings& settings,
+protocol::Reply make_blank_call(WorkerProcess& worker, const Entry& entry, const Sizes& shape, const Settings& settings,
                                 Limits limits) {
   // One generous size lets a run of these calls keep its buffers.
-  constexpr std::size_t kUsualSize = 64 << 20;
-  const std::size_t rows = std::max(shape.m, shape.n) + 256;
-  const std::size_t size = std::bit_ceil(std::max({kUsualSize, 2 * rows * shape.k, 2 * (shape.m + 256) * shape.n}));
-  protocol::Request request = request_for(entry, shape, settings);
-  const int count = entry == Entry::quant ? 3 : entry == Entry::gemm ? 5 : 6;
-  request.buffers.assign(count,
-                         {.name = "blank", .size = size, .is_output = true, .sparse = true, .reuse = Reuse::keep});
+  constexpr std::uint64_t kUsualSize = 64 << 20;
+  const Inputs nothing{{shape}};
+  const std::vector<Transfer> transfers = transfers_of({entry, &nothing});
+  protocol::Request request = request_for({entry, &nothing}, transfers, settings);
+  std::uint64_t size = kUsualSize;
+  for (const Transfer& each : transfers) size = std::max(size, std::bit_ceil(each.buffer.size + 256 * each.pitch));
+  request.buffers.assign(
+      transfers.size(),
+      {.name = "blank", .size = size, .is_output = true, .sparse = true, .reuse = protocol::Reuse::keep});
   return worker.ask(request, limits);
 }
 
-bool has_scale_padding(Entry entry, const fixtures::Problem& problem) {
-  if (entry == Entry::quant) return false;
-  return is_padded(b_scale_map(problem)) ||
-         (entry == Entry::gemm_a4 && is_padded(fixtures::a_scale_map(problem.recipe)));
-}
-
-reference::MatrixView<reference::Bf16> as_bf16(const Output& output) {
-  return {reinterpret_cast<const reference::Bf16*>(output.bytes.data()), output.bytes.rows(), output.bytes.cols() / 2};
+bool has_padding(const Call& call) {
+  return std::ranges::any_of(transfers_of(call),
+                             [](const Transfer& each) { return !each.buffer.is_output && each.is_padded(); });
 }
 
 }  // namespace mxv::check

@@ -1,82 +1,55 @@
 #pragma once
 
-#include <memory>
-#include <optional>
-#include <string>
-
 #include "check/entry.hpp"
-#include "fixtures/problem.hpp"
+#include "operations/cases.hpp"
 
 namespace mxv::check {
 
-using fixtures::Shape;
-using fixtures::ValueClass;
-
-/// What a kernel is held to.
-struct Contract {
-  std::string convention{reference::kDefaultConvention};
-  std::string scale_layout{reference::kDefaultScaleLayout};
-  std::string weight_layout{reference::kDefaultWeightLayout};
-  /// It may add up to this many partial sums in bf16.
-  unsigned bf16_partials = 0;
-
-  bool has_default_layouts() const;
-  /// Throws InputError for an unknown name.
-  void require_known_names() const;
-};
+using operations::Inputs;
+using InputsPtr = std::shared_ptr<const Inputs>;
 
 /// One set of inputs for one entry point.
 struct Case {
-  Entry entry = Entry::gemm;
-  /// N is 0 for the quantiser.
-  Shape shape;
-  ValueClass values = ValueClass::normal;
+  Entry entry;
+  Sizes shape;
+  std::string values;
   std::uint64_t seed = 0;
   /// Inputs to use in place of generated ones.
-  std::shared_ptr<const fixtures::Problem> stored;
-  /// The shape that the kernel is called with, if larger. Where M or N differs, the two halves of the rows lie at the
-  /// two ends of a sparse buffer. Only the corners of the output are judged, and only a sample of workgroups runs.
-  std::optional<Shape> stretched_to;
+  InputsPtr stored;
+  /// The shape that the kernel is called with, if larger. Along an axis that differs, the two halves lie at the two
+  /// ends of a sparse buffer. Only the corners of the output are judged, and only a sample of workgroups runs.
+  std::optional<Sizes> stretched_to;
 
-  Shape called_shape() const { return stretched_to.value_or(shape); }
+  const Sizes& called_shape() const { return stretched_to ? *stretched_to : shape; }
+  /// Whether its values are the plainest of its operation.
+  bool is_plain() const { return values == entry.operation().values.front(); }
+  Case plain() const { return {entry, shape, entry.operation().values.front(), seed}; }
+  double work() const { return work_of(entry.operation(), shape); }
+  double bytes() const { return bytes_of(entry.operation(), shape); }
   bool operator==(const Case&) const = default;
 };
 
 /// What is asked of a kernel on one case. All but the first call it again.
 enum class Property {
   agreement,        ///< It matches the model, writes every output, leaves its inputs alone, and trips no sanitizer.
-  padding,          ///< Other bytes in the scale padding change nothing.
+  padding,          ///< Other bytes in the padding change nothing.
   poison,           ///< Nor do other bytes in the output buffer.
+  order,            ///< Nor does the order in which its workgroups start.
+  recycled,         ///< It sees new tensors at the addresses of old ones that it has let go.
   stale_state,      ///< It sees new data, and new scales alone, at the same addresses.
-  replaced_scales,  ///< It sees new scales in a new buffer, and a new A alone.
+  replaced_scales,  ///< It sees new scales in a new buffer, and new activations alone.
 };
 
-inline constexpr Property kAllProperties[] = {Property::agreement, Property::padding, Property::poison,
-                                              Property::stale_state, Property::replaced_scales};
+inline constexpr Property kAllProperties[] = {Property::agreement,      Property::padding,  Property::poison,
+                                              Property::order,          Property::recycled, Property::stale_state,
+                                              Property::replaced_scales};
 
 std::string_view name_of(Property property);
 
-/// `shape` as `entry` sees it.
-Shape shape_for(Entry entry, Shape shape);
-
-/// "MxNxK", or "MxK" for the quantiser.
-std::string describe(Shape shape);
-
-/// Multiply-adds, or elements for the quantiser.
-double work_of(Shape shape);
-
-/// Throws InputError unless the shape is legal and within the limits.
-void require_legal(Shape shape);
-
-/// Whether the contract's layouts take the shape.
-bool fits(const Contract& contract, Shape shape);
-
-fixtures::Recipe recipe_of(const Case& test, const Contract& contract);
-
 /// The case that stored inputs make.
-Case case_of(Entry entry, std::shared_ptr<const fixtures::Problem> problem);
+Case case_of(Entry entry, InputsPtr inputs);
 
 /// The stored inputs, or else newly generated ones.
-std::shared_ptr<const fixtures::Problem> problem_of(const Case& test, const Contract& contract);
+InputsPtr inputs_of(const Case& test);
 
 }  // namespace mxv::check

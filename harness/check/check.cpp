@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <chrono>
 
-#include "check/causes.hpp"
-#include "check/investigator.hpp"
+#include "check/shrinker.hpp"
 #include "check/suite_run.hpp"
-#include "fixtures/store.hpp"
+#include "diagnose/wording.hpp"
+#include "operations/stored/store.hpp"
 #include "support/add_once.hpp"
 #include "support/error.hpp"
 
@@ -26,11 +26,18 @@ TargetReport make_report(const std::string& name, const std::function<void(Targe
   return report;
 }
 
+std::string lack_of_entry(const Target& target) {
+  if (!target.function.empty())
+    throw InputError(fmt::format("{} exports no function {} as extern \"C\"", target.file.string(), target.function));
+  return fmt::format("no entry point: it exports none of {} as extern \"C\". FILE::FUNCTION checks any function",
+                     diagnose::listed(fixed_symbols()));
+}
+
 /// Loads the target, and gives its entry points.
 std::vector<Entry> open_target(Session& session, TargetReport& report) {
   const Target& target = session.target();
   report.device = target.device;
-  report.is_submission = target.is_submission;
+  report.policy = target.options.policy;
   report.sanitized = target.device == DeviceKind::emulator && session.options().sanitize;
   for (const Finding& finding : target.findings) report.add_finding(finding);
   const protocol::Loaded& loaded = session.loaded();
@@ -39,24 +46,27 @@ std::vector<Entry> open_target(Session& session, TargetReport& report) {
   for (Finding finding : loaded.activity.findings) {
     if (finding.kind == FindingKind::unsupported) {
       finding.severity = Severity::warning;
-      add_once(report.gaps, std::string(kUsesUnsupported));
+      add_once(report.unchecked_reasons, std::string(kUsesUnsupported));
     }
     report.add_finding(finding);
   }
-  if (loaded.entries.empty() && report.gaps.empty()) {
-    report.gaps.push_back(loaded.failure.empty() ? "it did not load" : loaded.failure);
-  }
-  return loaded.entries;
+  report.entries = session.entries();
+  if (report.entries.empty() && report.unchecked_reasons.empty())
+    report.unchecked_reasons.push_back(!loaded.failure.empty()            ? loaded.failure
+                                       : loaded.activity.findings.empty() ? lack_of_entry(target)
+                                                                          : "it did not load");
+  return report.entries;
 }
 
 void save_cases(const Session& session, const std::filesystem::path& parent, TargetReport& report) {
-  for (auto fault = report.faults.begin(); fault != report.faults.end(); ++fault) {
-    if (!fault->finding.is_error() || !fault->reproduction) continue;
-    const auto saved = std::find_if(report.faults.begin(), fault, [&](const Fault& other) {
-      return !other.replay.empty() && other.reproduction == fault->reproduction && (other.evidence || !fault->evidence);
+  for (auto failure = report.failures.begin(); failure != report.failures.end(); ++failure) {
+    if (!failure->finding.is_error() || !failure->reproduction) continue;
+    const auto saved = std::find_if(report.failures.begin(), failure, [&](const Failure& other) {
+      return !other.replay.empty() && other.reproduction == failure->reproduction &&
+             (other.evidence || !failure->evidence);
     });
     try {
-      fault->replay = saved != fault ? saved->replay : save_case(parent, session, *fault);
+      failure->replay = saved != failure ? saved->replay : save_case(parent, session, *failure);
     } catch (const std::runtime_error& error) {
       report.notes.push_back(fmt::format("failing cases could not be saved: {}", error.what()));
       return;
@@ -65,7 +75,7 @@ void save_cases(const Session& session, const std::filesystem::path& parent, Tar
 }
 
 void run_suite(const Target& target, const CheckOptions& options, TargetReport& report) {
-  Session session(target, options.run, options.contract);
+  Session session(target, options.run);
   if (options.progress) options.progress(target.name + ": loading");
   const std::vector<Entry> entries = open_target(session, report);
   if (entries.empty()) return;
@@ -76,18 +86,11 @@ void run_suite(const Target& target, const CheckOptions& options, TargetReport& 
 }  // namespace
 
 void require_valid(const CheckOptions& options) {
-  options.contract.require_known_names();
-  for (const auto* shapes : {&options.shapes, &options.table_shapes}) {
-    for (const Shape shape : *shapes) {
-      require_legal(shape);
-      fixtures::require_fit(recipe_of({.shape = shape}, options.contract));
-    }
-  }
   if (options.shard.count == 0 || options.shard.index > options.shard.count) {
     throw InputError(fmt::format("there is no shard {0}/{1}: they run from 1/{1} to {1}/{1}", options.shard.index,
                                  options.shard.count));
   }
-  if (!options.fixtures.empty()) fixtures::read_manifest(options.fixtures);
+  if (!options.fixtures.empty()) operations::read_manifest(options.fixtures);
 }
 
 TargetReport check_target(const Target& target, const CheckOptions& options) {
@@ -99,6 +102,7 @@ TargetReport check_target(const std::string& name, const TargetOptions& target_o
   require_valid(options);
   return make_report(name, [&](TargetReport& report) {
     report.device = device_for(name, target_options);
+    report.policy = target_options.policy;
     if (options.progress) options.progress(name + ": building");
     run_suite(prepare_target(name, target_options), options, report);
   });
@@ -106,27 +110,25 @@ TargetReport check_target(const std::string& name, const TargetOptions& target_o
 
 TargetReport replay(const SavedCase& saved, const std::filesystem::path& path) {
   return make_report(saved.target, [&](TargetReport& report) {
-    const auto& [test, property, prelude] = saved.reproduction;
+    report.policy = saved.target_options.policy;
     report.device = device_for(saved.target, saved.target_options);
-    Session session(prepare_target(saved.target, saved.target_options), saved.run, saved.contract);
+    Session session(prepare_target(saved.target, saved.target_options), saved.run);
     const std::vector<Entry> entries = open_target(session, report);
     if (entries.empty()) return;
-    if (std::ranges::count(entries, test.entry) == 0) {
-      report.gaps.push_back(fmt::format("no entry point: it does not export {}", symbol_of(test.entry)));
-      return;
-    }
-    const Outcome outcome = reproduce(session, saved.reproduction);
-    if (outcome.status == Outcome::Status::declined) report.gaps.emplace_back("it declined the shape");
-    Tally tally(report);
-    tally.record(test, Property::agreement, outcome, {});
-    for (Suspect& suspect : tally.finish()) {
-      Fault& fault = report.faults.emplace_back(std::move(suspect.fault));
-      fault.reproduction = saved.reproduction;
-      if (!fault.finding.is_error()) continue;
-      fault.replay = path;
-      if (is_wrong_output(fault.finding) || property != Property::agreement) fault.evidence = outcome.evidence;
-      if (!prelude.empty()) fault.finding = after_earlier_calls(fault.finding, prelude);
-      name_cause(session, fault);
+    const Reproduction reproduction = reproduction_of(saved, session);
+    const auto& [test, property, prelude] = reproduction;
+    const Outcome outcome = reproduce(session, reproduction);
+    if (outcome.status == Outcome::Status::declined) report.unchecked_reasons.emplace_back("it declined the shape");
+    FindingMerger merger(report);
+    merger.record(test, Property::agreement, outcome, {});
+    for (Suspect& suspect : merger.finish()) {
+      Failure& failure = report.failures.emplace_back(std::move(suspect.failure));
+      failure.reproduction = reproduction;
+      if (!failure.finding.is_error()) continue;
+      failure.replay = path;
+      if (is_wrong_output(failure.finding) || property != Property::agreement) failure.evidence = outcome.evidence;
+      if (!prelude.empty()) failure.finding = after_earlier_calls(failure.finding, prelude);
+      name_cause(session, failure);
     }
   });
 }

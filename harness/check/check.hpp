@@ -21,17 +21,16 @@ struct Shard {
 struct CheckOptions {
   Suite suite = Suite::quick;
   /// In place of the suite's shapes.
-  std::vector<Shape> shapes;
+  std::vector<Sizes> shapes;
   /// The same for a long table, of which only a few shapes get every class of values.
-  std::vector<Shape> table_shapes;
+  std::vector<Sizes> table_shapes;
   /// Run in this order, with no search for shapes, in place of the plan: that of an earlier report, say.
   std::vector<Case> plan;
   /// Stored inputs, in place of the suite's.
   std::filesystem::path fixtures;
-  /// In place of the suite's classes.
-  std::vector<ValueClass> values;
+  /// In place of the default classes. "default" and "all" stand for several.
+  Names values;
   std::uint64_t seed = 1;
-  Contract contract;
   RunOptions run;
   Shard shard;
   /// Keeps running, with a new seed for each round, for this long and no longer.

@@ -1,24 +1,73 @@
 #pragma once
 
-#include <string_view>
+#include "check/options.hpp"
+#include "worker/protocol/messages.hpp"
 
 namespace mxv::check {
 
-/// The functions that a kernel under test may export.
-enum class Entry { gemm, gemm_a4, quant };
+class Entry;
+struct Case;
 
-inline constexpr Entry kAllEntries[] = {Entry::gemm, Entry::gemm_a4, Entry::quant};
+/// `listed` runs the sizes of `Terms::listed` and no others.
+enum class Suite { quick, listed, deep };
 
-constexpr std::string_view symbol_of(Entry entry) {
-  return entry == Entry::gemm ? "mxv_gemm" : entry == Entry::gemm_a4 ? "mxv_gemm_a4" : "mxv_quant";
-}
+/// What a policy asks of one entry point.
+struct Terms {
+  /// Sizes that matter most.
+  std::vector<Sizes> listed;
+  /// Optional: the only sizes on which a right answer is owed.
+  std::function<bool(const Sizes&)> allows;
+  /// Optional: takes the place of the search for shapes.
+  std::function<std::vector<Case>(const Entry&, Suite, const Names& values, std::uint64_t seed)> plan;
+  /// Its caller makes all inputs anew together, and never changes one in place.
+  bool gets_only_new_tensors = false;
+  /// Who compares outputs by rtol and atol, if anyone does: "The leaderboard's tolerance".
+  std::string tolerance_name;
+  /// What the operation's `Marking::is_close` takes for both.
+  std::string tolerance = "0.01";
+};
 
-enum class DeviceKind { emulator, hip, cuda };
+/// A function of the target, and the operation that it is held to. Copies share that, and are known by their symbol.
+class Entry {
+ public:
+  struct Fields {
+    std::string symbol;
+    std::shared_ptr<const operations::Operation> operation;
+    /// Tensors, sizes, strides, `stream`, `null` and integers.
+    Names parameters;
+    /// It is one of the fixed signatures, which may decline a shape, and is never given one off its axes' steps.
+    bool is_fixed = false;
+    std::size_t row_multiple = 1;
+    Sizes multiple_of;
+    Sizes at_most;
+    Terms terms;
+  };
 
-inline constexpr DeviceKind kAllDevices[] = {DeviceKind::emulator, DeviceKind::hip, DeviceKind::cuda};
+  Entry() = default;
+  explicit Entry(Fields fields) : fields_(std::make_shared<const Fields>(std::move(fields))) {}
 
-constexpr std::string_view name_of(DeviceKind device) {
-  return device == DeviceKind::emulator ? "emulator" : device == DeviceKind::hip ? "hip" : "cuda";
-}
+  const Fields* operator->() const { return fields_.get(); }
+  const operations::Operation& operation() const { return *fields_->operation; }
+  bool takes(std::string_view parameter) const { return std::ranges::count(fields_->parameters, parameter) != 0; }
+  /// Whether the sizes are among those that it was declared to take.
+  bool is_meant_for(const Sizes& sizes) const;
+  /// Why it may not be given these sizes; empty if it may.
+  std::string misfit_of(const Sizes& sizes) const;
+
+  bool operator==(const Entry& other) const { return fields_->symbol == other->symbol; }
+  auto operator<=>(const Entry& other) const { return fields_->symbol <=> other->symbol; }
+
+ private:
+  std::shared_ptr<const Fields> fields_;
+};
+
+/// The symbols of every operation's fixed signatures.
+Names fixed_symbols();
+
+/// Throws InputError, with the names to choose from, unless `parameters` make a call of some operation.
+const operations::Definition::Fields& definition_for(const Names& parameters, bool returns_outputs);
+
+/// Throws InputError if the parameters do not suit the function or the contract.
+Entry make_entry(const worker::protocol::Export& exported, const TargetOptions& options);
 
 }  // namespace mxv::check

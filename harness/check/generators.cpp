@@ -9,15 +9,16 @@
 namespace mxv::check {
 namespace {
 
-rc::Gen<std::size_t> sizes_up_to(Axis axis, std::size_t largest) {
+rc::Gen<std::size_t> sizes_up_to(const Axis& axis, std::size_t largest) {
+  largest = std::max(std::min(largest, axis.most), axis.step);
   std::vector<std::size_t> edges{axis.step};
   for (std::size_t tile = std::max<std::size_t>(axis.step, 16); tile <= largest; tile *= 2) {
     for (const std::size_t size : {tile - axis.step, tile, tile + axis.step, 3 * tile}) {
-      if (size > 0 && size <= largest) edges.push_back(size);
+      if (size > 0 && size <= largest && size % axis.step == 0) edges.push_back(size);
     }
   }
   const auto any = rc::gen::map(rc::gen::inRange<std::size_t>(1, largest / axis.step + 1),
-                                [axis](std::size_t steps) { return steps * axis.step; });
+                                [step = axis.step](std::size_t steps) { return steps * step; });
   return rc::gen::oneOf(rc::gen::elementOf(edges), any);
 }
 
@@ -29,30 +30,30 @@ std::vector<T> draw(std::size_t count, const rc::Gen<T>& generator, std::uint64_
 /// Plain values, and then each size on its own, smallest first.
 rc::Seq<Case> simpler_than(const Case& test) {
   std::vector<Case> simpler;
-  if (test.values != ValueClass::normal) simpler.push_back({test.entry, test.shape, ValueClass::normal, test.seed});
-  for (const Axis& axis : kAllAxes) {
-    for (const std::size_t size : sizes_below(axis, test.shape.*axis.size)) {
-      simpler.push_back({test.entry, with(test.shape, axis, size), test.values, test.seed});
-    }
+  if (!test.is_plain()) simpler.push_back(test.plain());
+  for (const Axis& axis : test.entry.operation().axes) {
+    for (const std::size_t size : sizes_below(axis, test.shape[axis.name]))
+      simpler.push_back({test.entry, test.shape.with(axis.name, size), test.values, test.seed});
   }
   return rc::seq::fromContainer(std::move(simpler));
 }
 
 }  // namespace
 
-std::vector<Shape> random_shapes(std::size_t count, Shape largest, std::uint64_t seed) {
-  return draw(
-      count,
-      rc::gen::apply([](std::size_t m, std::size_t n, std::size_t k) { return Shape{m, n, k}; },
-                     sizes_up_to(kAxisM, largest.m), sizes_up_to(kAxisN, largest.n), sizes_up_to(kAxisK, largest.k)),
-      seed);
+std::vector<Sizes> random_shapes(std::size_t count, std::span<const Axis> axes, std::size_t level, std::uint64_t seed) {
+  std::vector<Sizes> shapes(count);
+  for (const Axis& axis : axes) {
+    const std::vector<std::size_t> sizes =
+        draw(count, sizes_up_to(axis, axis.largest_random.at(level)), seed += 1ULL << 32);
+    for (std::size_t index = 0; index < count; ++index) shapes[index] = shapes[index].with(axis.name, sizes[index]);
+  }
+  return shapes;
 }
 
-std::vector<ValueClass> random_values(std::size_t count, std::span<const ValueClass> choices, std::uint64_t seed) {
-  std::vector<ValueClass> values;
-  for (const std::size_t index : draw(count, rc::gen::inRange<std::size_t>(0, choices.size()), seed)) {
+Names random_values(std::size_t count, const Names& choices, std::uint64_t seed) {
+  Names values;
+  for (const std::size_t index : draw(count, rc::gen::inRange<std::size_t>(0, choices.size()), seed))
     values.push_back(choices[index]);
-  }
   return values;
 }
 

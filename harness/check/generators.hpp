@@ -11,10 +11,11 @@
 
 namespace mxv::check {
 
-/// Legal shapes no larger than `largest`. Half of the sizes lie on or next to a tile's edge.
-std::vector<Shape> random_shapes(std::size_t count, Shape largest, std::uint64_t seed);
+/// Sizes up to each axis's `largest_random[level]`. Half of them lie on or next to a tile's edge.
+std::vector<Sizes> random_shapes(std::size_t count, std::span<const operations::Axis> axes, std::size_t level,
+                                 std::uint64_t seed);
 
-std::vector<ValueClass> random_values(std::size_t count, std::span<const ValueClass> choices, std::uint64_t seed);
+Names random_values(std::size_t count, const Names& choices, std::uint64_t seed);
 
 /// A case that `still_fails`, as `failing` does, while none of its simpler neighbours does.
 Case shrink(const Case& failing, const std::function<bool(const Case&)>& still_fails);

@@ -8,31 +8,28 @@
 
 namespace mxv::check {
 
-/// A problem, and what the model says of it.
+/// Inputs, and what the model says of them.
 struct Expectation {
-  std::shared_ptr<const fixtures::Problem> problem;
-  /// Empty for the quantiser, whose answer the problem holds.
-  reference::ExactProduct product;
+  InputsPtr inputs;
+  operations::Answer answer;
 };
-
-Expectation expectation_of(Entry entry, std::shared_ptr<const fixtures::Problem> problem,
-                           const reference::GemmOptions& options);
 
 /// How the outputs of one call compare with the model's.
 struct Comparison {
   /// `mismatch`, `unwritten-output` and `unspecified`. The `site` of each sums up the look of the damage.
   std::vector<Finding> findings;
-  /// One cell for each element of C, or of the quantiser's input. Empty if all is right.
+  /// One cell for each element of the result. Empty if all is right.
   diagnose::ErrorMap errors;
   std::size_t judged = 0;
   /// Of those, the ones that had to be right to the bit.
   std::size_t judged_exactly = 0;
   bool wrote_anything = true;
-  bool leaderboard_accepts = true;
+  /// Whether a wrong element is NaN or Inf.
+  bool has_nonfinite = false;
+  /// As in `Marking`.
+  std::optional<bool> is_close;
+  Names readings;
 };
-
-/// The `site` of damage that holds NaN or Inf starts with this.
-inline constexpr std::string_view kNonfiniteDamage = "nonfinite";
 
 inline bool is_wrong_output(const Finding& finding) {
   return finding.kind == FindingKind::mismatch || finding.kind == FindingKind::unwritten_output;

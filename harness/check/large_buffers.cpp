@@ -13,36 +13,14 @@ using Status = Outcome::Status;
 
 /// The rows that hold data: 256 at each end.
 constexpr std::size_t kHeldRows = 512;
-constexpr std::size_t kLongK = 8192;
-
-/// Each shape has a whole number of tiles past 2^32 bytes, which an offset that wraps lays exactly over the first.
-/// The last of each list, with twice the rows, is for kernels that want a power of two.
-constexpr std::size_t kARows = (std::size_t{1} << 31) / kLongK;
-constexpr std::size_t kBRows = (std::size_t{1} << 33) / kLongK;
-constexpr std::size_t kCColumns = 1 << 16;
-constexpr std::size_t kCRows = (std::size_t{1} << 31) / kCColumns;
-constexpr Shape kLargeA[] = {
-    {kARows + 256, 64, kLongK}, {kARows + 256, 256, kLongK}, {2 * kARows, 256, kLongK}, {2 * kARows, 2304, kLongK}};
-constexpr Shape kLargeB[] = {{16, kBRows + 256, kLongK}, {256, kBRows + 256, kLongK}, {256, 2 * kBRows, kLongK}};
-constexpr Shape kLargeC[] = {
-    {kCRows + 256, kCColumns, 256}, {kCRows + 256, kCColumns, 1024}, {2 * kCRows, kCColumns, 1024}};
-
-LargeBufferTest test_of(Entry entry, const char* buffer, std::span<const Shape> shapes, std::size_t m_factor,
-                        std::uint64_t seed) {
-  LargeBufferTest test{buffer};
-  for (Shape full : shapes) {
-    full = shape_for(entry, {full.m * m_factor, full.n, full.k});
-    const auto held = [](std::size_t rows) { return rows > 8 * kHeldRows ? kHeldRows : rows; };
-    test.candidates.push_back({entry, {held(full.m), held(full.n), full.k}, ValueClass::normal, seed, nullptr, full});
-  }
-  return test;
-}
+/// An axis is held whole up to this length.
+constexpr std::size_t kLongestHeld = 16384;
 
 /// The same case with buffers too small for any offset to wrap, but still too large to run whole.
 Case control_for(Case test) {
-  const auto shorter = [](std::size_t held, std::size_t full) { return held == full ? full : full / 8 / 256 * 256; };
-  const Shape full = *test.stretched_to;
-  test.stretched_to = Shape{shorter(test.shape.m, full.m), shorter(test.shape.n, full.n), full.k};
+  for (const auto& [name, full] : Sizes(*test.stretched_to)) {
+    if (full != test.shape[name]) test.stretched_to = test.stretched_to->with(name, full / 8 / 256 * 256);
+  }
   return test;
 }
 
@@ -62,21 +40,29 @@ std::string describe_sample(const Outcome& outcome) {
 
 }  // namespace
 
-std::vector<LargeBufferTest> large_buffer_tests(Entry entry, std::uint64_t seed) {
-  if (entry == Entry::quant) return {test_of(entry, "x", kLargeA, 1, seed)};
-  // A quantised A has a quarter of the bytes.
-  return {test_of(entry, "A", kLargeA, entry == Entry::gemm_a4 ? 4 : 1, seed), test_of(entry, "B", kLargeB, 1, seed),
-          test_of(entry, "C", kLargeC, 1, seed)};
+std::vector<LargeBufferTest> large_buffer_tests(const Entry& entry, std::uint64_t seed) {
+  const operations::Operation& operation = entry.operation();
+  std::vector<LargeBufferTest> tests;
+  for (const auto& [buffer, shapes] : operation.large_buffers) {
+    LargeBufferTest& test = tests.emplace_back(LargeBufferTest{buffer});
+    for (const Sizes& shape : shapes) {
+      const Sizes full = sizes_for(operation, shape);
+      Sizes held;
+      for (const auto& [name, size] : full) held = held.with(name, size > kLongestHeld ? kHeldRows : size);
+      test.candidates.push_back({entry, held, operation.values.front(), seed, nullptr, full});
+    }
+  }
+  return tests;
 }
 
 LargeBufferResult run_large_buffer_test(Session& session, const LargeBufferTest& test) {
-  const std::string subject = fmt::format("{} with {} past 4 GiB", symbol_of(test.candidates.at(0).entry), test.buffer);
+  const std::string subject = fmt::format("{} with {} past 4 GiB", test.candidates.at(0).entry->symbol, test.buffer);
   for (const Case& candidate : test.candidates) {
     const Outcome outcome = session.check(candidate);
     // Sampling may leave the target's own counters half way.
     session.restart();
     if (outcome.status == Status::declined) continue;
-    const std::string heading = fmt::format("{}, at {}", subject, describe(*candidate.stretched_to));
+    const std::string heading = fmt::format("{}, at {}", subject, to_string(*candidate.stretched_to));
     if (const Finding* gap = outcome.activity.find(FindingKind::unsupported)) {
       return {.note = fmt::format("{}, was not checked: {}", heading, gap->message)};
     }

@@ -16,7 +16,7 @@ struct LargeBufferTest {
   std::vector<Case> candidates;
 };
 
-std::vector<LargeBufferTest> large_buffer_tests(Entry entry, std::uint64_t seed);
+std::vector<LargeBufferTest> large_buffer_tests(const Entry& entry, std::uint64_t seed);
 
 struct LargeBufferResult {
   /// Absent if it showed nothing.

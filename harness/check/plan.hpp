@@ -10,21 +10,18 @@
 
 namespace mxv::check {
 
-enum class Suite { quick, leaderboard, deep };
-
 /// Every class of values on every shape.
-std::vector<Case> plan_named(Entry entry, std::span<const Shape> shapes, std::span<const ValueClass> values,
+std::vector<Case> plan_named(const Entry& entry, std::span<const Sizes> shapes, std::span<const std::string> values,
                              std::uint64_t seed);
 
 /// The first class on every shape of a long table, and the others on its smallest few.
-std::vector<Case> plan_table(Entry entry, std::span<const Shape> shapes, std::span<const ValueClass> values,
+std::vector<Case> plan_table(const Entry& entry, std::span<const Sizes> shapes, std::span<const std::string> values,
                              std::uint64_t seed);
 
 /// Shapes round the edges of tiles on each of the kernel's routes, and each class of values on a few of them.
-std::vector<Case> plan_generated(ShapeSpace& space, Suite suite, std::span<const ValueClass> values,
-                                 std::uint64_t seed);
+std::vector<Case> plan_generated(ShapeSpace& space, Suite suite, const Names& values, std::uint64_t seed);
 
-/// The ten shapes, and a few more that the task allows: each new shape may cost a submission a compilation.
-std::vector<Case> plan_submission(Suite suite, std::span<const ValueClass> values, std::uint64_t seed);
+/// One seed would give every case the same first rows, and hide what is left over from an earlier call.
+std::vector<Case> with_distinct_seeds(std::vector<Case> cases);
 
 }  // namespace mxv::check

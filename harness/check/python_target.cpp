@@ -1,16 +1,17 @@
 #include "check/python_target.hpp"
 
-#include "check/build_cache.hpp"
-#include "check/cannot_check.hpp"
-#include "check/compiler.hpp"
+#include "support/cannot_check.hpp"
 #include "support/error.hpp"
 #include "support/install_paths.hpp"
 #include "support/shell.hpp"
+#include "toolchain/cache_folder.hpp"
+#include "toolchain/compiler.hpp"
 
 namespace mxv::check {
 namespace {
 
 namespace fs = std::filesystem;
+using namespace toolchain;
 
 fs::path find_interpreter() {
   if (const auto chosen = environment_value("MXVERIFY_PYTHON")) {
@@ -20,7 +21,7 @@ fs::path find_interpreter() {
   // scripts/python-env.sh keeps this link to the environment that it made last.
   if (const auto program = find_program(cache_dir() / "python/bin/python")) return *program;
   if (const auto program = find_program("python3")) return *program;
-  throw CannotCheck("a submission needs Python with torch and Triton: ./run sets it up, or MXVERIFY_PYTHON names it");
+  throw CannotCheck("a .py file needs Python with torch and Triton: ./run sets it up, or MXVERIFY_PYTHON names it");
 }
 
 /// The worker hides /opt/rocm behind its stand-ins, so ROCm's clang must go by its real path.
@@ -39,25 +40,28 @@ std::string prepended(const char* variable, const std::string& entry) {
 
 void prepare_python_worker(Target& target) {
   if (target.device != DeviceKind::emulator || !fs::exists(private_lib_dir() / "libmxv_python.so")) {
-    throw CannotCheck("a submission.py runs only on the emulator, in a build that has it");
+    throw CannotCheck("a .py file runs only on the emulator, in a build that has it");
   }
   const fs::path& aiter = target.options.aiter;
   if (!aiter.empty() && !fs::exists(aiter / "aiter/__init__.py")) {
     throw InputError(aiter.string() + " is not a checkout of ROCm/aiter: it has no aiter/__init__.py");
   }
   // The worker runs in another folder, so every path is absolute.
-  target.command = {fs::absolute(find_interpreter()), "-u", "-m", "mxverify_runner"};
-  target.environment = {
+  target.program.command = {fs::absolute(find_interpreter()), "-u", "-m", "mxverify_runner"};
+  target.program.environment = {
       prepended("PYTHONPATH", share_dir() / "python"),
       prepended("LD_LIBRARY_PATH", private_lib_dir()),
-      prepended("LD_PRELOAD", "libmxv_redirect.so"),
+      "MXVERIFY_RUNNER_FUNCTION=" + target.function,
       "PYTHONHASHSEED=0",
-      "MXVERIFY_RUNNER_SUBMISSION=" + fs::absolute(target.file).lexically_normal().string(),
+      "MXVERIFY_RUNNER_FILE=" + fs::absolute(target.file).lexically_normal().string(),
       "MXVERIFY_AITER_DIR=" + (aiter.empty() ? "" : fs::absolute(aiter).string()),
       "MXVERIFY_CLANG=" + find_clang().string(),
       "MXVERIFY_CFLAGS=" + target.options.cflags,
       "MXVERIFY_CACHE_DIR=" + fs::absolute(cache_dir()).string(),
   };
+  target.program.needs_scratch_folder = true;
+  // A whole file is an entry to a task, and meets a likeness of that task's machine.
+  if (target.function.empty()) target.program.environment.push_back(prepended("LD_PRELOAD", "libmxv_redirect.so"));
 }
 
 }  // namespace mxv::check

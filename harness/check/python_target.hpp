@@ -4,7 +4,7 @@
 
 namespace mxv::check {
 
-/// Fills in the command and environment of the worker that runs `target.file`, a submission.py. Throws CannotCheck.
+/// Fills in the command and environment of the worker that runs `target.file`. Throws CannotCheck.
 void prepare_python_worker(Target& target);
 
 }  // namespace mxv::check

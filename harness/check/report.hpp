@@ -6,7 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "check/policy.hpp"
 #include "check/session.hpp"
+#include "check/trace/trace.hpp"
 #include "diagnose/diagnosis.hpp"
 
 namespace mxv::check {
@@ -27,12 +29,12 @@ struct Reproduction {
 };
 
 /// One distinct finding, however often it was seen.
-struct Fault {
+struct Failure {
   Finding finding;
   /// Absent for what happened outside any call.
   std::optional<Reproduction> reproduction;
   /// Every shape on which the suite saw it.
-  std::vector<Shape> seen_on;
+  std::vector<Sizes> seen_on;
   std::vector<std::string> kernels;
   std::shared_ptr<const Evidence> evidence;
   std::optional<diagnose::Diagnosis> diagnosis;
@@ -40,21 +42,25 @@ struct Fault {
   std::filesystem::path replay;
   /// An error that the list of known failures excuses. It has become a warning.
   bool is_known = false;
+  /// Where a wrong output came from, if that could be decided.
+  std::optional<trace::Trace> trace;
 
   std::optional<std::string> cause() const { return diagnosis ? diagnosis->cause() : std::nullopt; }
 };
 
 /// All the cases of one entry point on one shape.
 struct ShapeResult {
-  Entry entry = Entry::gemm;
-  Shape shape;
+  Entry entry;
+  Sizes shape;
   Outcome::Status status = Outcome::Status::passed;
   std::size_t cases = 0;
   /// Those of its first case.
   std::vector<LaunchRecord> launches;
   std::vector<std::string> modelled;
-  /// Whether every Gaussian case gave an output within the leaderboard's tolerance. Absent if there was none.
-  std::optional<bool> leaderboard_accepts;
+  /// Whether every plain case gave an output within rtol = atol = 0.01 of the model's. Absent if there was none.
+  std::optional<bool> is_close;
+  /// Those that explain every output of every case.
+  Names readings;
 };
 
 struct TargetReport {
@@ -62,7 +68,8 @@ struct TargetReport {
   DeviceKind device = DeviceKind::emulator;
   std::string device_name;
   bool sanitized = false;
-  bool is_submission = false;
+  std::shared_ptr<const Policy> policy;
+  std::vector<Entry> entries;
   /// Whether the checker chose the shapes.
   bool shapes_were_generated = false;
   /// False for a shard, and when the time ran out.
@@ -70,19 +77,19 @@ struct TargetReport {
 
   Verdict verdict = Verdict::unchecked;
   /// Why something could not be checked.
-  std::vector<std::string> gaps;
+  std::vector<std::string> unchecked_reasons;
   /// Entries in the list of known failures that did not fail.
   std::vector<std::string> fixed;
   std::vector<std::string> notes;
-  std::vector<Fault> faults;
+  std::vector<Failure> failures;
 
   std::size_t cases = 0;
   std::size_t declined = 0;
   std::size_t judged = 0;
   std::size_t judged_exactly = 0;
-  /// Whether every case of a GEMM gave an output within the leaderboard's tolerance.
-  bool leaderboard_accepts = true;
-  /// New data at old addresses went wrong. The leaderboard meets that only if its allocator reuses one.
+  /// Whether every case gave an output within rtol = atol = 0.01 of the model's.
+  bool is_close = true;
+  /// New inputs at old addresses went wrong.
   bool needs_new_addresses = false;
   std::vector<std::string> kernels;
   std::vector<ShapeResult> shapes;
@@ -95,14 +102,16 @@ struct TargetReport {
 
   /// Adds a finding that belongs to no call, unless it is there.
   void add_finding(const Finding& finding);
-  /// Runs `work`. Whatever stops it short, but for bad input, becomes a gap and not the end of the run.
+  /// Runs `work`. Whatever stops it short, but for bad input, becomes a reason why it is unchecked, and not the end of
+  /// the run.
   void attempt(const std::function<void()>& work);
-  /// Sets the verdict from the faults and the gaps.
+  /// Sets the verdict from the failures and those reasons.
   void settle();
 
-  /// The two verdicts of a submission, absent where the cases that ran do not tell.
-  std::optional<bool> passes_leaderboard() const;
-  std::optional<bool> is_right_on_task() const;
+  std::vector<PolicyVerdict> policy_verdicts() const {
+    return policy ? policy->verdicts(*this) : std::vector<PolicyVerdict>();
+  }
+
   /// What ran for a shape: "emulated", "hardware", "modelled", "emulated and modelled" or "nothing".
   std::string_view what_ran(const ShapeResult& result) const;
 };

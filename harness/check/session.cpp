@@ -4,10 +4,11 @@
 
 #include <algorithm>
 
-#include "check/cannot_check.hpp"
 #include "check/limits.hpp"
 #include "check/repeats.hpp"
 #include "diagnose/wording.hpp"
+#include "support/cannot_check.hpp"
+#include "support/error.hpp"
 
 namespace mxv::check {
 namespace {
@@ -15,6 +16,10 @@ namespace {
 using Status = Outcome::Status;
 
 constexpr std::uint64_t kSampledWorkgroups = 256;
+
+bool is_about_the_code(const Finding& finding) {
+  return finding.kind != FindingKind::unsupported && finding.kind != FindingKind::build_failed;
+}
 
 void settle_status(Outcome& outcome) {
   const Finding* unsupported = outcome.activity.find(FindingKind::unsupported);
@@ -29,35 +34,49 @@ void settle_status(Outcome& outcome) {
 }
 
 /// Gives the errors of a repeat call the kind and the words of what changed.
-void blame(const Repeat& repeat, Activity& activity) {
+void blame(const Repeat& repeat, Severity severity, Activity& activity) {
   bool is_blamed = false;
   std::erase_if(activity.findings,
                 [&](const Finding& finding) { return is_wrong_output(finding) && std::exchange(is_blamed, true); });
   for (Finding& finding : activity.findings) {
     if (!is_wrong_output(finding)) continue;
-    finding = {repeat.kind, Severity::error,
-               fmt::format("it was right at first, but not {}: {}", repeat.change, finding.message), repeat.change};
+    finding = {repeat.kind, severity,
+               fmt::format("it was right at first, but not {}: {}{}{}", repeat.change, finding.message,
+                           repeat.excuse.empty() ? "" : "\n", repeat.excuse),
+               repeat.change};
   }
 }
 
 }  // namespace
 
-Session::Session(Target target, RunOptions options, Contract contract)
-    : target_(std::move(target)), options_(std::move(options)), contract_(std::move(contract)) {}
+Session::Session(Target target, RunOptions options) : target_(std::move(target)), options_(std::move(options)) {}
 
 Session::~Session() = default;
 
 WorkerProcess& Session::worker() {
-  if (target_.command.empty()) throw CannotCheck("it did not build");
+  if (target_.program.command.empty()) throw CannotCheck("it did not build");
   if (!worker_)
-    worker_ = std::make_unique<WorkerProcess>(target_, loading_limits(target_, options_), options_.show_output);
+    worker_ = std::make_unique<WorkerProcess>(target_.program, loading_limits(target_, options_), options_.show_output);
   return *worker_;
 }
 
 WorkerProcess& Session::callable_worker() {
   const protocol::Loaded& state = loaded();
-  if (!state.entries.empty()) return *worker_;
+  if (!state.exports.empty()) return *worker_;
   throw CannotCheck(state.activity.findings.empty() ? state.failure : state.activity.findings.front().message);
+}
+
+const std::vector<Entry>& Session::entries() {
+  if (loaded().is_bad_input) throw InputError(loaded().failure);
+  if (!entries_.empty()) return entries_;
+  for (const protocol::Export& exported : loaded().exports) entries_.push_back(make_entry(exported, target_.options));
+  return entries_;
+}
+
+Entry Session::entry(std::string_view symbol) {
+  const auto found = std::ranges::find(entries(), symbol, [](const Entry& each) { return each->symbol; });
+  if (found == entries_.end()) throw CannotCheck(fmt::format("no entry point: it does not export {}", symbol));
+  return *found;
 }
 
 void Session::restart() {
@@ -66,39 +85,37 @@ void Session::restart() {
   resident_.reset();
 }
 
-Session::ExpectationPtr Session::expect(Entry entry, std::shared_ptr<const fixtures::Problem> problem) const {
-  return std::make_shared<const Expectation>(
-      expectation_of(entry, std::move(problem),
-                     {.threads = options_.threads, .bf16_partials = contract_.bf16_partials, .omit_equal_ends = true}));
+Session::ExpectationPtr Session::expect(const Entry& entry, InputsPtr inputs) const {
+  operations::Answer answer = entry.operation().expect(*inputs, {.threads = options_.threads, .omit_equal_ends = true});
+  return std::make_shared<const Expectation>(Expectation{std::move(inputs), std::move(answer)});
 }
 
-bool Session::may_work_ahead(Shape shape) const {
+bool Session::may_work_ahead(const Case& test) const {
   // Two large cases at once would double the memory that a check needs.
   constexpr double kMostBytes = 32 << 20;
-  return options_.threads != 1 && buffer_bytes(shape) <= kMostBytes;
+  return options_.threads != 1 && test.bytes() <= kMostBytes;
 }
 
 void Session::prepare(const Case& next) {
-  if (!may_work_ahead(next.shape)) return;
+  if (!may_work_ahead(next)) return;
   if (prepared_.size() == 2) prepared_.erase(prepared_.begin());
-  prepared_.emplace_back(
-      next, std::async(std::launch::async, [this, next] { return expect(next.entry, problem_of(next, contract_)); }));
+  prepared_.emplace_back(next,
+                         std::async(std::launch::async, [this, next] { return expect(next.entry, inputs_of(next)); }));
 }
 
 Session::ExpectationPtr Session::take_prepared(const Case& test) {
   const auto found = std::ranges::find(prepared_, test, &decltype(prepared_)::value_type::first);
-  if (found == prepared_.end()) return expect(test.entry, problem_of(test, contract_));
+  if (found == prepared_.end()) return expect(test.entry, inputs_of(test));
   std::future<ExpectationPtr> ready = std::move(found->second);
   prepared_.erase(found);
   return ready.get();
 }
 
 CallResult Session::perform(const Call& call) {
-  const Shape shape = shape_for(call.entry, call.problem->recipe.shape);
-  Settings settings = emulator_settings(shape, options_);
+  const Case test{call.entry, call.inputs->recipe.sizes};
+  Settings settings = emulator_settings(test, options_);
   if (samples(call)) settings.sample_workgroups = kSampledWorkgroups;
-  CallResult result =
-      make_call(callable_worker(), call, target_.c_row_multiple, settings, call_limits(shape, target_, options_));
+  CallResult result = make_call(callable_worker(), call, settings, call_limits(test, target_, options_));
   for (Finding& finding : result.activity.findings) {
     // What cannot be emulated is not thereby wrong.
     if (finding.kind == FindingKind::unsupported) finding.severity = Severity::warning;
@@ -107,13 +124,19 @@ CallResult Session::perform(const Call& call) {
   return result;
 }
 
-CallResult Session::run(Entry entry, const fixtures::Problem& problem, std::optional<int> splits) {
+CallResult Session::run(const Call& call) {
   resident_.reset();
-  return perform({.entry = entry, .problem = &problem, .splits = splits});
+  return perform(call);
+}
+
+CallResult Session::run(const Entry& entry, Inputs inputs) {
+  resident_.reset();
+  lay_out(entry.operation(), inputs);
+  return perform({entry, &inputs});
 }
 
 Outcome Session::judge(const Call& call, CallResult result, const ExpectationPtr& expected) {
-  Outcome outcome{.activity = std::move(result.activity)};
+  Outcome outcome{.activity = std::move(result.activity), .timed_out = result.timed_out};
   std::vector<Finding>& findings = outcome.activity.findings;
   if (samples(call)) {
     // What the other workgroups would have written is undefined, through no fault of the kernel.
@@ -128,13 +151,18 @@ Outcome Session::judge(const Call& call, CallResult result, const ExpectationPtr
     // A real GPU may not show its launches.
     outcome.launched =
         !outcome.activity.launches.empty() || (target_.device != DeviceKind::emulator && comparison.wrote_anything);
-    outcome.leaderboard_accepts = comparison.leaderboard_accepts;
+    outcome.is_close = comparison.is_close;
+    outcome.has_nonfinite = comparison.has_nonfinite;
+    outcome.readings = comparison.readings;
     outcome.judged = comparison.judged;
     outcome.judged_exactly = comparison.judged_exactly;
     if (!outcome.output_is_right) {
       outcome.evidence =
           std::make_shared<const Evidence>(Evidence{expected, std::move(result.outputs), std::move(comparison.errors)});
     }
+  }
+  for (Finding& finding : findings) {
+    if (options_.strict && is_about_the_code(finding)) finding.severity = Severity::error;
   }
   settle_status(outcome);
   if (result.status == protocol::Status::declined && outcome.status != Status::failed)
@@ -144,9 +172,10 @@ Outcome Session::judge(const Call& call, CallResult result, const ExpectationPtr
 
 Outcome Session::first_call(const Case& test) {
   resident_.reset();
+  if (!test.entry.is_meant_for(test.called_shape())) return {.status = Status::declined};
   const ExpectationPtr expected = take_prepared(test);
   history_.push_back(test);
-  const Call call{.entry = test.entry, .problem = expected->problem.get(), .stretched_to = test.stretched_to};
+  const Call call{.entry = test.entry, .inputs = expected->inputs.get(), .stretched_to = test.stretched_to};
   Outcome outcome = judge(call, perform(call), expected);
   if (outcome.output_is_right && worker_ && outcome.activity.find(FindingKind::input_modified) == nullptr)
     resident_ = expected;
@@ -158,24 +187,28 @@ Outcome Session::first_call(const Case& test) {
 }
 
 Outcome Session::repeat_call(const Case& test, const Repeat& repeat, const ExpectationPtr& first) {
-  const bool keeps_data = first && repeat.problem == first->problem;
+  const bool keeps_data = first && repeat.inputs == first->inputs;
   if (!keeps_data) resident_.reset();
   // The answer is worked out while the kernel runs.
-  auto expected = std::async(keeps_data || !may_work_ahead(test.shape) ? std::launch::deferred : std::launch::async,
-                             [&] { return keeps_data ? first : expect(test.entry, repeat.problem); });
-  const Call call{test.entry, repeat.problem.get(), test.stretched_to, repeat.pad_byte, repeat.poison, repeat.reuses};
+  auto expected = std::async(keeps_data || !may_work_ahead(test) ? std::launch::deferred : std::launch::async,
+                             [&] { return keeps_data ? first : expect(test.entry, repeat.inputs); });
+  const Call call{test.entry,    repeat.inputs.get(), test.stretched_to, repeat.pad_byte,
+                  repeat.poison, repeat.reuses,       repeat.descending};
   CallResult result = perform(call);
   Outcome outcome = judge(call, std::move(result), expected.get());
   if (outcome.status == Status::declined) {
     outcome.activity.findings.push_back({FindingKind::unwritten_output, Severity::error, "it declined the shape"});
     outcome.status = Status::failed;
   }
-  blame(repeat, outcome.activity);
+  const bool is_excused = !repeat.excuse.empty() && !options_.strict;
+  blame(repeat, is_excused ? Severity::warning : Severity::error, outcome.activity);
+  if (is_excused && outcome.evidence && !outcome.activity.has_error()) outcome.status = Status::passed;
+  outcome.needs_new_addresses = repeat.reuses_addresses && outcome.evidence && outcome.is_close == false;
   if (outcome.output_is_right) return outcome;
   resident_.reset();
   // Perhaps any second call goes wrong, whatever has changed.
   if (worker_ && keeps_data && outcome.evidence && repeat.kind != FindingKind::stale_state) {
-    Outcome unchanged = repeat_call(test, plain_repeat(first->problem), first);
+    Outcome unchanged = repeat_call(test, plain_repeat(first->inputs), first);
     if (unchanged.evidence) return unchanged;
   }
   return outcome;
@@ -186,17 +219,17 @@ Outcome Session::check(const Case& test, Property property) {
   if (property == Property::agreement || !resident_ || history_.back() != test) {
     outcome = first_call(test);
   } else {
-    outcome.output_is_right = outcome.leaderboard_accepts = true;
+    outcome.output_is_right = true;
   }
   if (ExpectationPtr first = resident_) {
-    for (Repeat& repeat : repeats_of(property, test.entry, first->problem)) {
+    for (Repeat& repeat : repeats_of(property, test.entry, first->inputs)) {
       // Inputs and answers that have been replaced are let go at once: on a large shape they are most of our memory.
-      if (first && repeat.problem != first->problem) first.reset();
+      if (first && repeat.inputs != first->inputs) first.reset();
       Outcome next = repeat_call(test, std::exchange(repeat, {}), first);
       if (!outcome.activity.launches.empty()) next.activity.launches.clear();
       outcome.activity.add(std::move(next.activity));
       outcome.output_is_right = next.output_is_right;
-      outcome.leaderboard_accepts = next.leaderboard_accepts;
+      outcome.needs_new_addresses = next.needs_new_addresses;
       outcome.evidence = next.evidence;
       if (next.status != Status::passed) settle_status(outcome);
       if (!next.output_is_right) break;
@@ -211,26 +244,29 @@ bool Session::borrow_states(Call call, CallResult& result) {
     RunOptions watched = options_;
     watched.sanitize = true;
     watched.show_output = false;
-    watched_twin_ = std::make_unique<Session>(target_, watched, contract_);
+    watched_twin_ = std::make_unique<Session>(target_, watched);
   }
   call.reuses = {};
   CallResult watched = watched_twin_->perform(call);
-  if (!std::ranges::equal(watched.outputs, result.outputs, {}, &Output::bytes, &Output::bytes)) return false;
+  const auto same = [](const Output& left, const Output& right) {
+    return std::ranges::equal(left.stored.bytes, right.stored.bytes);
+  };
+  if (!std::ranges::equal(watched.outputs, result.outputs, same)) return false;
   result.outputs = std::move(watched.outputs);
   return true;
 }
 
-Probe Session::probe(Entry entry, Shape shape) {
-  Settings settings = emulator_settings(shape, options_);
+Probe Session::probe(const Entry& entry, const Sizes& shape) {
+  Settings settings = emulator_settings({entry, shape}, options_);
   settings.sanitize = false;
   settings.threads = 1;
   settings.sample_workgroups = 1;
   const protocol::Reply reply =
-      make_blank_call(callable_worker(), entry, shape, settings, call_limits(shape, target_, options_));
+      make_blank_call(callable_worker(), entry, shape, settings, call_limits({entry, shape}, target_, options_));
   if (!reply.healthy) restart();
   Probe probe{.accepted = reply.status != protocol::Status::declined,
               .returned = reply.healthy,
-              .timed_out = std::ranges::count(reply.activity.findings, kTimeoutSite, &Finding::site) > 0,
+              .timed_out = reply.timed_out,
               .route = diagnose::joined(reply.activity.kernels(), " + ")};
   for (const LaunchRecord& launch : reply.activity.launches) {
     probe.instructions += static_cast<double>(launch.instructions) * static_cast<double>(launch.workgroups) /

@@ -36,8 +36,13 @@ struct Outcome {
   bool output_is_right = false;
   /// False if the entry point returned without running a kernel.
   bool launched = true;
-  /// Whether there was an output within the leaderboard's tolerance.
-  bool leaderboard_accepts = false;
+  /// Whether there was an output within rtol = atol = 0.01 of the model's. Absent if it is not of real numbers.
+  std::optional<bool> is_close = false;
+  bool has_nonfinite = false;
+  bool timed_out = false;
+  /// New inputs at old addresses went wrong.
+  bool needs_new_addresses = false;
+  Names readings;
   std::size_t judged = 0;
   std::size_t judged_exactly = 0;
   /// Null unless an output was wrong.
@@ -62,15 +67,18 @@ struct Probe {
 /// Calls throw CannotCheck if there is no device, or nothing to call.
 class Session {
  public:
-  explicit Session(Target target, RunOptions options = {}, Contract contract = {});
+  explicit Session(Target target, RunOptions options = {});
   ~Session();
 
   const Target& target() const { return target_; }
   const RunOptions& options() const { return options_; }
-  const Contract& contract() const { return contract_; }
 
-  /// The entry points, and what happened while the target loaded.
+  /// What happened while the target loaded.
   const protocol::Loaded& loaded() { return worker().loaded(); }
+  /// Throws InputError if a function's parameters make no sense.
+  const std::vector<Entry>& entries();
+  /// Throws CannotCheck if there is none.
+  Entry entry(std::string_view symbol);
   const std::string& device_name() { return worker().device_name(); }
 
   Outcome check(const Case& test, Property property = Property::agreement);
@@ -81,11 +89,12 @@ class Session {
   /// Starts making the inputs and the answer of the case that comes next.
   void prepare(const Case& next);
 
-  /// Calls the entry point, and judges nothing. With `splits`, it calls `mxv_gemm_splits`.
-  CallResult run(Entry entry, const fixtures::Problem& problem, std::optional<int> splits = {});
+  /// Calls the entry point, and judges nothing.
+  CallResult run(const Entry& entry, Inputs inputs);
+  CallResult run(const Call& call);
 
   /// Runs one workgroup of each launch, which may leave the target in any state: give probes their own session.
-  Probe probe(Entry entry, Shape shape);
+  Probe probe(const Entry& entry, const Sizes& shape);
 
   /// The next call meets a new process.
   void restart();
@@ -101,8 +110,8 @@ class Session {
 
   WorkerProcess& worker();
   WorkerProcess& callable_worker();
-  ExpectationPtr expect(Entry entry, std::shared_ptr<const fixtures::Problem> problem) const;
-  bool may_work_ahead(Shape shape) const;
+  ExpectationPtr expect(const Entry& entry, InputsPtr inputs) const;
+  bool may_work_ahead(const Case& test) const;
   ExpectationPtr take_prepared(const Case& test);
   bool samples(const Call& call) const { return call.stretched_to && target_.device == DeviceKind::emulator; }
 
@@ -115,7 +124,7 @@ class Session {
 
   Target target_;
   RunOptions options_;
-  Contract contract_;
+  std::vector<Entry> entries_;
   std::unique_ptr<WorkerProcess> worker_;
   std::vector<Case> history_;
   /// Set while the worker's buffers hold the inputs of the last case in the history, and its output was right.

@@ -9,10 +9,9 @@ namespace {
 class WorkerProber {
  public:
   WorkerProber(const Session& original, Entry entry)
-      : session_(original.target(), probing_options(original.options()), original.contract()), entry_(entry) {}
+      : session_(original.target(), probing_options(original.options())), entry_(std::move(entry)) {}
 
-  Probe operator()(Shape shape) {
-    if (!fits(session_.contract(), shape)) return {.asked = false};
+  Probe operator()(const Sizes& shape) {
     if (patience_ <= 0) return {.accepted = true, .returned = false};
     Probe probe = session_.probe(entry_, shape);
     if (!probe.returned) patience_ -= probe.timed_out ? kMostFailures : 1;
@@ -37,17 +36,12 @@ class WorkerProber {
 
 }  // namespace
 
-Shape with(Shape shape, Axis axis, std::size_t size) {
-  shape.*axis.size = size;
-  return shape;
-}
-
-std::vector<std::size_t> sizes_below(Axis axis, std::size_t limit) {
+std::vector<std::size_t> sizes_below(const Axis& axis, std::size_t limit) {
   std::vector<std::size_t> sizes;
   const auto add = [&](std::size_t size) {
     if (size < limit && (sizes.empty() || size > sizes.back())) sizes.push_back(size);
   };
-  if (axis.step == kAxisM.step) {
+  if (axis.step == 1) {
     for (const std::size_t size : {1, 2, 3, 4, 5, 8, 9, 12, 16, 17, 20, 24}) add(size);
     for (std::size_t size = 32; size < limit; size *= 2) {
       for (const std::size_t near : {size, size + 1, size + size / 2}) add(near);
@@ -60,32 +54,27 @@ std::vector<std::size_t> sizes_below(Axis axis, std::size_t limit) {
   return sizes;
 }
 
-bool is_leaderboard_shape(Shape shape) { return std::ranges::count(fixtures::kLeaderboardShapes, shape) > 0; }
-
-bool task_allows(Shape shape) {
-  const bool m_is_allowed =
-      shape.m % 64 == 0 || std::ranges::count(fixtures::kLeaderboardShapes, shape.m, &Shape::m) > 0;
-  return m_is_allowed && shape.n % 64 == 0 && shape.k % 64 == 0;
-}
-
-const Probe& ShapeSpace::at(Shape shape) {
-  shape = shape_for(entry_, shape);
-  const auto known = probed_.find(shape);
-  return known != probed_.end() ? known->second : probed_.emplace(shape, prober_(shape)).first->second;
+const Probe& ShapeSpace::at(const Sizes& shape) {
+  const Sizes own = sizes_for(entry_.operation(), shape);
+  const auto known = probed_.find(own);
+  if (known != probed_.end()) return known->second;
+  const auto& allows = entry_->terms.allows;
+  const bool is_owed =
+      own == fitted(entry_.operation(), own) && entry_.misfit_of(own).empty() && (!allows || allows(own));
+  return probed_.emplace(own, is_owed ? prober_(own) : Probe{.asked = false}).first->second;
 }
 
 std::size_t ShapeSpace::declined() const {
   return std::ranges::count_if(probed_, [](const auto& known) { return known.second.asked && !known.second.accepted; });
 }
 
-ShapeSpace shape_space_of(const Session& session, Entry entry) {
-  if (session.target().is_submission) {
-    // It cannot decline, and a call may compile for seconds.
-    return {entry, [contract = session.contract()](Shape shape) {
-              return Probe{.accepted = task_allows(shape) && fits(contract, shape), .asked = false};
-            }};
-  }
-  return {entry, [prober = std::make_shared<WorkerProber>(session, entry)](Shape shape) { return (*prober)(shape); }};
+ShapeSpace shape_space_of(const Session& session, const Entry& entry) {
+  // Python cannot decline, and a new shape may cost it a compilation, which is worth about this many instructions.
+  constexpr double kCompilation = 3e6;
+  if (session.target().is_python)
+    return {entry, [](const Sizes&) { return Probe{.accepted = true, .asked = false, .instructions = kCompilation}; }};
+  return {entry,
+          [prober = std::make_shared<WorkerProber>(session, entry)](const Sizes& shape) { return (*prober)(shape); }};
 }
 
 }  // namespace mxv::check

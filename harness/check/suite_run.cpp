@@ -4,86 +4,105 @@
 
 #include <algorithm>
 
-#include "check/cannot_check.hpp"
-#include "check/investigator.hpp"
 #include "check/large_buffers.hpp"
 #include "check/limits.hpp"
+#include "check/shrinker.hpp"
 #include "diagnose/wording.hpp"
-#include "fixtures/store.hpp"
+#include "operations/stored/store.hpp"
 #include "support/add_once.hpp"
+#include "support/cannot_check.hpp"
+#include "support/error.hpp"
 
 namespace mxv::check {
 namespace {
 
 constexpr std::size_t kLongestHistory = 200;
 
-std::vector<ValueClass> values_of(const CheckOptions& options) {
-  if (!options.values.empty()) return options.values;
-  if (options.suite == Suite::leaderboard) return {ValueClass::normal};
-  return {fixtures::kDefaultValueClasses.begin(), fixtures::kDefaultValueClasses.end()};
-}
-
 /// Completes "fixtures were left out that ...". Empty if the kernel owes a right answer on this one.
-std::string why_unsuitable(const fixtures::Recipe& recipe, const CheckOptions& options) {
-  const Contract& contract = options.contract;
-  if (recipe.convention != contract.convention)
-    return "use the convention " + recipe.convention + " (see --convention)";
-  if (recipe.scale_layout != contract.scale_layout)
-    return "use the layout " + recipe.scale_layout + " (see --scale-layout)";
-  if (recipe.weight_layout != contract.weight_layout) {
-    return "use the layout " + recipe.weight_layout + " (see --weight-layout)";
+std::string why_unsuitable(const operations::StoredCase& stored, const Entry& entry, const CheckOptions& options) {
+  const operations::Operation& operation = entry.operation();
+  for (const auto& [member, flag] : {std::pair(&Contract::convention, "convention"),
+                                     {&Contract::scale_layout, "scale-layout"},
+                                     {&Contract::weight_layout, "weight-layout"},
+                                     {&Contract::a_format, "a-format"},
+                                     {&Contract::b_format, "b-format"}}) {
+    const std::string& theirs = stored.operation->contract.*member;
+    if (theirs != operation.contract.*member) return fmt::format("use {} (see --{})", theirs, flag);
   }
-  if (recipe.shape.n % kAxisN.step != 0 || recipe.shape.k % kAxisK.step != 0) return "have a shape that is not legal";
-  if (!options.values.empty() && std::ranges::count(options.values, recipe.values) == 0) return "hold other values";
+  for (const operations::Operand& operand : operation.operands) {
+    const bool is_there =
+        stored.operation->operand(operand.name) != nullptr || stored.operation->operand(operand.stored_as) != nullptr;
+    if (!is_there && operand.role != operations::Role::output && operand.laid_out_from.empty())
+      return "have no " + operand.name;
+  }
+  if (!entry.misfit_of(sizes_for(operation, stored.recipe.sizes)).empty()) return "have a shape that is not legal";
+  if (!options.values.empty() && std::ranges::count(values_for(operation, options.values), stored.recipe.values) == 0)
+    return "hold other values";
   return {};
 }
 
-/// Gaussian cases come first, smallest first, so a fault is first met where it is plainest. The others then return to
-/// small shapes, and meet whatever the large ones left behind. A submission meets the ten shapes before any other.
-void put_in_order(std::vector<Case>& cases, bool is_submission) {
+/// Plain cases come first, smallest first, so a fault is first met where it is easiest to see. The others then return
+/// to small shapes, and meet whatever the large ones left behind. A plan of a policy's own starts with the sizes it
+/// lists.
+void put_in_order(std::vector<Case>& cases) {
   std::ranges::stable_sort(cases, {}, [&](const Case& test) {
-    return std::tuple(test.values != ValueClass::normal, is_submission && !is_leaderboard_shape(test.shape),
-                      work_of(test.shape));
+    const Terms& terms = test.entry->terms;
+    return std::tuple(!test.is_plain(), terms.plan && std::ranges::count(terms.listed, test.shape) == 0, test.work());
   });
 }
 
 }  // namespace
 
 SuiteRun::SuiteRun(Session& session, const CheckOptions& options, TargetReport& report)
-    : session_(session), options_(options), report_(report), tally_(report) {
+    : session_(session), options_(options), report_(report), merger_(report) {
   if (options.budget_seconds) deadline_ = deadline_in(*options.budget_seconds);
   report.ran_whole_suite = options.shard.count == 1;
-  report.shapes_were_generated = options.suite != Suite::leaderboard && options.shapes.empty() &&
+  report.shapes_were_generated = options.suite != Suite::listed && options.shapes.empty() &&
                                  options.table_shapes.empty() && options.fixtures.empty();
 }
 
-ShapeSpace& SuiteRun::space_of(Entry entry) {
+ShapeSpace& SuiteRun::space_of(const Entry& entry) {
   if (!spaces_.contains(entry)) spaces_.emplace(entry, shape_space_of(session_, entry));
   return spaces_.at(entry);
 }
 
-std::vector<Case> SuiteRun::plan(Entry entry, std::uint64_t seed) {
-  const std::vector<ValueClass> values = values_of(options_);
+std::vector<Case> SuiteRun::plan(const Entry& entry, std::uint64_t seed) {
+  constexpr double kBytesPerOutput = 12;  // Its bounds and its state.
+  const operations::Operation& operation = entry.operation();
+  Names values = values_for(operation, options_.values);
+  if (options_.suite == Suite::listed && options_.values.empty()) values.resize(1);
+  std::vector<Sizes> named;
+  for (const Sizes& shape : options_.shapes) {
+    const Sizes& own = named.emplace_back(named_sizes(operation, shape));
+    if (const std::string misfit = entry.misfit_of(own); !misfit.empty())
+      throw InputError(fmt::format("shape {}: {}", to_string(own), misfit));
+  }
   std::vector<Case> cases;
   if (report_.shapes_were_generated) {
-    tell(fmt::format("finding the shapes that {} takes", symbol_of(entry)));
-    cases = report_.is_submission ? plan_submission(options_.suite, values, seed)
-                                  : plan_generated(space_of(entry), options_.suite, values, seed);
-  } else if (options_.shapes.empty() && options_.table_shapes.empty()) {
-    cases = plan_named(entry, fixtures::kLeaderboardShapes, values, seed);
+    tell(fmt::format("finding the shapes that {} takes", entry->symbol));
+    cases = entry->terms.plan ? entry->terms.plan(entry, options_.suite, values, seed)
+                              : plan_generated(space_of(entry), options_.suite, values, seed);
+  } else if (named.empty() && options_.table_shapes.empty()) {
+    cases = plan_named(entry, entry->terms.listed, values, seed);
   } else {
-    cases = plan_named(entry, options_.shapes, values, seed);
+    cases = plan_named(entry, named, values, seed);
     const auto table = (options_.values.empty() ? plan_table : plan_named)(entry, options_.table_shapes, values, seed);
     for (const Case& test : table) add_once(cases, test);
   }
-  std::erase_if(cases, [&](const Case& test) { return !fits(options_.contract, test.shape); });
+  std::erase_if(cases, [&](const Case& test) {
+    const std::string misfit = entry.misfit_of(test.shape);
+    if (!misfit.empty() && !options_.table_shapes.empty())
+      add_once(report_.unchecked_reasons, fmt::format("shape {}: {}", to_string(test.shape), misfit));
+    if (misfit.empty()) require_memory_for(operation, test.shape, kBytesPerOutput);
+    return !misfit.empty();
+  });
   return cases;
 }
 
 bool SuiteRun::takes_next() { return ++planned_ % options_.shard.count == options_.shard.index % options_.shard.count; }
 
 bool SuiteRun::must_stop() const {
-  if (options_.stop_at_first_error && tally_.has_error()) return true;
+  if (options_.stop_at_first_error && merger_.has_error()) return true;
   return deadline_ && report_.cases > 0 && std::chrono::steady_clock::now() > *deadline_;
 }
 
@@ -93,13 +112,19 @@ void SuiteRun::tell(const std::string& doing) const {
 
 bool SuiteRun::needs_repeats(const Case& test, const Outcome& first) {
   // Some state shows only once a shape has several tiles or splits, so a few larger shapes are repeated too.
-  const Shape shape = test.shape;
-  const bool is_thorough = report_.shapes_were_generated && !report_.is_submission;
-  const char* size = !is_thorough ? "" : shape.k > 1024 ? " long" : shape.m > 32 && shape.n > 32 ? " wide" : "";
+  const Sizes& shape = test.shape;
+  const bool is_thorough = report_.shapes_were_generated && !test.entry->terms.plan;
+  const auto exceeds = [&](std::size_t limit) {
+    return std::ranges::count_if(shape, [&](const auto& size) { return size.second > limit; });
+  };
+  const char* size = !is_thorough                            ? ""
+                     : std::prev(shape.end())->second > 1024 ? " long"
+                     : exceeds(32) >= 3                      ? " wide"
+                                                             : "";
   bool is_needed = false;
   std::vector<std::string> kernels = first.activity.kernels();
   // Where launches cannot be seen, any shape may reach another kernel.
-  if (kernels.empty()) kernels.push_back(describe(test.shape));
+  if (kernels.empty()) kernels.push_back(to_string(test.shape));
   for (const std::string& kernel : kernels) is_needed |= repeated_kernels_.insert({test.entry, kernel + size}).second;
   return is_needed;
 }
@@ -108,7 +133,8 @@ void SuiteRun::count_setbacks(const Case& test, const Outcome& outcome) {
   constexpr int kMostInARow = 6;
   constexpr std::size_t kMostShapes = 12;
   const Finding* hang = outcome.activity.find(FindingKind::hang);
-  const bool needs_slow_restart = report_.is_submission && session_.history().empty();
+  const bool needs_slow_restart =
+      session_.target().is_python && session_.history().empty() && outcome.status != Outcome::Status::declined;
   if (hang == nullptr && !needs_slow_restart) {
     if (outcome.status != Outcome::Status::declined) setbacks_in_a_row_[test.entry] = 0;
     return;
@@ -116,34 +142,29 @@ void SuiteRun::count_setbacks(const Case& test, const Outcome& outcome) {
   slow_shapes_.insert({test.entry, test.shape});
   // A user who names both the shapes and the time limit knows what the wait will be.
   if (!report_.shapes_were_generated && options_.run.timeout_seconds) return;
-  const bool was_long = hang != nullptr && (hang->site == kTimeoutSite || !report_.shapes_were_generated);
+  const bool was_long = hang != nullptr && (outcome.timed_out || !report_.shapes_were_generated);
   setbacks_in_a_row_[test.entry] += was_long ? 3 : needs_slow_restart ? 2 : 1;
   if (setbacks_in_a_row_[test.entry] < kMostInARow && slow_shapes_.size() < kMostShapes) return;
   abandoned_.insert(test.entry);
-  report_.gaps.push_back(fmt::format("one call of {} after another did not finish, so its other cases were left out",
-                                     symbol_of(test.entry)));
+  report_.unchecked_reasons.push_back(
+      fmt::format("one call of {} after another did not finish, so its other cases were left out", test.entry->symbol));
 }
 
 void SuiteRun::run_case(const Case& test) {
-  if (abandoned_.contains(test.entry) || slow_shapes_.contains({test.entry, test.shape}) || tally_.was_declined(test))
+  if (abandoned_.contains(test.entry) || slow_shapes_.contains({test.entry, test.shape}) || merger_.was_declined(test))
     return;
-  try {
-    require_memory_for(test.shape);
-  } catch (const CannotCheck& error) {
-    add_once(report_.gaps, std::string(error.what()));
-    return;
-  }
   const std::vector<Case> history = session_.history();
   const Outcome first = session_.check(test);
-  tally_.record(test, Property::agreement, first, history);
+  merger_.record(test, Property::agreement, first, history);
   count_setbacks(test, first);
   if (!session_.can_repeat() || first.status == Outcome::Status::unchecked || !needs_repeats(test, first)) return;
   for (const Property property : kAllProperties) {
-    // The leaderboard never pairs new scales with old weights.
-    const bool applies = property != Property::replaced_scales || options_.suite != Suite::leaderboard;
-    if (property == Property::agreement || !applies || (options_.stop_at_first_error && tally_.has_error())) continue;
+    const bool applies = property == Property::order
+                             ? report_.device == DeviceKind::emulator
+                             : property != Property::replaced_scales || options_.suite != Suite::listed;
+    if (property == Property::agreement || !applies || (options_.stop_at_first_error && merger_.has_error())) continue;
     const Outcome outcome = session_.check(test, property);
-    tally_.record(test, property, outcome, history);
+    merger_.record(test, property, outcome, history);
     if (!outcome.output_is_right) break;
   }
 }
@@ -159,24 +180,24 @@ void SuiteRun::run_cases(const std::vector<Case>& cases) {
       return;
     }
     const Case& test = cases[i];
-    tell(fmt::format("case {} of {}, {} {} {}{}", i + 1, cases.size(), symbol_of(test.entry), describe(test.shape),
-                     name_of(test.values), tally_.has_error() ? " (errors found)" : ""));
-    if (i + 1 < cases.size() && !tally_.was_declined(cases[i + 1])) session_.prepare(cases[i + 1]);
+    tell(fmt::format("case {} of {}, {} {} {}{}", i + 1, cases.size(), test.entry->symbol, to_string(test.shape),
+                     test.values, merger_.has_error() ? " (errors found)" : ""));
+    if (i + 1 < cases.size() && !merger_.was_declined(cases[i + 1])) session_.prepare(cases[i + 1]);
     run_case(test);
   }
 }
 
-void SuiteRun::run_large_buffers(Entry entry) {
-  if (report_.is_submission || !options_.contract.has_default_layouts()) {
+void SuiteRun::run_large_buffers(const Entry& entry) {
+  if (session_.target().is_python || !entry.operation().contract.has_default_layouts()) {
     add_once(report_.notes,
              std::string("buffers past 4 GiB were not tried: that needs a compiled target and the default layouts"));
     return;
   }
   for (const LargeBufferTest& test : large_buffer_tests(entry, options_.seed)) {
     if (!takes_next() || must_stop() || abandoned_.contains(entry)) continue;
-    tell(fmt::format("{} with {} past 4 GiB", symbol_of(entry), test.buffer));
+    tell(fmt::format("{} with {} past 4 GiB", entry->symbol, test.buffer));
     const LargeBufferResult result = run_large_buffer_test(session_, test);
-    if (result.test) tally_.record(*result.test, Property::agreement, result.outcome, {});
+    if (result.test) merger_.record(*result.test, Property::agreement, result.outcome, {});
     report_.notes.push_back(result.note);
   }
 }
@@ -185,9 +206,9 @@ void SuiteRun::run_rounds(const std::vector<Entry>& entries) {
   for (std::uint64_t round = 0; round == 0 || (deadline_ && !must_stop()); ++round) {
     std::vector<Case> cases = options_.plan;
     if (cases.empty()) {
-      for (const Entry entry : entries)
+      for (const Entry& entry : entries)
         std::ranges::copy(plan(entry, options_.seed + round), std::back_inserter(cases));
-      put_in_order(cases, report_.is_submission);
+      put_in_order(cases);
     }
     if (round == 0) report_.plan = cases;
     std::erase_if(cases, [&](const Case& /*test*/) { return !takes_next(); });
@@ -195,7 +216,7 @@ void SuiteRun::run_rounds(const std::vector<Entry>& entries) {
     run_cases(cases);
     if (round == 0) report_.listing = session_.listing();
     if (round == 0 && options_.suite == Suite::deep && report_.shapes_were_generated) {
-      for (const Entry entry : entries) run_large_buffers(entry);
+      for (const Entry& entry : entries) run_large_buffers(entry);
     }
     if (report_.cases == cases_before) break;
     // A failure's replay may need all that its worker has seen.
@@ -204,16 +225,15 @@ void SuiteRun::run_rounds(const std::vector<Entry>& entries) {
 }
 
 void SuiteRun::run_fixtures(const std::vector<Entry>& entries) {
-  for (const fixtures::Entry& stored : fixtures::read_manifest(options_.fixtures)) {
-    const Shape shape = stored.recipe.shape;
+  for (const operations::StoredCase& stored : operations::read_manifest(options_.fixtures)) {
     if (!takes_next() || must_stop()) continue;
-    if (const std::string reason = why_unsuitable(stored.recipe, options_); !reason.empty()) {
-      add_once(report_.notes, "fixtures were left out that " + reason);
-      continue;
+    tell("fixture " + stored.name);
+    for (const Entry& entry : entries) {
+      const std::string reason = why_unsuitable(stored, entry, options_);
+      if (!reason.empty()) add_once(report_.notes, "fixtures were left out that " + reason);
+      if (reason.empty())
+        run_case(case_of(entry, std::make_shared<const Inputs>(load_inputs(stored, entry.operation()))));
     }
-    tell(fmt::format("fixture {}, {}", stored.name, describe(shape)));
-    const auto problem = std::make_shared<const fixtures::Problem>(fixtures::load_problem(stored));
-    for (const Entry entry : entries) run_case(case_of(entry, problem));
   }
   report_.listing = session_.listing();
 }
@@ -222,23 +242,23 @@ void SuiteRun::run(const std::vector<Entry>& entries) {
   report_.attempt([&] { options_.fixtures.empty() ? run_rounds(entries) : run_fixtures(entries); });
   for (const auto& [entry, space] : spaces_) report_.declined += space.declined();
   // What one shard declines, another may accept.
-  if (options_.shard.count == 1 && report_.gaps.empty() && !must_stop()) {
-    for (const Entry entry : entries) {
-      if (!tally_.has_run(entry) && report_.declined > 0)
-        report_.gaps.push_back(fmt::format("{} declined every shape", symbol_of(entry)));
+  if (options_.shard.count == 1 && report_.unchecked_reasons.empty() && !must_stop()) {
+    for (const Entry& entry : entries) {
+      if (!merger_.has_run(entry) && report_.declined > 0)
+        report_.unchecked_reasons.push_back(fmt::format("{} declined every shape", entry->symbol));
     }
   }
 
-  tally_.excuse_entries_that_never_launched();
-  std::vector<Suspect> suspects = tally_.finish();
+  merger_.excuse_entries_that_never_launched();
+  std::vector<Suspect> suspects = merger_.finish();
   if (options_.stop_at_first_error) {
-    for (Suspect& suspect : suspects) report_.faults.push_back(std::move(suspect.fault));
+    for (Suspect& suspect : suspects) report_.failures.push_back(std::move(suspect.failure));
     return;
   }
   tell("shrinking and diagnosing what was found");
   const bool shrinks = report_.shapes_were_generated || options_.shrink_named_shapes;
-  Investigator investigator(session_, shrinks ? std::bind_front(&SuiteRun::space_of, this) : Investigator::SpaceOf());
-  std::ranges::move(investigator.investigate(std::move(suspects)), std::back_inserter(report_.faults));
+  Shrinker shrinker(session_, shrinks ? std::bind_front(&SuiteRun::space_of, this) : Shrinker::SpaceOf());
+  std::ranges::move(shrinker.investigate(std::move(suspects)), std::back_inserter(report_.failures));
 }
 
 }  // namespace mxv::check

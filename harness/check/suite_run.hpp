@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "check/check.hpp"
-#include "check/tally.hpp"
+#include "check/finding_merger.hpp"
 
 namespace mxv::check {
 
@@ -18,8 +18,8 @@ class SuiteRun {
   void run(const std::vector<Entry>& entries);
 
  private:
-  ShapeSpace& space_of(Entry entry);
-  std::vector<Case> plan(Entry entry, std::uint64_t seed);
+  ShapeSpace& space_of(const Entry& entry);
+  std::vector<Case> plan(const Entry& entry, std::uint64_t seed);
   bool takes_next();
   bool must_stop() const;
 
@@ -28,21 +28,21 @@ class SuiteRun {
   void run_case(const Case& test);
   bool needs_repeats(const Case& test, const Outcome& first);
   void run_fixtures(const std::vector<Entry>& entries);
-  void run_large_buffers(Entry entry);
+  void run_large_buffers(const Entry& entry);
   void count_setbacks(const Case& test, const Outcome& outcome);
   void tell(const std::string& doing) const;
 
   Session& session_;
   const CheckOptions& options_;
   TargetReport& report_;
-  Tally tally_;
+  FindingMerger merger_;
   std::optional<Deadline> deadline_;
   std::map<Entry, ShapeSpace> spaces_;
   /// Counts the cases of all shards.
   std::size_t planned_ = 0;
   std::set<std::pair<Entry, std::string>> repeated_kernels_;
   /// A setback is a call that hangs, or takes down a worker that is slow to start. Too many end an entry point's run.
-  std::set<std::pair<Entry, Shape>> slow_shapes_;
+  std::set<std::pair<Entry, Sizes>> slow_shapes_;
   std::map<Entry, int> setbacks_in_a_row_;
   std::set<Entry> abandoned_;
 };

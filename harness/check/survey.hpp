@@ -13,13 +13,13 @@ namespace mxv::check {
 struct Route {
   std::string kernels;
   /// No single size of it can be made smaller.
-  Shape smallest;
+  Sizes smallest;
 };
 
 /// Searches for shapes that are accepted, and then outward from them along `wishes`. Empty if none is.
-std::vector<Route> survey(ShapeSpace& space, const std::vector<Shape>& wishes);
+std::vector<Route> survey(ShapeSpace& space, const std::vector<Sizes>& wishes);
 
 /// A shape on `route` that is as like `wish` as the kernel allows.
-Shape nearest_on(const Route& route, Shape wish, ShapeSpace& space);
+Sizes nearest_on(const Route& route, const Sizes& wish, ShapeSpace& space);
 
 }  // namespace mxv::check

@@ -7,30 +7,36 @@
 #include <cstring>
 #include <fstream>
 
-#include "check/build_cache.hpp"
-#include "check/cannot_check.hpp"
-#include "check/compiler.hpp"
-#include "check/cuda_compiler.hpp"
 #include "check/python_target.hpp"
-#include "check/worker_process.hpp"
 #include "diagnose/wording.hpp"
+#include "support/add_once.hpp"
+#include "support/cannot_check.hpp"
 #include "support/find_by_name.hpp"
 #include "support/install_paths.hpp"
 #include "support/shell.hpp"
+#include "toolchain/build_cache.hpp"
+#include "toolchain/compiler.hpp"
+#include "toolchain/cuda_compiler.hpp"
+#include "worker/worker_process.hpp"
 
 namespace mxv::check {
 namespace {
 
+/// It lies among the variants, but is no GEMM, and so is checked only by name.
+constexpr std::string_view kMoeLayer = "moe";
+
 namespace fs = std::filesystem;
+using namespace toolchain;
 using Words = std::vector<std::string>;
 
-enum class Form { built_in, hip, cuda, library, code_object, submission };
+enum class Form { built_in, hip, cuda, library, code_object, python };
 
 constexpr std::pair<std::string_view, Form> kForms[] = {{".hip", Form::hip},           {".cu", Form::cuda},
                                                         {".so", Form::library},        {".co", Form::code_object},
-                                                        {".hsaco", Form::code_object}, {".py", Form::submission}};
+                                                        {".hsaco", Form::code_object}, {".py", Form::python}};
 
 constexpr std::string_view kAiterF4gemm = "aiter-f4gemm";
+constexpr std::string_view kFunctionStub = "function_stub.cu";
 constexpr std::size_t kMostErrorLines = 40;
 
 std::optional<Form> form_of(const fs::path& name) {
@@ -45,8 +51,8 @@ fs::path variants_dir(DeviceKind device) {
   return private_lib_dir() / "variants" / (device == DeviceKind::cuda ? "cuda" : "gfx950");
 }
 
-Words worker_command(std::string_view subject, const fs::path& file) {
-  return {private_lib_dir() / "mxv-worker", std::string(subject), file};
+Words worker_command(std::string_view adapter, const fs::path& file) {
+  return {private_lib_dir() / "mxv-worker", std::string(adapter), file};
 }
 
 void require_binary(const std::string& name) {
@@ -60,16 +66,20 @@ void require_binary(const std::string& name) {
 
 void require_built_in(const std::string& name) {
   Words known = built_in_variants(DeviceKind::emulator);
-  for (const std::string& variant : built_in_variants(DeviceKind::cuda)) diagnose::add_once(known, variant);
-  if (known.empty() || std::ranges::count(known, name) > 0) return;
-  throw InputError(fmt::format("there is no variant '{}'. The built-in variants are {}; a file needs its extension",
+  for (const std::string& variant : built_in_variants(DeviceKind::cuda)) add_once(known, variant);
+  if (known.empty() || name == kMoeLayer || std::ranges::count(known, name) > 0) return;
+  throw InputError(fmt::format("there is no variant '{}'. The built-in variants are {}, and moe; a file needs its extension",
                                name, diagnose::listed(known)));
 }
 
 BuildRequest request_for(const Target& target, Words compiler, Language language) {
   for (std::string& flag : split_words(target.options.cflags)) compiler.push_back(std::move(flag));
   const fs::path& folder = target.options.build_folder;
-  return {std::move(compiler), language, target.file, folder.empty() ? fs::current_path() : folder};
+  BuildRequest request{std::move(compiler), language, target.file, folder.empty() ? fs::current_path() : folder};
+  if (target.function.empty()) return request;
+  request.command.push_back("-DMXV_FUNCTION=" + target.function);
+  request.epilogue = share_dir() / kFunctionStub;
+  return request;
 }
 
 std::vector<BuildRequest> attempts_for(const Target& target, Form form) {
@@ -109,15 +119,48 @@ bool lacks_a_tool(const std::string& errors) {
          errors.find("unable to find 'llvm-objcopy'") != std::string::npos;
 }
 
+bool fails_first_in_stub(const std::string& errors) {
+  const std::size_t first = errors.find(" error");
+  const std::size_t line = first == std::string::npos ? 0 : errors.rfind('\n', first) + 1;
+  return errors.substr(line, first - line).find(kFunctionStub) != std::string::npos;
+}
+
+std::string function_of(const std::string& name) {
+  return name.substr(std::min(file_of(name).size() + 2, name.size()));
+}
+
+void require_usable_function(const std::string& name, Form form, const TargetOptions& options) {
+  const std::string function = function_of(name);
+  if (name == file_of(name)) {
+    if (!options.arguments.empty())
+      throw InputError(fmt::format("--args goes with a function, as in {}::FUNCTION", name));
+    return;
+  }
+  const auto is_in_name = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || std::strchr("_:.<>, ", letter) != nullptr;
+  };
+  if (function.empty() || !std::ranges::all_of(function, is_in_name))
+    throw InputError(fmt::format("'{}' is no name of a function", function));
+  if (form == Form::code_object) throw InputError("a code object has no host function; --abi says how it is launched");
+  if (options.arguments.empty() && (form == Form::python || std::ranges::count(fixed_symbols(), function) != 0)) return;
+  if (options.arguments.empty())
+    throw InputError(fmt::format(
+        "--args must say what the parameters of {} are, such as --args c,a,b_q,b_scale,m,n,k,stream", function));
+  definition_for(options.arguments, form == Form::python);
+}
+
 void prepare_source(Target& target, Form form) {
   // That there is no GPU says more than that there is no compiler for it.
   if (target.device != DeviceKind::emulator) require_device(target.device);
+  bool lacks_function = false;
   try {
     const BuildResult result = compile(target, form);
     if (!result.library.empty()) {
-      target.command = worker_command("library", result.library);
+      target.program.command = worker_command("library", result.library);
     } else if (lacks_a_tool(result.errors)) {
       throw CannotCheck(fmt::format("clang cannot start one of its own tools. {}", kHowToGetClang));
+    } else if (fails_first_in_stub(result.errors)) {
+      lacks_function = true;
     } else {
       target.findings.push_back(
           {FindingKind::build_failed, Severity::warning, "it does not compile:\n" + first_lines(result.errors)});
@@ -129,6 +172,10 @@ void prepare_source(Target& target, Form form) {
     // A full disk, say, is no fault of the input.
     throw CannotCheck(error.what());
   }
+  if (lacks_function)
+    throw InputError(fmt::format(
+        "{} has no host function {}, or has several of that name. For a kernel, name the function that launches it",
+        target.file.string(), target.function));
 }
 
 void prepare_built_in(Target& target) {
@@ -138,16 +185,21 @@ void prepare_built_in(Target& target) {
     throw CannotCheck(
         fmt::format("this mxverify was built without that variant for --device {}", name_of(target.device)));
   }
-  target.command = worker_command("library", library);
+  target.program.command = worker_command("library", library);
 }
 
 }  // namespace
+
+std::string file_of(const std::string& name) {
+  const std::size_t colons = name.find("::", name.rfind('/') + 1);
+  return colons != std::string::npos && access(name.c_str(), F_OK) != 0 ? name.substr(0, colons) : name;
+}
 
 std::vector<std::string> built_in_variants(DeviceKind device) {
   Words names;
   std::error_code ignored;
   for (const auto& entry : fs::directory_iterator(variants_dir(device), ignored)) {
-    if (entry.path().extension() == ".so") names.push_back(entry.path().stem());
+    if (entry.path().extension() == ".so" && entry.path().stem() != kMoeLayer) names.push_back(entry.path().stem());
   }
   std::ranges::sort(names);
   return names;
@@ -161,21 +213,23 @@ std::vector<std::string> default_targets(const TargetOptions& options) {
 }
 
 DeviceKind find_device(std::string_view name) {
-  return find_by_name(kAllDevices, name, "device", [](DeviceKind device) { return name_of(device); });
+  return find_by_name(worker::kAllDevices, name, "device", [](DeviceKind device) { return name_of(device); });
 }
 
 std::string require_device(DeviceKind device) {
-  const Target nothing{.device = device, .command = worker_command("library", "/dev/null")};
-  return WorkerProcess(nothing, {.seconds = 60, .memory = UINT64_MAX}, false).device_name();
+  const worker::Program nothing{.command = worker_command("library", "/dev/null"), .start = {device}};
+  return worker::WorkerProcess(nothing, {.seconds = 60, .memory = UINT64_MAX}, false).device_name();
 }
 
 DeviceKind device_for(const std::string& name, const TargetOptions& options) {
   if (options.device) return *options.device;
-  if (form_of(name) == Form::cuda) return DeviceKind::cuda;
+  if (form_of(file_of(name)) == Form::cuda) return DeviceKind::cuda;
   return find_device(environment_value("MXVERIFY_DEVICE").value_or("emulator"));
 }
 
-void require_usable_target(const std::string& name, const TargetOptions& options) {
+void require_usable_target(const std::string& target, const TargetOptions& options) {
+  const std::string name = file_of(target);
+  require_known_names(options.contract);
   if (!options.abi.empty() && options.abi != kAiterF4gemm) {
     throw InputError(fmt::format("there is no ABI '{}': the only one is {}", options.abi, kAiterF4gemm));
   }
@@ -185,9 +239,10 @@ void require_usable_target(const std::string& name, const TargetOptions& options
   split_words(options.cflags);
   const DeviceKind device = device_for(name, options);
   const std::optional<Form> form = form_of(name);
-  if (form == Form::built_in) return require_built_in(name);
+  if (form == Form::built_in) return require_built_in(target);
   if (access(name.c_str(), R_OK) != 0) throw InputError(fmt::format("cannot read {}: {}", name, std::strerror(errno)));
   if (!form || !fs::is_regular_file(name)) throw InputError(name + " is not a .hip, .cu, .so, .co, .hsaco or .py file");
+  require_usable_function(target, *form, options);
   if (form == Form::library || form == Form::code_object) require_binary(name);
   if (form == Form::code_object && options.abi.empty()) {
     throw InputError(fmt::format("{} is a code object, so say how it is launched: --abi {}", name, kAiterF4gemm));
@@ -195,16 +250,17 @@ void require_usable_target(const std::string& name, const TargetOptions& options
   if ((form == Form::hip || form == Form::code_object) && device == DeviceKind::cuda) {
     throw InputError(name + " is for an AMD GPU, so it cannot run on --device cuda");
   }
-  if (form == Form::submission && device != DeviceKind::emulator) {
+  if (form == Form::python && device != DeviceKind::emulator) {
     throw InputError(name + " runs in the emulator only");
   }
 }
 
 Target prepare_target(const std::string& name, const TargetOptions& options) {
   require_usable_target(name, options);
-  const Form form = *form_of(name);
-  Target target{.name = name, .options = options, .device = device_for(name, options)};
-  if (form != Form::built_in) target.file = fs::absolute(name);
+  const Form form = *form_of(file_of(name));
+  Target target{.name = name, .options = options, .device = device_for(name, options), .function = function_of(name)};
+  target.program.start = {target.device, target.function.empty() ? fixed_symbols() : Names{target.function}};
+  if (form != Form::built_in) target.file = fs::absolute(file_of(name));
   if (!options.aiter.empty()) target.options.aiter = fs::absolute(options.aiter);
   switch (form) {
     case Form::built_in:
@@ -215,14 +271,13 @@ Target prepare_target(const std::string& name, const TargetOptions& options) {
       prepare_source(target, form);
       break;
     case Form::library:
-      target.command = worker_command("library", target.file);
+      target.program.command = worker_command("library", target.file);
       break;
     case Form::code_object:
-      target.command = worker_command(options.abi, target.file);
-      target.c_row_multiple = 32;
+      target.program.command = worker_command(options.abi, target.file);
       break;
-    case Form::submission:
-      target.is_submission = true;
+    case Form::python:
+      target.is_python = true;
       prepare_python_worker(target);
       break;
   }

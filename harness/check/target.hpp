@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "check/options.hpp"
-#include "findings/activity.hpp"
+#include "check/entry.hpp"
+#include "worker/worker_process.hpp"
 
 namespace mxv::check {
 
@@ -18,19 +18,18 @@ struct Target {
   TargetOptions options;
   DeviceKind device = DeviceKind::emulator;
 
-  /// The worker process: a program that calls `serve`. Empty if the build failed.
-  std::vector<std::string> command;
-  /// Entries of the form NAME=value, laid over ours.
-  std::vector<std::string> environment;
+  /// The FUNCTION of FILE::FUNCTION; otherwise empty.
+  std::string function;
+  /// Its command is empty if the build failed.
+  worker::Program program;
   /// What the build had to say.
   std::vector<Finding> findings;
-
-  /// A leaderboard submission runs in a scratch folder, compiles inside its calls, cannot decline, and owes a right
-  /// answer on the shapes that the task allows.
-  bool is_submission = false;
-  /// C is allocated with its rows rounded up to a multiple of this.
-  int c_row_multiple = 1;
+  /// Python is slow to start, compiles inside its calls, and cannot decline.
+  bool is_python = false;
 };
+
+/// The FILE of FILE::FUNCTION, or else `name` itself.
+std::string file_of(const std::string& name);
 
 /// The names of the built-in variants for `device`.
 std::vector<std::string> built_in_variants(DeviceKind device);

@@ -1,10 +1,11 @@
 #include "check/check.hpp"
 
-#include "check/arguments.hpp"
-#include "check/known_failures.hpp"
-#include "check/shape_table.hpp"
 #include "cli/check_flags.hpp"
-#include "fixtures/store.hpp"
+#include "cli/contract_flags.hpp"
+#include "cli/parsing/arguments.hpp"
+#include "cli/parsing/shape_table.hpp"
+#include "operations/stored/store.hpp"
+#include "report/known_failures.hpp"
 #include "support/interrupt.hpp"
 
 namespace mxv::cli {
@@ -22,30 +23,29 @@ struct Arguments {
   std::string fixtures;
   std::string known_failures;
   std::string out = "mxverify-failures";
-  check::Contract contract;
+  ContractFlags contract;
   bool shrink = false;
   RunFlags run;
   Reporter reporter;
 };
 
 check::CheckOptions options_from(const Arguments& arguments, std::vector<std::string>& notes) {
-  check::CheckOptions options{.suite = check::parse_suite(arguments.suite),
+  check::CheckOptions options{.suite = parse_suite(arguments.suite),
                               .fixtures = arguments.fixtures,
-                              .values = check::parse_values(arguments.values),
-                              .seed = check::parse_count(arguments.seed),
-                              .contract = arguments.contract,
-                              .shard = check::parse_shard(arguments.shard),
+                              .values = arguments.values,
+                              .seed = parse_count(arguments.seed),
+                              .shard = parse_shard(arguments.shard),
                               .shrink_named_shapes = arguments.shrink,
                               .out = arguments.out,
                               .progress = Reporter::show_progress};
-  for (const std::string& shape : arguments.shapes) options.shapes.push_back(fixtures::parse_shape(shape));
+  for (const std::string& shape : arguments.shapes) options.shapes.push_back(operations::parse_sizes(shape));
   for (const std::string& file : arguments.shape_tables) {
-    const check::ShapeTable table = check::read_shape_table(file);
+    const ShapeTable table = read_shape_table(file);
     options.table_shapes.insert(options.table_shapes.end(), table.shapes.begin(), table.shapes.end());
     for (const std::string& reason : table.left_out)
       notes.emplace_back("left out of ").append(file).append(", ").append(reason);
   }
-  if (arguments.budget) options.budget_seconds = check::parse_seconds(*arguments.budget);
+  if (arguments.budget) options.budget_seconds = parse_seconds(*arguments.budget);
   return options;
 }
 
@@ -53,17 +53,18 @@ Exit run(Arguments& arguments) {
   std::vector<std::string> notes;
   check::CheckOptions options = options_from(arguments, notes);
   check::TargetOptions target_options;
+  arguments.contract.apply(target_options);
   arguments.run.apply(target_options, options.run);
   check::require_valid(options);
-  std::optional<check::KnownFailures> known;
+  std::optional<report::KnownFailures> known;
   if (!arguments.known_failures.empty()) known.emplace(arguments.known_failures);
 
   std::vector<std::string> targets = arguments.targets;
   if (targets.empty()) targets = check::default_targets(target_options);
   for (const std::string& target : targets) check::require_usable_target(target, target_options);
   std::vector<std::string> inputs;
-  if (!arguments.fixtures.empty()) inputs = fixtures::files_of(arguments.fixtures);
-  inputs.insert(inputs.end(), arguments.targets.begin(), arguments.targets.end());
+  if (!arguments.fixtures.empty()) inputs = operations::files_of(arguments.fixtures);
+  for (const std::string& target : arguments.targets) inputs.push_back(check::file_of(target));
   inputs.insert(inputs.end(), arguments.shape_tables.begin(), arguments.shape_tables.end());
   inputs.push_back(arguments.known_failures);
   arguments.reporter.open(inputs);
@@ -85,25 +86,22 @@ Action define(CLI::App& parser) {
   };
   parser
       .add_option("TARGET", arguments->targets,
-                  "Built-in variants (default: all), or .hip, .cu, .so, .co, .hsaco or .py files")
+                  "Built-in variants (default: all), FILE::FUNCTION, or .hip, .cu, .so, .co, .hsaco or .py files")
       ->type_name("");
   option("--suite", arguments->suite, "NAME", "quick (default), leaderboard or deep");
-  auto* shape = option("--shape", arguments->shapes, "MxNxK", "A shape to run in place of the suite's; repeatable");
+  auto* shape = option("--shape", arguments->shapes, "MxNxK",
+                       "A shape to run in place of the suite's, also as m=4,n=64,k=256; repeatable");
   auto* table =
       option("--shapes-from", arguments->shape_tables, "FILE", "The same, from the columns M, N and K of a CSV file");
   option("--values", arguments->values, "NAME",
          "normal, ties, threshold, zeros, tiny, outliers, wide, one-hot (the default eight), huge, nonfinite or all; "
+         "beyond FP4 also exact and exact-wide; "
          "repeatable")
       ->delimiter(',');
   option("--seed", arguments->seed, "N", "Decides the shapes and the values (default: 1)");
   option("--fixtures", arguments->fixtures, "DIR", "Run on these golden files in place of a suite")
       ->excludes(shape, table);
-  option("--convention", arguments->contract.convention, "NAME", "How A must be quantised (default: aiter)");
-  option("--scale-layout", arguments->contract.scale_layout, "NAME", "How scales lie (default: aiter_e8m0_shuffle)");
-  option("--weight-layout", arguments->contract.weight_layout, "NAME",
-         "How b_shuffle lies (default: aiter_weight_16x16)");
-  option("--bf16-partials", arguments->contract.bf16_partials, "N",
-         "A looser contract: up to N partial sums may be added in bf16");
+  arguments->contract.add_to(parser);
   option("--shard", arguments->shard, "I/N", "Run only the Ith of N shares of the cases");
   option("--budget", arguments->budget, "TIME", "Keep running new cases for this long in all, such as 10m");
   option("--known-failures", arguments->known_failures, "FILE", "Errors to expect, as lines of TARGET KIND [MxNxK]");

@@ -31,6 +31,7 @@ class RunFlags {
   std::optional<std::string> memory_limit_;
   unsigned threads_ = 0;
   bool no_sanitize_ = false;
+  bool strict_ = false;
 };
 
 /// Prints each report as it comes, and writes the files that were asked for.
@@ -53,6 +54,7 @@ class Reporter {
   std::string json_;
   std::string junit_;
   std::string html_;
+  std::string sarif_;
   bool stats_ = false;
   std::list<std::pair<AtomicFile, Render>> files_;
   std::vector<check::TargetReport> reports_;

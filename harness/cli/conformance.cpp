@@ -17,7 +17,7 @@ struct Options {
 };
 
 Exit record(const Options& options) {
-  conformance::Runner runner(options.device == "hip" ? check::DeviceKind::hip : check::DeviceKind::emulator);
+  conformance::Runner runner(options.device == "hip" ? worker::DeviceKind::hip : worker::DeviceKind::emulator);
   const conformance::Recording recording = runner.run_all();
   conformance::write_recording(options.output, recording);
   std::size_t recorded = 0;

@@ -1,4 +1,4 @@
-#include "check/doctor.hpp"
+#include "cli/health.hpp"
 
 #include <fmt/core.h>
 
@@ -10,7 +10,7 @@ namespace mxv::cli {
 namespace {
 
 Exit run() {
-  const check::Health health = check::examine_installation();
+  const Health health = examine_installation();
   const Palette palette = Palette::of(stdout);
   for (const auto& [name, found, detail] : health.requirements) {
     fmt::print("{}  {:<16} {}\n",

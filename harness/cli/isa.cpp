@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "check/isa_listing.hpp"
 #include "cli/command.hpp"
+#include "cli/isa_listing.hpp"
 #include "support/interrupt.hpp"
 
 namespace mxv::cli {
@@ -16,10 +16,10 @@ struct Arguments {
 
 Exit run(const Arguments& arguments) {
   if (arguments.file.empty()) {
-    fmt::print("{}", check::describe_modelled_instructions());
+    fmt::print("{}", describe_modelled_instructions());
     return Exit::passed;
   }
-  const check::FileListing listing = check::describe_instructions_of(arguments.file, arguments.options);
+  const FileListing listing = describe_instructions_of(arguments.file, arguments.options);
   fmt::print("{}", listing.text);
   return listing.all_modelled ? Exit::passed : Exit::unchecked;
 }

@@ -1,5 +1,6 @@
-#include "check/arguments.hpp"
 #include "cli/check_flags.hpp"
+#include "cli/contract_flags.hpp"
+#include "cli/parsing/arguments.hpp"
 #include "mutate/report.hpp"
 #include "support/interrupt.hpp"
 
@@ -17,31 +18,33 @@ struct Arguments {
   std::string json;
   bool leaderboard = false;
   RunFlags run;
+  ContractFlags contract;
 };
 
 mutate::CampaignOptions options_from(const Arguments& arguments) {
-  mutate::CampaignOptions options{.check = {.suite = check::parse_suite(arguments.suite.value_or("quick")),
-                                            .values = check::parse_values(arguments.values),
-                                            .seed = check::parse_count(arguments.seed),
+  mutate::CampaignOptions options{.check = {.suite = parse_suite(arguments.suite.value_or("quick")),
+                                            .values = arguments.values,
+                                            .seed = parse_count(arguments.seed),
                                             .progress = Reporter::show_progress},
                                   .may_fall_back = !arguments.suite && arguments.shapes.empty(),
                                   .compare_leaderboard = arguments.leaderboard};
-  for (const std::string& shape : arguments.shapes) options.check.shapes.push_back(fixtures::parse_shape(shape));
+  for (const std::string& shape : arguments.shapes) options.check.shapes.push_back(operations::parse_sizes(shape));
   for (const std::string& kind : arguments.kinds) options.kinds.push_back(mutate::find_kind(kind));
-  if (arguments.sample) options.sample = check::parse_count(*arguments.sample);
+  if (arguments.sample) options.sample = parse_count(*arguments.sample);
   return options;
 }
 
 Exit run(const Arguments& arguments) {
   mutate::CampaignOptions options = options_from(arguments);
-  check::TargetOptions target_options{.device = check::DeviceKind::emulator};
+  check::TargetOptions target_options{.device = worker::DeviceKind::emulator};
+  arguments.contract.apply(target_options);
   arguments.run.apply(target_options, options.check.run);
   mutate::require_valid(target_options, options);
   const auto targets = arguments.targets.empty() ? check::default_targets(target_options) : arguments.targets;
   for (const std::string& target : targets) check::require_usable_target(target, target_options);
   std::optional<AtomicFile> json;
   if (!arguments.json.empty()) {
-    for (const std::string& target : targets) require_distinct(arguments.json, target);
+    for (const std::string& target : targets) require_distinct(arguments.json, check::file_of(target));
     json.emplace(arguments.json);
   }
 
@@ -76,6 +79,7 @@ Action define(CLI::App& parser) {
   parser.add_flag("--leaderboard", arguments->leaderboard, "Also count what the leaderboard's own check catches");
   option("--json", arguments->json, "FILE", "Write every mutant's fate as JSON");
   arguments->run.add_to(parser);
+  arguments->contract.add_to(parser);
   return [arguments] { return run_interruptibly([&] { return run(*arguments); }); };
 }
 

@@ -1,6 +1,6 @@
 #include "check/check.hpp"
 #include "cli/check_flags.hpp"
-#include "fixtures/store.hpp"
+#include "operations/stored/store.hpp"
 #include "support/interrupt.hpp"
 
 namespace mxv::cli {
@@ -18,11 +18,12 @@ Exit run(Arguments& arguments) {
   if (arguments.target) {
     saved.target = *arguments.target;
     saved.target_options.device.reset();
+    if (saved.target == check::file_of(saved.target)) saved.target_options.arguments.clear();
   }
   arguments.run.apply(saved.target_options, saved.run);
   check::require_usable_target(saved.target, saved.target_options);
-  std::vector<std::string> inputs = fixtures::files_of(arguments.path);
-  inputs.push_back(saved.target);
+  std::vector<std::string> inputs = operations::files_of(arguments.path);
+  inputs.push_back(check::file_of(saved.target));
   arguments.reporter.open(inputs);
   arguments.reporter.add(check::replay(saved, arguments.path));
   return arguments.reporter.finish();

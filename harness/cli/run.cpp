@@ -5,8 +5,8 @@
 #include <csignal>
 #include <list>
 
-#include "check/arguments.hpp"
 #include "cli/command.hpp"
+#include "cli/parsing/arguments.hpp"
 #include "diagnose/wording.hpp"
 #include "run/environment.hpp"
 #include "run/known_failures.hpp"
@@ -36,9 +36,9 @@ run::Options options_from(const Arguments& arguments) {
   run::Options options = arguments.options;
   options.cflags = diagnose::joined(arguments.cflags, " ");
   options.settings.sanitize = !arguments.no_sanitize;
-  if (arguments.test_budget) options.test_budget = check::parse_count(*arguments.test_budget);
-  if (arguments.step_limit) options.settings.step_limit = check::parse_count(*arguments.step_limit);
-  if (arguments.memory_limit) options.settings.memory_limit = check::parse_bytes(*arguments.memory_limit);
+  if (arguments.test_budget) options.test_budget = parse_count(*arguments.test_budget);
+  if (arguments.step_limit) options.settings.step_limit = parse_count(*arguments.step_limit);
+  if (arguments.memory_limit) options.settings.memory_limit = parse_bytes(*arguments.memory_limit);
   if (!arguments.known_failures.empty()) options.known_failures = run::read_known_failures(arguments.known_failures);
   return options;
 }

@@ -1,5 +1,5 @@
 mxv_library(conformance PUBLIC mxv::support
-            PRIVATE mxv::check_worker mxv::hip_headers nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+            PRIVATE mxv::worker mxv::hip_headers nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 
 # Built ahead, so that an installation carries the probes to a machine that has a card but no compiler.
 if(MXV_HAS_HIP)

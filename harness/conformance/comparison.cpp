@@ -60,7 +60,7 @@ void compare_run(Comparison& comparison, const ProbeRun& recorded, Runner& emula
 }  // namespace
 
 Comparison compare_with_emulator(const Recording& recording) {
-  Runner emulator(check::DeviceKind::emulator);
+  Runner emulator(worker::DeviceKind::emulator);
   Comparison comparison;
   for (const ProbeRun& run : recording.runs) compare_run(comparison, run, emulator);
   for (const Probe& probe : all_probes()) {

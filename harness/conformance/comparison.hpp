@@ -15,7 +15,7 @@ struct Comparison {
   std::size_t unchecked = 0;
 };
 
-/// Runs the recording's inputs in the emulator. Throws check::CannotCheck if there is none.
+/// Runs the recording's inputs in the emulator. Throws CannotCheck if there is none.
 Comparison compare_with_emulator(const Recording& recording);
 
 }  // namespace mxv::conformance

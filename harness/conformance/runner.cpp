@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
-#include "check/worker/device.hpp"
-#include "check/worker/library.hpp"
 #include "hip/extension.h"
 #include "support/install_paths.hpp"
+#include "worker/devices/device.hpp"
+#include "worker/devices/library.hpp"
 
 namespace mxv::conformance {
 namespace {
@@ -16,16 +16,16 @@ namespace {
 #define HIP(name) MXV_FUNCTION_OF(RTLD_DEFAULT, name)
 
 void require(hipError_t status, const std::string& what) {
-  if (status != hipSuccess) throw check::CannotCheck(fmt::format("{}: {}", what, HIP(hipGetErrorString)(status)));
+  if (status != hipSuccess) throw CannotCheck(fmt::format("{}: {}", what, HIP(hipGetErrorString)(status)));
 }
 
 }  // namespace
 
-Runner::Runner(check::DeviceKind kind)
-    : emulated_(kind == check::DeviceKind::emulator), device_(check::open_device(kind)) {
+Runner::Runner(worker::DeviceKind kind)
+    : emulated_(kind == worker::DeviceKind::emulator), device_(worker::open_device(kind)) {
   const auto probes = share_dir() / "conformance" / "probes.co";
   if (!std::filesystem::exists(probes)) {
-    throw check::CannotCheck("this mxverify has no probes: it was built with neither LLVM 20 nor ROCm 7");
+    throw CannotCheck("this mxverify has no probes: it was built with neither LLVM 20 nor ROCm 7");
   }
   hipModule_t module = nullptr;
   require(HIP(hipModuleLoad)(&module, probes.c_str()),
@@ -40,10 +40,10 @@ ProbeRun Runner::run(const Probe& probe, Words inputs) {
   ProbeRun run{&probe, std::move(inputs), Words(cases * kLanes * probe.output_words)};
   const std::size_t input_bytes = run.inputs.size() * sizeof(uint32_t);
   const std::size_t output_bytes = run.outputs.size() * sizeof(uint32_t);
-  void* arguments[] = {device_->allocate(input_bytes, "the inputs", true, false),
-                       device_->allocate(output_bytes, "the outputs", false, false)};
+  void* arguments[] = {device_->allocate(input_bytes, "the inputs", true, worker::Device::Access::device),
+                       device_->allocate(output_bytes, "the outputs", false, worker::Device::Access::device)};
   void* addresses[] = {static_cast<void*>(&arguments[0]), static_cast<void*>(&arguments[1])};
-  check::Driver& driver = device_->driver();
+  worker::Driver& driver = device_->driver();
   driver.upload(arguments[0], run.inputs.data(), input_bytes);
 
   hipFunction_t kernel = nullptr;

@@ -2,10 +2,10 @@
 
 #include <memory>
 
-#include "check/entry.hpp"
 #include "conformance/recording.hpp"
+#include "worker/devices/device_kind.hpp"
 
-namespace mxv::check {
+namespace mxv::worker {
 class Device;
 }
 
@@ -14,8 +14,8 @@ namespace mxv::conformance {
 /// Runs probes on the emulator or on an AMD GPU. One process can hold only one of the two runtimes.
 class Runner {
  public:
-  /// Throws check::CannotCheck if there is no such device, or it is no gfx950.
-  explicit Runner(check::DeviceKind kind);
+  /// Throws CannotCheck if there is no such device, or it is no gfx950.
+  explicit Runner(worker::DeviceKind kind);
   ~Runner();
 
   ProbeRun run(const Probe& probe, Words inputs);
@@ -23,7 +23,7 @@ class Runner {
 
  private:
   bool emulated_;
-  std::unique_ptr<check::Device> device_;
+  std::unique_ptr<worker::Device> device_;
   void* module_ = nullptr;
 };
 

@@ -28,7 +28,7 @@ std::optional<std::string> explain_if_wrong(const reference::Product<Value>& exp
     }
     text += '\n';
   }
-  if (judgement.leaderboard_accepts()) text += "The usual rtol = atol = 0.01 would have accepted this.\n";
+  if (judgement.is_close()) text += "The usual rtol = atol = 0.01 would have accepted this.\n";
   return text + draw_damage(errors, {});
 }
 

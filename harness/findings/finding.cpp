@@ -2,31 +2,23 @@
 
 #include <filesystem>
 
+#include "findings/kinds.hpp"
 #include "support/find_by_name.hpp"
 
 namespace mxv {
-namespace {
 
-constexpr std::string_view kKinds[] = {
-    "mismatch",     "unwritten-output", "input-modified", "stale-state", "out-of-bounds", "uninitialized",
-    "missing-wait", "lds-race",         "global-race",    "stream-race", "host-access",   "hazard",
-    "misaligned",   "unspecified",      "hang",           "crash",       "build-failed",  "unsupported",
-};
-static_assert(std::size(kKinds) == static_cast<std::size_t>(FindingKind::unsupported) + 1);
-
-}  // namespace
-
-std::string_view name_of(FindingKind kind) { return kKinds[static_cast<std::size_t>(kind)]; }
+std::string_view name_of(FindingKind kind) { return kind_guides()[static_cast<std::size_t>(kind)].name; }
 
 std::vector<FindingKind> all_finding_kinds() {
-  std::vector<FindingKind> kinds(std::size(kKinds));
+  std::vector<FindingKind> kinds(kind_guides().size());
   for (std::size_t index = 0; index < kinds.size(); ++index) kinds[index] = static_cast<FindingKind>(index);
   return kinds;
 }
 
 FindingKind find_finding_kind(std::string_view name) {
+  const std::span<const KindGuide> guides = kind_guides();
   return static_cast<FindingKind>(
-      &find_by_name(kKinds, name, "kind of finding", [](std::string_view each) { return each; }) - kKinds);
+      &find_by_name(guides, name, "kind of finding", [](const KindGuide& each) { return each.name; }) - guides.data());
 }
 
 std::string SourceLocation::brief() const {

@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "findings/byte_state.h"
+
 extern "C" {
 
 /// Changes the settings that the JSON object names. They are the fields of `Settings` in findings/settings.hpp.
@@ -23,13 +25,6 @@ int mxv_emu_mark_undefined(const void* pointer, size_t size, const uint8_t* mask
 
 /// Declares bytes defined, after the host has written them through a plain pointer.
 int mxv_emu_mark_defined(const void* pointer, size_t size);
-
-enum MxvByteState : uint8_t {
-  MXV_BYTE_UNWRITTEN = 1,    ///< Nothing has written it since it was allocated or marked undefined.
-  MXV_BYTE_UNDEFINED = 2,    ///< Written, with a value that depends on undefined data.
-  MXV_BYTE_STRAY = 4,        ///< Its value depends on a load outside every allocation.
-  MXV_BYTE_UNSPECIFIED = 8,  ///< Its value depends on hardware behaviour that no source settles.
-};
 
 /// Declares bytes a result: those whose `mask` byte is not 0, or all if `mask` is null. Each UNDEFINED, STRAY or
 /// UNSPECIFIED value among them becomes a finding that says where it came from. `states`, if not null, receives the

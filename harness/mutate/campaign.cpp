@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <mutex>
 
-#include "check/cannot_check.hpp"
 #include "mutate/redundancy.hpp"
+#include "support/cannot_check.hpp"
 #include "support/error.hpp"
 
 namespace mxv::mutate {
@@ -98,7 +98,7 @@ Verdict Campaign::verdict() const {
 }
 
 void require_valid(const check::TargetOptions& target_options, const CampaignOptions& options) {
-  if (target_options.device != check::DeviceKind::emulator) throw InputError("only the emulator can plant faults");
+  if (target_options.device != worker::DeviceKind::emulator) throw InputError("only the emulator can plant faults");
   if (options.sample == 0) throw InputError("a sample needs at least one mutant");
   check::require_valid(options.check);
 }
@@ -109,7 +109,7 @@ Campaign run_campaign(const std::string& name, const check::TargetOptions& targe
   check::Target target;
   try {
     target = check::prepare_target(name, target_options);
-  } catch (const check::CannotCheck& error) {
+  } catch (const CannotCheck& error) {
     campaign.obstacle = error.what();
     return campaign;
   }
@@ -119,7 +119,7 @@ Campaign run_campaign(const std::string& name, const check::TargetOptions& targe
   check::TargetReport baseline = check_target(target, options.check);
   campaign.fell_back = baseline.verdict == Verdict::fail && options.may_fall_back;
   if (campaign.fell_back) {
-    options.check.suite = check::Suite::leaderboard;
+    options.check.suite = check::Suite::listed;
     baseline = check_target(target, options.check);
   }
   campaign.obstacle = obstacle_in(baseline);

@@ -5,19 +5,21 @@
 #include <numeric>
 #include <random>
 
-#include "fixtures/leaderboard.hpp"
+#include "leaderboard/shapes.hpp"
+#include "leaderboard/task.hpp"
 #include "support/threads.hpp"
 
 namespace mxv::mutate {
 
 Trial trial_of(const check::TargetReport& report) {
-  const auto error = std::ranges::find_if(report.faults, [](const auto& fault) { return fault.finding.is_error(); });
-  if (error != report.faults.end()) return {report.verdict, std::string(name_of(error->finding.kind))};
+  const auto error =
+      std::ranges::find_if(report.failures, [](const auto& failure) { return failure.finding.is_error(); });
+  if (error != report.failures.end()) return {report.verdict, std::string(name_of(error->finding.kind))};
   if (report.verdict == check::Verdict::pass) {
-    return {report.verdict, report.faults.empty() ? "" : std::string(name_of(report.faults.front().finding.kind))};
+    return {report.verdict, report.failures.empty() ? "" : std::string(name_of(report.failures.front().finding.kind))};
   }
-  std::string reason = report.gaps.empty() ? "no case ran" : report.gaps.front();
-  if (!report.faults.empty()) reason += ": " + report.faults.front().finding.message;
+  std::string reason = report.unchecked_reasons.empty() ? "no case ran" : report.unchecked_reasons.front();
+  if (!report.failures.empty()) reason += ": " + report.failures.front().finding.message;
   return {report.verdict, reason};
 }
 
@@ -33,9 +35,11 @@ bool leaderboard_catches(const check::Target& target, check::RunOptions options)
   options.threads = 1;
   options.step_limit.reset();
   check::Session session(target, options);
-  return std::ranges::any_of(std::span(fixtures::kLeaderboardShapes).first(kTestShapes), [&](check::Shape shape) {
-    const check::Outcome outcome = session.check({check::Entry::gemm, shape});
-    return outcome.status == check::Outcome::Status::failed && !outcome.leaderboard_accepts;
+  const check::Entry entry = session.entries().at(0);
+  const std::vector<check::Sizes> shapes = entry.operation().name == "moe" ? leaderboard::moe_task().terms.listed : std::vector<check::Sizes>(leaderboard::kGemmShapes.begin(), leaderboard::kGemmShapes.begin() + kTestShapes);
+  return std::ranges::any_of(shapes, [&](const check::Sizes& shape) {
+    const check::Outcome outcome = session.check(check::Case{entry, sizes_for(entry.operation(), shape)}.plain());
+    return outcome.status == check::Outcome::Status::failed && outcome.is_close != true;
   });
 }
 

@@ -2,14 +2,14 @@
 
 #include <fmt/core.h>
 
-#include "check/build_cache.hpp"
-#include "check/compiler.hpp"
 #include "findings/json.hpp"
 #include "run/known_failures.hpp"
 #include "support/error.hpp"
 #include "support/install_paths.hpp"
 #include "support/process.hpp"
 #include "support/shell.hpp"
+#include "toolchain/cache_folder.hpp"
+#include "toolchain/compiler.hpp"
 
 namespace mxv::run {
 namespace {
@@ -41,18 +41,18 @@ std::optional<fs::path> choose_python() {
     throw InputError("MXVERIFY_PYTHON names no program: " + *chosen);
   }
   auto active = active_python();
-  auto ours = find_program(check::cache_dir() / "python/bin/python");
+  auto ours = find_program(toolchain::cache_dir() / "python/bin/python");
   if (active && (!ours || has_torch(*active))) return active;
   return ours ? ours : find_program("python3");
 }
 
 /// What the stand-in's tools need to know, in a run and outside one.
 std::vector<std::string> toolchain_variables() {
-  const check::HipCompiler compiler = check::find_hip_compiler();
+  const toolchain::HipCompiler compiler = toolchain::find_hip_compiler();
   const fs::path clang = compiler.rocm.empty() ? fs::absolute(compiler.command.front())
                                                : fs::weakly_canonical(compiler.rocm / "llvm/bin") / "clang++";
   const auto installed = environment_value("MXVERIFY_INSTALLED_ROCM");
-  return {"MXVERIFY_CLANG=" + clang.string(), "MXVERIFY_CACHE_DIR=" + fs::absolute(check::cache_dir()).string(),
+  return {"MXVERIFY_CLANG=" + clang.string(), "MXVERIFY_CACHE_DIR=" + fs::absolute(toolchain::cache_dir()).string(),
           "MXVERIFY_INSTALLED_ROCM=" + installed.value_or(environment_value("ROCM_PATH").value_or(""))};
 }
 

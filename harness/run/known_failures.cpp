@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
-#include "check/text_file.hpp"
 #include "support/error.hpp"
 #include "support/shell.hpp"
+#include "support/text_file.hpp"
 
 namespace mxv::run {
 namespace {
@@ -23,9 +23,9 @@ bool matches(const std::string& pattern, std::string_view text) {
 std::vector<KnownFailure> read_known_failures(const fs::path& file) {
   std::vector<KnownFailure> lines;
   std::size_t number = 0;
-  for (const std::string& line : check::read_lines(file)) {
+  for (const std::string& line : read_lines(file)) {
     const std::string place = fmt::format("{}, line {}", file.string(), ++number);
-    const std::string text = check::trimmed(line.substr(0, (' ' + line).find(" #")));
+    const std::string text = trimmed(line.substr(0, (' ' + line).find(" #")));
     const std::vector<std::string> words = split_words(text);
     if (words.empty() || words.size() == 3) continue;
     if (words.size() != 2) throw InputError(fmt::format("{}: expected TARGET KIND, but found: {}", place, text));

@@ -1,10 +1,11 @@
-#include "check/arguments.hpp"
+#include "cli/parsing/arguments.hpp"
 
 #include <gtest/gtest.h>
 
+#include "sample_report.hpp"
 #include "support/error.hpp"
 
-namespace mxv::check {
+namespace mxv::cli {
 namespace {
 
 TEST(Arguments, TimesAndSizesTakeUnits) {
@@ -17,7 +18,8 @@ TEST(Arguments, TimesAndSizesTakeUnits) {
 }
 
 TEST(Arguments, ValuesAreKeptInOrderAndOnce) {
-  EXPECT_EQ(parse_values({"ties", "normal", "ties"}), (std::vector{ValueClass::ties, ValueClass::normal}));
+  const auto parse_values = [](const Names& asked) { return values_for(check::gemm_entry().operation(), asked); };
+  EXPECT_EQ(parse_values({"ties", "normal", "ties"}), (Names{"ties", "normal"}));
   EXPECT_EQ(parse_values({"all"}).size(), 10U);
   EXPECT_EQ(parse_values({"default", "huge"}).size(), 9U);
 }
@@ -28,4 +30,4 @@ TEST(Arguments, AShardIsTwoCounts) {
 }
 
 }  // namespace
-}  // namespace mxv::check
+}  // namespace mxv::cli

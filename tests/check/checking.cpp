@@ -2,8 +2,6 @@
 
 #include <cstdlib>
 
-#include "check/doctor.hpp"
-
 namespace mxv::check {
 
 std::set<std::string> Checked::kinds(const std::string& severity) const {
@@ -22,9 +20,9 @@ std::vector<nlohmann::json> Checked::findings(const std::string& kind) const {
   return found;
 }
 
-std::vector<Sizes> Checked::shapes(const std::string& kind) const {
-  std::vector<Sizes> found;
-  for (const auto& finding : findings(kind)) found.push_back(finding.at("shape").get<Sizes>());
+std::vector<Mnk> Checked::shapes(const std::string& kind) const {
+  std::vector<Mnk> found;
+  for (const auto& finding : findings(kind)) found.push_back(finding.at("shape").get<Mnk>());
   return found;
 }
 
@@ -56,7 +54,7 @@ void Checking::expect_replays(const Checked& checked) const {
 }
 
 std::string Checking::starter_with(const Words& replacements, const std::string& name) const {
-  std::string source = testing::read_text(starter_kernel());
+  std::string source = testing::read_text(testing::source_dir() / "harness/cli/templates/kernel.hip");
   for (std::size_t i = 0; i < replacements.size(); i += 2) {
     const std::size_t at = source.find(replacements[i]);
     if (at == std::string::npos) throw std::logic_error("the starter kernel lacks: " + replacements[i]);

@@ -19,7 +19,7 @@ using ::testing::IsEmpty;
 using ::testing::Not;
 
 using Words = std::vector<std::string>;
-using Sizes = std::vector<int>;
+using Mnk = std::vector<int>;
 
 /// What one run of the command line gave.
 struct Checked : testing::ProgramResult {
@@ -29,7 +29,7 @@ struct Checked : testing::ProgramResult {
   std::set<std::string> kinds(const std::string& severity = "error") const;
   std::vector<nlohmann::json> findings(const std::string& kind) const;
   nlohmann::json finding(const std::string& kind) const { return findings(kind).at(0); }
-  std::vector<Sizes> shapes(const std::string& kind) const;
+  std::vector<Mnk> shapes(const std::string& kind) const;
 };
 
 /// Runs mxverify in a folder of its own, with a build cache of its own.

@@ -45,7 +45,7 @@ TEST_F(Faults, TheKernelThatNewWritesHasNone) {
 TEST_F(Faults, TruncationFailsThoughTheLeaderboardWouldAcceptIt) {
   const Checked checked = check({starter_with(truncation)});
   ASSERT_EQ(checked.status, 1);
-  ASSERT_THAT(checked.shapes("mismatch"), ElementsAre(Sizes{1, 16, 64})) << checked.out;
+  ASSERT_THAT(checked.shapes("mismatch"), ElementsAre(Mnk{1, 16, 64})) << checked.out;
   EXPECT_EQ(checked.finding("mismatch").at("cause"), "output-truncated");
   EXPECT_THAT(checked.out, HasSubstr("would have accepted"));
   expect_replays(checked);
@@ -62,13 +62,13 @@ TEST_F(Faults, ReplayPassesOnceTheKernelIsMended) {
 
 TEST_F(Faults, AnUnpaddedScaleStrideNeedsMoreThan32Rows) {
   const Checked checked = check({starter_with({"32 * padded_blocks", "32 * blocks"})});
-  EXPECT_THAT(checked.shapes("mismatch"), Contains(Sizes{1, 48, 64})) << checked.out;
+  EXPECT_THAT(checked.shapes("mismatch"), Contains(Mnk{1, 48, 64})) << checked.out;
 }
 
 TEST_F(Faults, TwoInOneKernelAreBothReported) {
   const Checked checked = check({starter_with({"if (block < blocks)", "if (block < blocks / 4 * 4)",
                                                "(first_row + line) * k", "(first_row + line) % 256 * k"})});
-  EXPECT_THAT(checked.shapes("mismatch"), ElementsAre(Sizes{1, 16, 64}, Sizes{257, 16, 128})) << checked.out;
+  EXPECT_THAT(checked.shapes("mismatch"), ElementsAre(Mnk{1, 16, 64}, Mnk{257, 16, 128})) << checked.out;
 }
 
 TEST_F(Faults, OneThatOnlyTinyValuesShowIsFound) {
@@ -102,7 +102,7 @@ TEST_F(Faults, ASkippedLastTileIsUnwrittenWithOrWithoutSanitizers) {
   for (const Words& arguments : {Words{file}, Words{file, "--no-sanitize"}}) {
     const Checked checked = check(arguments);
     EXPECT_THAT(checked.kinds(), ElementsAre("unwritten-output"));
-    EXPECT_THAT(checked.shapes("unwritten-output"), ElementsAre(Sizes{17, 16, 64}));
+    EXPECT_THAT(checked.shapes("unwritten-output"), ElementsAre(Mnk{17, 16, 64}));
   }
 }
 
@@ -151,7 +151,7 @@ TEST_F(Faults, AQuantizerMayWriteEitherZero) {
 
 TEST_F(Faults, AQuantizersFindingsHaveNoN) {
   const Checked checked = check({starter_with(only_quantizer("if (index / blocks >= 32) ++made.scale;"))});
-  EXPECT_THAT(checked.shapes("mismatch"), ElementsAre(Sizes{33, 0, 64})) << checked.out;
+  EXPECT_THAT(checked.shapes("mismatch"), ElementsAre(Mnk{33, 0, 64})) << checked.out;
   expect_replays(checked);
 }
 

@@ -3,9 +3,9 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "check/worker/device.hpp"
+#include "worker/devices/device.hpp"
 
-namespace mxv::check {
+namespace mxv::worker {
 namespace {
 
 class HostDriver : public Driver {
@@ -35,4 +35,4 @@ TEST(GuardedDevice, ReportsAStoreOneByteOutsideOnce) {
 }
 
 }  // namespace
-}  // namespace mxv::check
+}  // namespace mxv::worker

@@ -1,4 +1,4 @@
-#include "check/known_failures.hpp"
+#include "report/known_failures.hpp"
 
 #include <gtest/gtest.h>
 
@@ -6,7 +6,7 @@
 #include "support/error.hpp"
 #include "testing/testing.hpp"
 
-namespace mxv::check {
+namespace mxv::report {
 namespace {
 
 TargetReport applied(const std::string& list, bool ran_whole_suite = true) {
@@ -45,4 +45,4 @@ TEST(KnownFailures, RefuseALineThatCouldNeverMatch) {
 }
 
 }  // namespace
-}  // namespace mxv::check
+}  // namespace mxv::report

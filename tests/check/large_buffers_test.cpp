@@ -14,7 +14,7 @@ class LargeBuffers : public Checking {
 
   LargeBufferResult run_on(const std::string& file, Buffer buffer) {
     Session session(prepare_target(folder / file), patient);
-    return run_large_buffer_test(session, large_buffer_tests(Entry::gemm, 1).at(buffer));
+    return run_large_buffer_test(session, large_buffer_tests(session.entry("mxv_gemm"), 1).at(buffer));
   }
 
   void expect_found(const Words& edit, Buffer buffer) {
@@ -37,7 +37,7 @@ TEST_F(LargeBuffers, ARightKernelPassesAndTheSampleIsStated) {
 TEST_F(LargeBuffers, SamplingTwoLaunchesThatFeedEachOtherRaisesNoFalseAlarm) {
   for (const char* variant : {"splitk", "external-quant"}) {
     Session session(prepare_target(variant), patient);
-    for (const LargeBufferTest& test : large_buffer_tests(Entry::gemm, 1)) {
+    for (const LargeBufferTest& test : large_buffer_tests(session.entry("mxv_gemm"), 1)) {
       const LargeBufferResult result = run_large_buffer_test(session, test);
       EXPECT_NE(result.outcome.status, Outcome::Status::failed) << variant << ": " << result.note;
     }

@@ -6,15 +6,19 @@
 
 #include "check/generators.hpp"
 #include "check/survey.hpp"
+#include "leaderboard/shapes.hpp"
+#include "sample_report.hpp"
 
 namespace mxv::check {
 namespace {
 
-using fixtures::kDefaultValueClasses;
+using fixtures::Shape;
+
+Names default_values() { return gemm_entry().operation().values; }
 
 ShapeSpace space_where(const std::function<const char*(Shape)>& route_of) {
-  return {Entry::gemm, [route_of](Shape shape) {
-            const char* route = route_of(shape);
+  return {gemm_entry(), [route_of](const Sizes& shape) {
+            const char* route = route_of(shape.mnk());
             return route != nullptr ? Probe{.accepted = true, .route = route} : Probe{};
           }};
 }
@@ -28,14 +32,14 @@ const char* takes_few(Shape shape) {
 }
 
 bool has(const std::vector<Case>& cases, const std::function<bool(Shape)>& wanted) {
-  return std::ranges::any_of(cases, wanted, &Case::shape);
+  return std::ranges::any_of(cases, [&](const Case& test) { return wanted(test.shape.mnk()); });
 }
 
 TEST(Plan, EverySeedCoversTheEdgesThatFaultsHideBehind) {
   for (std::uint64_t seed = 0; seed < 20; ++seed) {
     ShapeSpace space = space_where(takes_all);
-    const std::vector<Case> cases = plan_generated(space, Suite::quick, kDefaultValueClasses, seed);
-    for (const Case& test : cases) EXPECT_NO_THROW(require_legal(test.shape));
+    const std::vector<Case> cases = plan_generated(space, Suite::quick, default_values(), seed);
+    for (const Case& test : cases) EXPECT_EQ(test.entry.misfit_of(test.shape), "");
     EXPECT_TRUE(has(cases, [](Shape s) { return s == Shape{1, 16, 64}; }));
     EXPECT_TRUE(has(cases, [](Shape s) { return s.m > 32 && s.m % 32 != 0 && s.n > 32 && s.k % 256 != 0; }));
     EXPECT_TRUE(has(cases, [](Shape s) { return s.m > 256; }));
@@ -43,19 +47,21 @@ TEST(Plan, EverySeedCoversTheEdgesThatFaultsHideBehind) {
     EXPECT_TRUE(has(cases, [](Shape s) { return s.k > 4096 && s.k % 128 == 64; }));
     EXPECT_TRUE(has(cases, [](Shape s) { return s.k % 256 == 128; }));
     EXPECT_TRUE(has(cases, [](Shape s) { return s.n == s.k; }));
+    for (const auto size : {&Shape::m, &Shape::n, &Shape::k})
+      EXPECT_TRUE(has(cases, [&](Shape s) { return s.*size > 65536; }));
   }
 }
 
 TEST(Plan, EachKernelGetsEveryClassOfValuesAndRaggedRows) {
   for (std::uint64_t seed = 0; seed < 5; ++seed) {
     ShapeSpace space = space_where(takes_few);
-    const std::vector<Case> cases = plan_generated(space, Suite::quick, kDefaultValueClasses, seed);
+    const std::vector<Case> cases = plan_generated(space, Suite::quick, default_values(), seed);
     EXPECT_FALSE(has(cases, [](Shape s) { return takes_few(s) == nullptr; }));
     EXPECT_TRUE(has(cases, [](Shape s) { return s.m > 16 && s.m % 16 != 0; }));
     for (const std::string_view route : {"basic", "split", "blocked"}) {
-      for (const ValueClass values : kDefaultValueClasses) {
+      for (const std::string& values : default_values()) {
         EXPECT_TRUE(std::ranges::any_of(
-            cases, [&](const Case& test) { return test.values == values && takes_few(test.shape) == route; }));
+            cases, [&](const Case& test) { return test.values == values && takes_few(test.shape.mnk()) == route; }));
       }
     }
   }
@@ -64,23 +70,24 @@ TEST(Plan, EachKernelGetsEveryClassOfValuesAndRaggedRows) {
 TEST(Plan, DependsOnTheSeedAlone) {
   const auto plan = [](std::uint64_t seed) {
     ShapeSpace space = space_where(takes_all);
-    return plan_generated(space, Suite::quick, kDefaultValueClasses, seed);
+    return plan_generated(space, Suite::quick, default_values(), seed);
   };
   EXPECT_EQ(plan(7), plan(7));
   EXPECT_NE(plan(7), plan(8));
 }
 
 TEST(Plan, ASubmissionGetsOnlyWhatTheTaskAllows) {
-  const std::vector<Case> cases = plan_submission(Suite::deep, kDefaultValueClasses, 3);
-  EXPECT_FALSE(has(cases, [](Shape s) { return !task_allows(s); }));
-  for (const Shape shape : fixtures::kLeaderboardShapes) EXPECT_TRUE(has(cases, [&](Shape s) { return s == shape; }));
-  EXPECT_FALSE(task_allows({24, 64, 64}));
+  const Entry entry = gemm_entry("amd-mxfp4-mm");
+  const std::vector<Case> cases = entry->terms.plan(entry, Suite::deep, default_values(), 3);
+  EXPECT_FALSE(has(cases, [&](Shape s) { return !entry->terms.allows(s); }));
+  for (const Shape shape : leaderboard::kGemmShapes) EXPECT_TRUE(has(cases, [&](Shape s) { return s == shape; }));
+  EXPECT_FALSE(entry->terms.allows({24, 64, 64}));
 }
 
 TEST(Survey, FindsTheSmallestShapeOfEachRoute) {
   ShapeSpace space = space_where(takes_few);
   std::map<std::string, Shape> smallest;
-  for (const Route& route : survey(space, {})) smallest[route.kernels] = route.smallest;
+  for (const Route& route : survey(space, {})) smallest[route.kernels] = route.smallest.mnk();
   const std::map<std::string, Shape> expected{
       {"basic", {4, 2112, 512}}, {"split", {4, 2112, 1024}}, {"blocked", {20, 2112, 512}}};
   EXPECT_EQ(smallest, expected);
@@ -88,14 +95,15 @@ TEST(Survey, FindsTheSmallestShapeOfEachRoute) {
 
 TEST(Survey, FindsAKernelThatTakesOneOddShape) {
   ShapeSpace space = space_where([](Shape shape) { return shape == Shape{48, 96, 320} ? "odd" : nullptr; });
-  EXPECT_EQ(survey(space, {}).at(0).smallest, (Shape{48, 96, 320}));
+  EXPECT_EQ(survey(space, {}).at(0).smallest, (Sizes{48, 96, 320}));
 }
 
 TEST(Shrink, ReachesTheSmallestFailingCase) {
-  const Case small = shrink({Entry::gemm, {300, 528, 1088}, ValueClass::wide}, [](const Case& test) {
-    return test.shape.m > 32 && test.shape.k > 512 && test.shape.k % 128 == 64;
+  const Case small = shrink({gemm_entry(), {300, 528, 1088}, "wide"}, [](const Case& test) {
+    const auto [m, n, k] = test.shape.mnk();
+    return m > 32 && k > 512 && k % 128 == 64;
   });
-  EXPECT_EQ(small, (Case{Entry::gemm, {33, 16, 576}, ValueClass::normal}));
+  EXPECT_EQ(small, (Case{gemm_entry(), {33, 16, 576}, "normal"}));
 }
 
 }  // namespace

@@ -2,12 +2,12 @@
 
 #include <nlohmann/json.hpp>
 
-#include "check/output/formats.hpp"
-#include "check/output/text.hpp"
-#include "check/shape_space.hpp"
+#include "leaderboard/shapes.hpp"
+#include "report/formats.hpp"
+#include "report/text.hpp"
 #include "sample_report.hpp"
 
-namespace mxv::check {
+namespace mxv::report {
 namespace {
 
 using ::testing::HasSubstr;
@@ -33,6 +33,21 @@ TEST(Reports, JunitCountsFailuresAndNeverShowsAGapAsAPass) {
   EXPECT_THAT(render_junit({nothing}), HasSubstr(R"(tests="1" failures="0" errors="1")"));
 }
 
+TEST(Reports, SarifPointsAtTheLineAndSaysWhetherAllWasChecked) {
+  TargetReport report = failing_report("k.hip");
+  report.failures[0].finding.locations = {{"my dir/k.hip", 7}};
+  const auto run = nlohmann::json::parse(render_sarif({report})).at("runs").at(0);
+  const auto& result = run.at("results").at(0);
+  EXPECT_EQ(result.at("ruleId"), "mismatch");
+  EXPECT_EQ(result.at("level"), "error");
+  const auto& place = result.at("locations").at(0).at("physicalLocation");
+  EXPECT_EQ(place.at("artifactLocation").at("uri"), "my%20dir/k.hip");
+  EXPECT_EQ(place.at("region").at("startLine"), 7);
+  TargetReport nothing{.name = "k.hip"};
+  nothing.settle();
+  EXPECT_THAT(render_sarif({nothing}), HasSubstr(R"("executionSuccessful": false)"));
+}
+
 TEST(Reports, NamesStayText) {
   const std::vector reports{failing_report("<img src=x>\"&\033[2J\xFF.hip")};
   for (const std::string& markup : {render_junit(reports), render_page(reports)})
@@ -44,22 +59,25 @@ TEST(Reports, NamesStayText) {
 }
 
 TEST(Reports, ASubmissionsTwoVerdictsNeedTheirOwnEvidence) {
-  TargetReport report{.is_submission = true, .cases = 10};
-  for (const Shape shape : fixtures::kLeaderboardShapes) {
-    EXPECT_EQ(report.passes_leaderboard(), std::nullopt);
-    report.shapes.push_back({.shape = shape, .leaderboard_accepts = true});
+  const Entry entry = gemm_entry("amd-mxfp4-mm");
+  TargetReport report{.name = "submission.py", .policy = leaderboard::policy(), .entries = {entry}, .cases = 10};
+  const auto accepted = [&] { return report.policy_verdicts().at(0).answer; };
+  const auto right = [&] { return report.policy_verdicts().at(1).answer; };
+  for (const Sizes shape : leaderboard::kGemmShapes) {
+    EXPECT_EQ(accepted(), std::nullopt);
+    report.shapes.push_back({.entry = entry, .shape = shape, .is_close = true});
   }
-  EXPECT_EQ(report.passes_leaderboard(), true);
-  EXPECT_EQ(report.is_right_on_task(), std::nullopt);
+  EXPECT_EQ(accepted(), true);
+  EXPECT_EQ(right(), std::nullopt);
   report.shapes_were_generated = true;
-  EXPECT_EQ(report.is_right_on_task(), true);
-  report.faults.push_back({.finding = {FindingKind::mismatch}, .seen_on = {{64, 64, 320}}});
-  EXPECT_EQ(report.is_right_on_task(), false);
+  EXPECT_EQ(right(), true);
+  report.failures.push_back({.finding = {FindingKind::mismatch}, .seen_on = {{64, 64, 320}}});
+  EXPECT_EQ(right(), false);
   report.needs_new_addresses = true;
-  EXPECT_EQ(report.passes_leaderboard(), std::nullopt);
-  report.shapes.back().leaderboard_accepts = false;
-  EXPECT_EQ(report.passes_leaderboard(), false);
+  EXPECT_EQ(accepted(), std::nullopt);
+  report.shapes.back().is_close = false;
+  EXPECT_EQ(accepted(), false);
 }
 
 }  // namespace
-}  // namespace mxv::check
+}  // namespace mxv::report

@@ -1,13 +1,14 @@
-#include "check/shape_table.hpp"
+#include "cli/parsing/shape_table.hpp"
 
 #include <gmock/gmock.h>
 
 #include "support/error.hpp"
 #include "testing/testing.hpp"
 
-namespace mxv::check {
+namespace mxv::cli {
 namespace {
 
+using fixtures::Shape;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::ThrowsMessage;
@@ -73,4 +74,4 @@ TEST(ShapeTable, RefusesWhatItCannotBeSureOf) {
 }
 
 }  // namespace
-}  // namespace mxv::check
+}  // namespace mxv::cli

@@ -11,10 +11,10 @@ target_link_options(mxv_fuzz_flags INTERFACE -fsanitize=fuzzer,address,undefined
 
 find_package(ZLIB REQUIRED)
 file(GLOB_RECURSE parsers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/harness/io/*.cpp)
-add_library(mxv_fuzz_parsers OBJECT EXCLUDE_FROM_ALL ${parsers} ${PROJECT_SOURCE_DIR}/harness/fixtures/manifest.cpp
+add_library(mxv_fuzz_parsers OBJECT EXCLUDE_FROM_ALL ${parsers} ${PROJECT_SOURCE_DIR}/harness/operations/stored/manifest.cpp
                                                      ${PROJECT_SOURCE_DIR}/reference/layout.cpp)
 set_target_properties(mxv_fuzz_parsers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-target_link_libraries(mxv_fuzz_parsers PUBLIC mxv_fuzz_flags mxv::fixtures nlohmann_json::nlohmann_json ZLIB::ZLIB)
+target_link_libraries(mxv_fuzz_parsers PUBLIC mxv_fuzz_flags mxv::operations nlohmann_json::nlohmann_json ZLIB::ZLIB)
 
 add_custom_target(fuzzers)
 
@@ -30,12 +30,12 @@ mxv_fuzzer(tensor_file mxv_fuzz_parsers)
 mxv_fuzzer(pickle mxv_fuzz_parsers)
 mxv_fuzzer(text mxv_fuzz_parsers)
 
-set(readers harness/check/arguments.cpp harness/check/known_failures.cpp harness/check/shape_table.cpp
-            harness/check/text_file.cpp harness/conformance/recording.cpp support/shell.cpp)
+set(readers harness/cli/parsing/arguments.cpp harness/cli/parsing/shape_table.cpp harness/operations/sizes.cpp
+            harness/report/known_failures.cpp harness/conformance/recording.cpp support/shell.cpp support/text_file.cpp)
 list(TRANSFORM readers PREPEND ${PROJECT_SOURCE_DIR}/)
 add_library(mxv_fuzz_readers OBJECT EXCLUDE_FROM_ALL ${readers})
 set_target_properties(mxv_fuzz_readers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-target_link_libraries(mxv_fuzz_readers PUBLIC mxv_fuzz_flags mxv::check mxv::conformance nlohmann_json::nlohmann_json)
+target_link_libraries(mxv_fuzz_readers PUBLIC mxv_fuzz_flags mxv::report mxv::conformance nlohmann_json::nlohmann_json)
 mxv_fuzzer(options mxv_fuzz_readers)
 
 if(MXV_HAS_EMULATOR)
@@ -48,6 +48,6 @@ if(MXV_HAS_EMULATOR)
   mxv_fuzzer(code_object mxv_fuzz_emulator)
 
   mxv_hip_code_object(mxv_fuzz_seed OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/seed.co
-                      SOURCE ${PROJECT_SOURCE_DIR}/harness/check/templates/kernel.hip FLAGS -gline-tables-only)
+                      SOURCE ${PROJECT_SOURCE_DIR}/harness/cli/templates/kernel.hip FLAGS -gline-tables-only)
   add_dependencies(fuzzers mxv_fuzz_seed)
 endif()

@@ -1,8 +1,8 @@
 // Fixture manifests, checkpoint indexes, .meta files and shapes.
 
-#include "fixtures/manifest.hpp"
 #include "fuzz/fuzz.hpp"
 #include "io/formats/formats.hpp"
+#include "operations/stored/manifest.hpp"
 #include "testing/testing.hpp"
 
 void mxv::fuzz::try_input(std::string_view input) {

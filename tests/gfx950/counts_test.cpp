@@ -2,17 +2,19 @@
 #include <gtest/gtest.h>
 
 #include "check/session.hpp"
-#include "fixtures/leaderboard.hpp"
+#include "leaderboard/shapes.hpp"
 #include "testing/testing.hpp"
 
 namespace mxv::check {
 namespace {
 
-constexpr auto kRankedShapes = std::span(fixtures::kLeaderboardShapes).last<6>();
+using fixtures::Shape;
+
+constexpr auto kRankedShapes = std::span(leaderboard::kGemmShapes).last<6>();
 
 std::vector<LaunchRecord> launches_of(Session& session, Shape shape) {
-  const Outcome outcome = session.check({Entry::gemm, shape});
-  EXPECT_EQ(outcome.status, Outcome::Status::passed) << session.target().name << " at " << describe(shape);
+  const Outcome outcome = session.check({session.entry("mxv_gemm"), shape, "normal"});
+  EXPECT_EQ(outcome.status, Outcome::Status::passed) << session.target().name << " at " << to_string(shape);
   EXPECT_FALSE(outcome.activity.launches.empty());
   return outcome.activity.launches;
 }
@@ -38,7 +40,7 @@ TEST(Counts, AutoHasAWorkgroupForEach32x128Tile) {
     const std::size_t tiles = (shape.m + 31) / 32 * ((shape.n + 127) / 128);
     std::size_t most = 0;
     for (const auto& launch : launches_of(session, shape)) most = std::max<std::size_t>(most, launch.workgroups);
-    EXPECT_GE(most, tiles) << describe(shape);
+    EXPECT_GE(most, tiles) << to_string(shape);
   }
   EXPECT_LE(instructions_of(launches_of(session, {256, 3072, 1536})), 750'000U);
 }
@@ -51,7 +53,8 @@ TEST(Counts, AutoExecutesNoMoreThanALeaderboardEntry) {
   Session entry(prepare_target(testing::shared_dir() / "submissions" / "741515.hip", its_flags), {.sanitize = false});
   Session ours(prepare_target("auto", {.device = DeviceKind::emulator}), {.sanitize = false});
   for (const Shape shape : kRankedShapes) {
-    EXPECT_LE(instructions_of(launches_of(ours, shape)), instructions_of(launches_of(entry, shape))) << describe(shape);
+    EXPECT_LE(instructions_of(launches_of(ours, shape)), instructions_of(launches_of(entry, shape)))
+        << to_string(shape);
   }
 }
 

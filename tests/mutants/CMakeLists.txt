@@ -1,5 +1,6 @@
 add_library(mxv_mutant_catalog STATIC catalog.cpp)
-target_link_libraries(mxv_mutant_catalog PUBLIC mxv_testing)
+target_link_libraries(mxv_mutant_catalog PUBLIC mxv_testing mxv::support)
+add_dependencies(mxv_mutant_catalog mxverify)
 mxv_test(mutants SOURCES catalog_test.cpp LIBRARIES mxv_mutant_catalog)
 
 if(NOT MXV_HAS_EMULATOR)

@@ -7,6 +7,7 @@
 #include <sstream>
 #include <stdexcept>
 
+#include "support/shell.hpp"
 #include "testing/testing.hpp"
 
 namespace mxv::testing {
@@ -40,6 +41,8 @@ class Reader {
       mutant.fault = *fault;
     } else if (const auto reason = after(line, "harmless: ")) {
       mutant.harmless = *reason;
+    } else if (const auto cause = after(line, "cause: ")) {
+      mutant.cause = *cause;
     } else if (const auto variant = after(line, "variant: ")) {
       mutant.variant = *variant;
     } else if (const auto name = after(line, "base: ")) {
@@ -47,6 +50,9 @@ class Reader {
       if (base == mutants.end()) return false;
       mutant.variant = base->variant;
       mutant.edits = base->edits;
+      mutant.formats = base->formats;
+    } else if (const auto formats = after(line, "formats: ")) {
+      std::ranges::copy(split_words(*formats), std::back_inserter(mutant.formats));
     } else if (line == "suite: deep") {
       mutant.needs_deep_suite = true;
     } else {
@@ -110,6 +116,16 @@ void append_file(std::string& out, const fs::path& file, const SourceMutant& mut
   }
 }
 
+std::string mutated_starter(const SourceMutant& mutant) {
+  const TempDir folder;
+  run_mxverify(
+      {"new", "--a-format", mutant.formats[0], "--b-format", mutant.formats[1], "--output-type", mutant.formats[2]},
+      folder.path());
+  std::string source = read_text(folder / "kernel.hip");
+  for (const Edit& edit : mutant.edits) source = edited(source, edit);
+  return source;
+}
+
 }  // namespace
 
 std::vector<SourceMutant> read_source_mutants() {
@@ -119,7 +135,16 @@ std::vector<SourceMutant> read_source_mutants() {
     std::istringstream lines(read_text(file));
     for (std::string line; std::getline(lines, line);) reader.read(line);
   }
-  return reader.mutants;
+  std::vector<SourceMutant> mutants;
+  for (const SourceMutant& read : reader.mutants) {
+    if (read.formats.empty()) mutants.push_back(read);
+    for (auto three = read.formats.begin(); read.formats.end() - three >= 3; three += 3) {
+      SourceMutant& mutant = mutants.emplace_back(read);
+      mutant.formats = {three, three + 3};
+      mutant.name += "-" + three[0] + "-" + three[1];
+    }
+  }
+  return mutants;
 }
 
 std::string edited(std::string source, const Edit& edit) {
@@ -135,12 +160,14 @@ std::string edited(std::string source, const Edit& edit) {
 }
 
 std::string mutated_source(const SourceMutant& mutant) {
+  if (!mutant.formats.empty()) return mutated_starter(mutant);
   std::string identifier = mutant.variant;
   std::ranges::replace(identifier, '-', '_');
   std::string source = "#define MXV_VARIANT " + identifier + "_variant\n";
   std::set<fs::path> included;
-  append_file(source, "variants/" + mutant.variant + ".hip", mutant, included);
-  append_file(source, "adapters/gemm.cpp", mutant, included);
+  const bool is_moe = mutant.variant == "moe";
+  append_file(source, is_moe ? "moe/layer.hip" : "variants/" + mutant.variant + ".hip", mutant, included);
+  if (!is_moe) append_file(source, "adapters/gemm.cpp", mutant, included);
   const fs::path own_adapter = "adapters/" + mutant.variant + ".cpp";
   if (exists(kernels_dir() / own_adapter)) append_file(source, own_adapter, mutant, included);
   for (const Edit& edit : mutant.edits) {

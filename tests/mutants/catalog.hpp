@@ -4,8 +4,10 @@
 //   ## floor-rule            starts a mutant
 //   fault: TEXT              what it does wrong; a control has none
 //   harmless: TEXT           why it cannot change a result, and so must pass
+//   cause: NAME              the cause that the report must name, if any
 //   base: NAME               an earlier mutant to start from, with its variant
 //   variant: NAME            `fused` unless given
+//   formats: A B OUTPUT      in place of a variant, the kernel that `mxverify new` writes; each line makes a mutant
 //   suite: deep              if the default suite is not meant to kill it
 //   @ tile/quantize.hpp      the file of the edits that follow
 //   - old text               must occur exactly once; any run of white space matches any other
@@ -30,8 +32,11 @@ struct SourceMutant {
   std::string fault;
   std::string harmless;
   std::string variant = "fused";
+  /// Of A, B and the output; empty for a variant.
+  std::vector<std::string> formats;
   bool needs_deep_suite = false;
   std::vector<Edit> edits;
+  std::string cause;
 
   bool is_control() const { return fault.empty(); }
   bool must_die() const { return harmless.empty(); }

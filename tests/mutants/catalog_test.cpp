@@ -19,7 +19,7 @@ TEST(SourceMutants, EveryPatchStillAppliesAndChangesSomethingOfItsOwn) {
   for (const SourceMutant& mutant : read_source_mutants()) {
     SCOPED_TRACE(mutant.name);
     EXPECT_TRUE(names.insert(mutant.name).second);
-    EXPECT_FALSE(mutant.edits.empty());
+    EXPECT_FALSE(mutant.edits.empty() && mutant.formats.empty());
     EXPECT_FALSE(mutant.fault.empty() && mutant.harmless.empty());
     EXPECT_NO_THROW(EXPECT_TRUE(sources.insert(mutated_source(mutant)).second));
   }

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <set>
 
+#include "leaderboard/task.hpp"
 #include "mutants/catalog.hpp"
 #include "mutate/trial.hpp"
 #include "testing/testing.hpp"
@@ -51,19 +52,34 @@ std::vector<Row> choose(const Options& options) {
   return rows;
 }
 
+mxv::check::Target prepare(const SourceMutant& mutant, const std::string& file) {
+  mxv::check::TargetOptions options{.device = mxv::worker::DeviceKind::emulator, .policy = mxv::leaderboard::policy()};
+  if (mutant.formats.empty()) return prepare_target(file, options);
+  options.contract = {.a_format = mutant.formats[0], .b_format = mutant.formats[1], .output_type = mutant.formats[2]};
+  options.arguments = {"c", "a", "b_q", "b_scale", "m", "n", "k", "stream"};
+  if (options.contract.a().scaled)
+    options.arguments.insert(options.arguments.erase(options.arguments.begin() + 1), {"a_q", "a_scale"});
+  return prepare_target(file + "::gemm", options);
+}
+
 void run(Row& row, const mxv::testing::TempDir& folder, const Options& options) {
   const SourceMutant& mutant = row.mutant;
   const auto file = folder.write(mutant.name + ".hip", mutated_source(mutant));
-  const auto target = mxv::check::prepare_target(file, {.device = mxv::check::DeviceKind::emulator});
+  const auto target = prepare(mutant, file);
   mxv::check::CheckOptions suite = {.suite =
                                         mutant.needs_deep_suite ? mxv::check::Suite::deep : mxv::check::Suite::quick};
   for (suite.seed = options.first_seed; suite.seed < options.first_seed + options.seeds; ++suite.seed) {
-    const auto [verdict, detail] = mxv::mutate::run_trial(target, suite);
+    auto [verdict, detail] = mxv::mutate::run_trial(target, suite);
+    if (verdict == Verdict::fail && !mutant.cause.empty() && suite.seed == options.first_seed) {
+      const auto report = check_target(target, suite);
+      const auto is_named = [&](const auto& failure) { return failure.cause() == mutant.cause; };
+      if (std::ranges::none_of(report.failures, is_named)) std::tie(verdict, detail) = std::pair(Verdict::unchecked, "no " + mutant.cause);
+    }
     row.seeds_as_expected += mutant.must_die() ? verdict == Verdict::fail : verdict == Verdict::pass && detail.empty();
     if (!detail.empty()) row.details.insert(detail);
   }
-  row.leaderboard_catches =
-      options.leaderboard && !target.command.empty() && mxv::mutate::leaderboard_catches(target, {});
+  row.leaderboard_catches = options.leaderboard && mutant.formats.empty() && !target.program.command.empty() &&
+                            mxv::mutate::leaderboard_catches(target, {});
   std::string details;
   for (const std::string& detail : row.details) details += " " + detail;
   fmt::print("{:<5} {:<28} {} on {} of {} seeds{}{}{}\n", row.seeds_as_expected == options.seeds ? "ok" : "WRONG",

@@ -25,11 +25,15 @@ namespace {
 using mxv::check::Entry;
 using mxv::check::Property;
 using mxv::check::Session;
+using mxv::check::Sizes;
 using mxv::fixtures::Problem;
 using mxv::fixtures::Shape;
 using mxv::fixtures::ValueClass;
+using mxv::operations::Array;
 using mxv::reference::Bf16;
 using mxv::reference::Matrix;
+
+constexpr std::string_view kSplitEntry = "mxv_gemm_splits";
 
 /// Uniform whatever rapidcheck's size is, so that a few cases reach large shapes too.
 template <class Integer>
@@ -63,13 +67,13 @@ rc::Gen<ValueClass> moderate_values() {
   return rc::gen::element(normal, ties, threshold, zeros, outliers, one_hot);
 }
 
-mxv::check::Case any_case(Entry entry, const rc::Gen<Shape>& shape, const rc::Gen<ValueClass>& values) {
-  return {entry, mxv::check::shape_for(entry, *shape.as("shape")), *values.as("values"),
+mxv::check::Case any_case(const Entry& entry, const rc::Gen<Shape>& shape, const rc::Gen<ValueClass>& values) {
+  return {entry, sizes_for(entry.operation(), *shape.as("shape")), std::string(name_of(*values.as("values"))),
           *between<uint64_t>(0, 1 << 30).as("seed")};
 }
 
 Problem any_problem(const rc::Gen<Shape>& shape, const rc::Gen<ValueClass>& values) {
-  return *mxv::check::problem_of(any_case(Entry::gemm, shape, values), {});
+  return mxv::fixtures::generate({*shape.as("shape"), *values.as("values"), *between<uint64_t>(0, 1 << 30).as("seed")});
 }
 
 /// Warnings count too: the variants are meant to give none.
@@ -82,10 +86,20 @@ void require_no_findings(const Activity& activity) {
 
 /// As floats, so that the two zeros are equal and a NaN equals nothing.
 Matrix<float> product(Session& session, const Problem& problem, std::optional<int> splits = {}) {
-  const mxv::check::CallResult result = session.run(Entry::gemm, problem, splits);
+  Entry entry = session.entries().front();
+  if (splits && session.target().function == kSplitEntry) {
+    Entry::Fields fields = *entry.operator->();
+    fields.parameters.back() = std::to_string(*splits);
+    entry = Entry(std::move(fields));
+  }
+  mxv::check::Inputs inputs{{problem.recipe.shape},
+                            {{"a", Array::of(mxv::io::DType::bf16, problem.a)},
+                             {"b_q", Array::of(problem.b_q.data)},
+                             {"b_scale", Array::of(problem.b_q.scale)}}};
+  const mxv::check::CallResult result = session.run(entry, std::move(inputs));
   require_no_findings(result.activity);
   RC_ASSERT(result.status == mxv::check::protocol::Status::finished);
-  const auto c = mxv::check::as_bf16(result.outputs.front());
+  const auto c = result.outputs.front().plain.matrix<Bf16>();
   Matrix<float> values(c.rows(), c.cols());
   std::ranges::transform(c.flat(), values.data(), [](Bf16 value) { return to_float(value); });
   return values;
@@ -107,11 +121,11 @@ class VariantFixture : public ::testing::Test {
 
   void start(const std::string& variant) {
     const auto device = mxv::check::device_for(variant, {});
-    if (device == mxv::check::DeviceKind::emulator && MXV_HAS_EMULATOR == 0) {
+    if (device == mxv::worker::DeviceKind::emulator && MXV_HAS_EMULATOR == 0) {
       GTEST_SKIP() << "this build has no emulator: set MXVERIFY_DEVICE to hip or cuda";
     }
     const auto present = mxv::check::built_in_variants(device);
-    if (device == mxv::check::DeviceKind::cuda && !present.empty() && std::ranges::count(present, variant) == 0) {
+    if (device == mxv::worker::DeviceKind::cuda && !present.empty() && std::ranges::count(present, variant) == 0) {
       GTEST_SKIP() << variant << " has no CUDA version";
     }
     session.emplace(mxv::check::prepare_target(variant));
@@ -128,10 +142,10 @@ class VariantFixture : public ::testing::Test {
 
   /// One of the checker's own properties, on each entry point of the variant.
   void holds(Property property) {
-    const std::vector<Entry> entries = session->loaded().entries;
+    const std::vector<Entry> entries = session->entries();
     ASSERT_FALSE(entries.empty());
-    for (const Entry entry : entries) {
-      SCOPED_TRACE(symbol_of(entry));
+    for (const Entry& entry : entries) {
+      SCOPED_TRACE(entry->symbol);
       for_all([&] {
         const mxv::check::Outcome outcome = session->check(any_case(entry, shapes(), default_values()), property);
         require_no_findings(outcome.activity);
@@ -178,12 +192,17 @@ class VariantFixture : public ::testing::Test {
   /// All agree with one, so with each other. The model supplies no value here: it only says which sums are exact.
   void agrees_with(const std::string& other_variant) {
     Session other(mxv::check::prepare_target(other_variant));
+    const std::string library = session->target().program.command.back();
+    Session splitting(
+        mxv::check::prepare_target(library + "::" + std::string(kSplitEntry),
+                                   {.device = session->target().device,
+                                    .arguments = {"a", "b_q", "b_shuffle", "b_scale_sh", "c", "m", "n", "k", "1"}}));
     for_all([&] {
       const Problem problem = any_problem(shapes(10), moderate_values());
       const int splits = *rc::gen::weightedOneOf<int>({{7, between(1, 11)}, {1, between(12, 1 << 30)}}).as("splits");
       const auto demand = expected_product(problem).demand;
       RC_PRE(std::ranges::count(demand.flat(), mxv::reference::Demand::exact) > 0);
-      const Matrix<float> ours = product(*session, problem, splits);
+      const Matrix<float> ours = product(splitting, problem, splits);
       const Matrix<float> theirs = product(other, problem);
       for (std::size_t row = 0; row < ours.rows(); ++row) {
         for (std::size_t column = 0; column < ours.cols(); ++column) {
@@ -207,6 +226,7 @@ TYPED_TEST_SUITE(Variant, VariantTypes);
 TYPED_TEST(Variant, AgreesWithTheModel) { this->holds(Property::agreement); }
 TYPED_TEST(Variant, IgnoresScalePadding) { this->holds(Property::padding); }
 TYPED_TEST(Variant, IgnoresWhatTheOutputHeld) { this->holds(Property::poison); }
+TYPED_TEST(Variant, IgnoresTheOrderOfWorkgroups) { this->holds(Property::order); }
 TYPED_TEST(Variant, SeesNewDataAtOldAddresses) { this->holds(Property::stale_state); }
 TYPED_TEST(Variant, SeesReplacedBuffers) { this->holds(Property::replaced_scales); }
 TYPED_TEST(Variant, ScalingAByAPowerOfTwoScalesC) { this->scaling_a_scales_c(); }

@@ -233,9 +233,9 @@ TEST(Judge, FindsTruncationThatTheLeaderboardAccepts) {
   EXPECT_EQ(std::ranges::count(wrong_mask(product, output).flat(), 1), judgement.wrong);
   EXPECT_EQ(judgement.first_wrong.size(), 3);
   EXPECT_EQ(judgement.exact_share(), 1);
-  EXPECT_TRUE(judgement.leaderboard_accepts());
+  EXPECT_TRUE(judgement.is_close());
   output(3, 31) = kBf16Nan;
-  EXPECT_FALSE(judge(product, output).leaderboard_accepts());
+  EXPECT_FALSE(judge(product, output).is_close());
   EXPECT_THROW(judge(product, Matrix<Bf16>(32, 4)), InputError);
 }
 

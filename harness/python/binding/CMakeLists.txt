@@ -11,5 +11,5 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
 find_package(nanobind REQUIRED CONFIG)
 
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS module.cpp)
-target_link_libraries(_core PRIVATE mxv::diagnose mxv::fixtures mxv::io)
+target_link_libraries(_core PRIVATE mxv::diagnose mxv::operations mxv::io)
 install(TARGETS _core DESTINATION . COMPONENT runtime)

@@ -13,9 +13,8 @@
 #include "diagnose/layout.hpp"
 #include "diagnose/quant.hpp"
 #include "fixtures/exact_operands.hpp"
-#include "fixtures/selection.hpp"
-#include "fixtures/store.hpp"
-#include "fixtures/verify.hpp"
+#include "operations/stored/selection.hpp"
+#include "operations/stored/verify.hpp"
 #include "support/error.hpp"
 
 namespace mxv::python {
@@ -210,6 +209,20 @@ nb::tuple fields_of(fixtures::Problem problem) {
                      to_numpy(std::move(problem.b_scale_sh))));
 }
 
+fixtures::Problem problem_of(const operations::StoredCase& stored) {
+  const operations::Contract& contract = stored.operation->contract;
+  if (stored.operation->name != "gemm" || !contract.is_fp4_by_fp4() || stored.recipe.sizes["batch"] != 0)
+    throw InputError(stored.name + " is no GEMM of MXFP4 by MXFP4; open its file with the safetensors package");
+  const operations::Inputs inputs = load_inputs(stored, *stored.operation);
+  const fixtures::Recipe recipe{stored.recipe.sizes.mnk(), fixtures::find_value_class(stored.recipe.values),
+                                stored.recipe.seed,        contract.convention,
+                                contract.scale_layout,     contract.weight_layout,
+                                stored.recipe.pad_byte};
+  using Codes = reference::Matrix<std::uint8_t>;
+  return fixtures::make_problem(recipe, reference::Matrix<reference::Bf16>(inputs["a"].matrix<reference::Bf16>()),
+                                {Codes(inputs["b_q"].matrix()), Codes(inputs["b_scale"].matrix())});
+}
+
 void bind_fixtures(nb::module_& module) {
   module.def("value_classes", [] {
     std::vector<std::string_view> names;
@@ -245,21 +258,20 @@ void bind_fixtures(nb::module_& module) {
   module.def("generate_fixtures",
              [](const std::filesystem::path& folder, const Names& shapes, const Names& values, const Names& conventions,
                 const Names& scale_layouts, const Names& weight_layouts, std::uint64_t seed) {
-               const fixtures::Selection selection{shapes, values, conventions, scale_layouts, weight_layouts, seed};
-               unlocked([&] { generate_fixtures(folder, recipes_for(selection)); });
+               const operations::Selection selection{shapes, values, conventions, scale_layouts, weight_layouts, seed};
+               unlocked([&] { generate_fixtures(folder, cases_for(selection)); });
              });
   module.def("verify_fixtures", [](const std::filesystem::path& path) {
     Names faults;
-    for (const fixtures::Entry& entry : fixtures::read_manifest(path)) {
-      std::ranges::copy(unlocked([&] { return verify(entry); }), std::back_inserter(faults));
+    for (const operations::StoredCase& stored : operations::read_manifest(path)) {
+      std::ranges::copy(unlocked([&] { return verify(stored); }), std::back_inserter(faults));
     }
     return faults;
   });
   module.def("load_fixtures", [](const std::filesystem::path& path) {
     nb::dict problems;
-    for (const fixtures::Entry& entry : fixtures::read_manifest(path)) {
-      problems[entry.name.c_str()] = fields_of(load_problem(entry));
-    }
+    for (const operations::StoredCase& stored : operations::read_manifest(path))
+      problems[stored.name.c_str()] = fields_of(problem_of(stored));
     return problems;
   });
 }

@@ -1,7 +1,8 @@
-"""Serves one submission to the checker, whose protocol, cases and judging are all in the C++ worker library."""
+"""Serves one Python file to the checker, whose protocol, cases and judging are all in the C++ worker library."""
 
 import ctypes
 import faulthandler
+import json
 import traceback
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
@@ -9,51 +10,57 @@ from typing import TYPE_CHECKING, TypeVar
 from mxverify_torch import journal
 
 from . import scratch, worker_library
+from .settings import FUNCTION
 
 if TYPE_CHECKING:
-    from .submission import Submission
+    from .target import Target
 
 T = TypeVar("T")
 
 
 class Worker:
-    submission: "Submission"
+    target: "Target"
 
-    def load(self) -> bool:
-        return self._guarded(self._load) or False
+    def load(self) -> str:
+        return self._guarded(self._load) or ""
 
-    def invoke(self, buffers: "ctypes._Pointer[worker_library.Buffer]", m: int, n: int, k: int) -> int | None:
-        return self._guarded(lambda: self.submission.call(buffers[:4], m, n, k))
+    def invoke(self, request: bytes, buffers: "ctypes._Pointer[worker_library.Buffer]") -> bool:
+        return self._guarded(lambda: self.target.call(json.loads(request), buffers)) or False
 
-    def release(self, pointer: int) -> None:
-        self.submission.inputs.release(pointer)
+    def let_go(self, pointer: int) -> bool:
+        return self.target.tensors.let_go(pointer)
 
-    def _load(self) -> bool:
-        scratch.prepare()
+    def _load(self) -> str:
+        if not FUNCTION:
+            scratch.prepare()
         try:
+            from .function import Function
             from .submission import Submission
         except ImportError as error:
             journal.gap(
-                f"{error}. A submission needs a Python with torch and Triton: ./run sets one up, "
+                f"{error}. A .py file needs a Python with torch and Triton: ./run sets one up, "
                 "`pip install 'mxverify[triton]'` adds them, or MXVERIFY_PYTHON names one."
             )
-            return False
-        self.submission = Submission()
-        return self.submission.load()
+            return ""
+        self.target = Function() if FUNCTION else Submission()
+        exported = self.target.load()
+        return json.dumps({**exported, "returns_outputs": True}) if exported else ""
 
     @staticmethod
     def _guarded(action: Callable[[], T]) -> T | None:
-        """The submission's own exceptions never get this far."""
+        """The file's own exceptions never get this far."""
         try:
             return action()
+        except worker_library.BadInput as error:
+            worker_library.tell("bad input", str(error))
         except Exception:
             journal.gap(f"mxverify's runner failed:\n{traceback.format_exc()}")
-            return None
         finally:
             worker_library.report(journal.take())
+        return None
 
 
 if __name__ == "__main__":
     faulthandler.enable(all_threads=False)
     worker = Worker()
-    worker_library.serve(worker.load, worker.invoke, worker.release)
+    worker_library.serve(worker.load, worker.invoke, worker.let_go)

@@ -17,7 +17,7 @@ from mxverify_torch import journal, settings
 from mxverify_torch.aiter_support import COMMIT
 from mxverify_torch.journal import BuildError, Event, Gap
 
-from .settings import SUBMISSION
+from .settings import FILE, FUNCTION
 
 #: What aiter requires, and what entries are known to have imported there.
 _LEADERBOARD_PACKAGES = {"amdsmi", "flydsl", "matplotlib", "migraphx", "ninja", "pybind11", "tinygrad", "yaml"}
@@ -97,7 +97,8 @@ def _needs_rocm(error: BaseException) -> bool:
 
 
 def _report_missing(error: BaseException) -> Gap:
-    return journal.gap(f"{_summary(error)}. The leaderboard's machine may have what is missing here.")
+    machine = "A machine with ROCm" if FUNCTION else "The leaderboard's machine"
+    return journal.gap(f"{_summary(error)}. {machine} may have what is missing here.")
 
 
 def _is_in_journal(error: BaseException) -> bool:
@@ -110,12 +111,12 @@ def _summary(error: BaseException) -> str:
 
 
 def _finding_for(error: BaseException, importing: bool) -> Event:
-    file = str(SUBMISSION)
+    file = str(FILE)
     if isinstance(error, SyntaxError) and error.filename == file:
         return Event("warning", f"{Path(file).name}:{error.lineno}: {_summary(error)}", "build-failed", file)
     trail, site = _trail(error)
-    message = f"{'Importing the file' if importing else 'custom_kernel'} raised {_summary(error)}{trail}"
-    if isinstance(error, ImportError) and (error.name or "").startswith("aiter"):
+    message = f"{'Importing the file' if importing else FUNCTION or 'custom_kernel'} raised {_summary(error)}{trail}"
+    if isinstance(error, ImportError) and (error.name or "").startswith("aiter") and not FUNCTION:
         message += f"\nThe leaderboard had aiter at commit {COMMIT}."
     kind = "build-failed" if isinstance(error, BuildError | OutOfResources) else "crash"
     return Event("error", message, kind, site)
@@ -123,7 +124,7 @@ def _finding_for(error: BaseException, importing: bool) -> Event:
 
 def _trail(error: BaseException) -> tuple[str, str]:
     """Where it was raised: as lines for the report, and as a key for telling faults apart."""
-    file = str(SUBMISSION)
+    file = str(FILE)
     frames = traceback.extract_tb(error.__traceback__)
     frames_outside = [frame for frame in frames if not frame.filename.startswith(str(settings.PACKAGE_DIR.parent))]
     own = [frame for frame in frames_outside if frame.filename == file]
@@ -137,7 +138,7 @@ class MissingPackages(importlib.abc.MetaPathFinder):
     """As the last finder, it hears of each import that fails."""
 
     def find_spec(self, name: str, path: Any, target: Any = None) -> None:
-        if path is not None or _importer() != str(SUBMISSION):
+        if path is not None or _importer() != str(FILE):
             return
         if name in _LEADERBOARD_PACKAGES:
             journal.gap(f"The file imports {name}, which the leaderboard's machine has and this Python lacks.")

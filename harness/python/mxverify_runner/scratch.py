@@ -11,7 +11,7 @@ from typing import Any
 
 from mxverify_torch import rocm, settings
 
-from .settings import SCRATCH, SUBMISSION
+from .settings import FILE, SCRATCH
 
 #: Submissions spell these out. worker/redirect.cpp leads them into the scratch folder.
 RUNNER_AITER = "/home/runner/aiter"
@@ -24,6 +24,7 @@ def stand_in_for(runner_path: str) -> Path:
 
 
 def prepare() -> None:
+    os.chdir(SCRATCH)
     home = stand_in_for(RUNNER_AITER).parent
     temporary = SCRATCH / "tmp"
     for folder in (home, temporary, stand_in_for("/tmp"), stand_in_for(RUNNER_ROCM).parent):
@@ -33,7 +34,7 @@ def prepare() -> None:
         HOME=str(home),
         XDG_CACHE_HOME=str(home / ".cache"),
         TMPDIR=str(temporary),
-        TRITON_CACHE_DIR=str(settings.cache() / "triton" / _triton_cache_name(SUBMISSION)),
+        TRITON_CACHE_DIR=str(settings.cache() / "triton" / _triton_cache_name(FILE)),
         AITER_JIT_DIR=str(stand_in_for(RUNNER_AITER) / "aiter/jit"),
         PIP_NO_INDEX="1",
         PIP_TARGET=str(home / "site-packages"),

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
-SUBMISSION = Path(os.environ["MXVERIFY_RUNNER_SUBMISSION"])
-SCRATCH = Path.cwd()
-os.environ["MXVERIFY_SCRATCH_DIR"] = str(SCRATCH)
+FILE = Path(os.environ["MXVERIFY_RUNNER_FILE"])
+#: Empty if the whole file is an entry to a task.
+FUNCTION = os.environ["MXVERIFY_RUNNER_FUNCTION"]
+SCRATCH = Path(os.environ["MXVERIFY_SCRATCH_DIR"])

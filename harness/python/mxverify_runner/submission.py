@@ -1,10 +1,12 @@
 """Imports a submission and calls its custom_kernel."""
 
 import ast
-import importlib
+import importlib.abc
+import importlib.machinery
+import importlib.util
 import sys
 import types
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -14,61 +16,46 @@ import triton
 import mxverify_torch
 from mxverify_torch import journal, settings
 from mxverify_torch.aiter_support import modelled
-from mxverify_torch.cuda import memory
-from mxverify_torch.journal import Event
 
 from . import handlers, scratch
-from .blame import Blame, MissingPackages
-from .inputs import Inputs
-from .settings import SCRATCH, SUBMISSION
-from .worker_library import Buffer
+from .blame import MissingPackages
+from .gemm_task import GemmTask
+from .moe_task import MoeTask
+from .settings import FILE, SCRATCH
+from .target import Message, Target
 
 
-class Submission:
+class Submission(Target):
+    name = "custom_kernel"
+
     def __init__(self) -> None:
-        self.inputs = Inputs()
+        super().__init__()
         self._module = types.ModuleType("submission")
-        self._blame = Blame()
-        #: Keeps the last output alive while the checker reads it.
-        self._result: torch.Tensor | None = None
+        self._task = MoeTask() if MoeTask.is_meant_by(FILE.read_bytes()) else GemmTask(self.tensors)
 
-    def load(self) -> bool:
+    def load(self) -> Message | None:
         _install_stand_ins()
-        if not self._attempt(self._import, importing=True):
-            return False
+        if isinstance(self._task, MoeTask):
+            sys.meta_path.insert(0, _MoeReference())
+        if not self.attempt(self._import, importing=True):
+            return None
         if not callable(getattr(self._module, "custom_kernel", None)):
-            journal.gap("The file defines no custom_kernel(data).")
-            return False
-        return True
-
-    def call(self, buffers: Sequence[Buffer], m: int, n: int, k: int) -> int | None:
-        """The address of the output, or None if the journal says why there is none."""
-        self._result = None
-        data = self.inputs.tuple_of(buffers, m, n, k)
-        returned: list[Any] = []
-        if not self._attempt(lambda: returned.append(self._module.custom_kernel(data)), importing=False):
+            journal.gap("The file defines no custom_kernel(data). FILE::FUNCTION checks any other function.")
             return None
-        if self.inputs.discard_b_if_changed():
-            journal.add(Event("error", "custom_kernel changed B, which is an input.", "input-modified", "B"))
-        if fault := _fault_of(returned[0], m, n):
-            journal.add(Event("error", f"custom_kernel returned {fault}.", "mismatch", "what is returned"))
-            return None
-        result: torch.Tensor = returned[0].contiguous()
-        self._result = result
-        return result.data_ptr()
+        return self._task.export
 
-    def _attempt(self, action: Callable[[], None], importing: bool) -> bool:
-        error = None
-        try:
-            if not self._blame.is_stuck():
-                action()
-        except BaseException as raised:
-            error = raised
-        sys.stdout.flush()
-        return self._blame.settle(error, importing)
+    def dtype_of(self, buffer: Message) -> torch.dtype:
+        return self._task.dtypes.get(buffer["name"]) or super().dtype_of(buffer)
+
+    def prepare(self, request: Message, tensors: dict[str, torch.Tensor], changed: set[str]) -> Callable[[], Any]:
+        data = self._task.data(request["sizes"], tensors, changed)
+        return lambda: self._module.custom_kernel(data)
+
+    def after_call(self) -> None:
+        self._task.after_call()
 
     def _import(self) -> None:
-        source = SUBMISSION.read_bytes()
+        source = FILE.read_bytes()
         if not settings.aiter() and scratch.RUNNER_AITER.encode() in source:
             raise modelled.needs_checkout(f"files in {scratch.RUNNER_AITER}")
         # What an entry writes beside itself lands in the scratch folder, while tracebacks name the real file.
@@ -77,11 +64,19 @@ class Submission:
         self._module.__file__ = str(copy)
         sys.modules["submission"] = self._module
         sys.argv = [str(copy)]
-        tree = ast.parse(source, SUBMISSION)
+        tree = ast.parse(source, FILE)
         handlers.observe(tree, vars(self._module), self._blame.caught)
-        exec(compile(tree, SUBMISSION, "exec", dont_inherit=True), vars(self._module))
+        exec(compile(tree, FILE, "exec", dont_inherit=True), vars(self._module))
         for name in _unused_kernels(tree):
             journal.note(f"The Triton kernel {name} is defined but never used, so it never runs.")
+
+
+class _MoeReference(importlib.abc.MetaPathFinder):
+    """Each task has a module called `reference`."""
+
+    def find_spec(self, name: str, path: Any, target: Any = None) -> importlib.machinery.ModuleSpec | None:
+        file = Path(__file__).parent / "task_modules/moe_reference.py"
+        return importlib.util.spec_from_file_location(name, file) if name == "reference" else None
 
 
 def _install_stand_ins() -> None:
@@ -94,16 +89,6 @@ def _install_stand_ins() -> None:
     scratch.redirect_runner_paths()
     installed = [Path(package.__path__[0]).parent for package in (torch, triton)]
     scratch.protect([*installed, settings.SHARE_DIR, *([aiter] if aiter else [])])
-
-
-def _fault_of(result: Any, m: int, n: int) -> str | None:
-    if not isinstance(result, torch.Tensor):
-        return f"{type(result).__name__}, not a tensor"
-    if result.shape != (m, n):
-        return f"a tensor of shape {list(result.shape)}, not {[m, n]}"
-    if result.dtype != torch.bfloat16:
-        return f"a tensor of {result.dtype}, not torch.bfloat16"
-    return None if memory.is_on_device(result) else "a tensor on the CPU"
 
 
 def _unused_kernels(tree: ast.Module) -> list[str]:

@@ -1,0 +1,1 @@
+mxv_library(leaderboard PUBLIC mxv::check)

@@ -1,0 +1,7 @@
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+mxv_library(toolchain PUBLIC mxv::support PRIVATE OpenSSL::Crypto)
+set(build_clang "")
+if(MXV_CLANG)
+  set(build_clang ${MXV_CLANG})
+endif()
+set_source_files_properties(compiler.cpp PROPERTIES COMPILE_DEFINITIONS MXV_BUILD_CLANG="${build_clang}")

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace mxv::toolchain {
+
+enum class Language { hip, cuda };
+
+struct BuildRequest {
+  /// The compiler and its flags, without the files.
+  std::vector<std::string> command;
+  Language language = Language::hip;
+  std::filesystem::path source;
+  /// Where the command runs.
+  std::filesystem::path folder;
+  /// Optional: a file that is compiled as if it were the end of the source.
+  std::filesystem::path epilogue;
+};
+
+struct BuildResult {
+  /// Empty if the build failed.
+  std::filesystem::path library;
+  /// What the compiler said, if it failed.
+  std::string errors;
+};
+
+/// The library that an earlier build of the same command, compiler and contents of every file that it read has left.
+std::filesystem::path find_cached(const BuildRequest& request);
+
+/// Builds into the cache. An entry appears whole or not at all, so any number of runs may share the cache.
+BuildResult build(const BuildRequest& request);
+
+}  // namespace mxv::toolchain

@@ -1,0 +1,48 @@
+#include <gmock/gmock.h>
+
+#include <nlohmann/json.hpp>
+
+#include "testing/testing.hpp"
+
+namespace mxv::testing {
+namespace {
+
+using ::testing::HasSubstr;
+
+constexpr const char* kShape = "m=6,hidden=128,inter=128,experts=4,top_k=3";
+
+// The default suite asks every property of each shape: padding, poison, order and stale state too.
+TEST(MoeKernel, PassesTheDefaultSuiteAndItsReadingIsNamed) {
+  const TempDir folder;
+  const ProgramResult result = run_mxverify({"check", "moe", "--strict", "--json", "report.json"}, folder.path());
+  EXPECT_EQ(result.status, 0) << result.out;
+  EXPECT_THAT(result.out, HasSubstr("Reading: it rounds h to bf16."));
+  EXPECT_EQ(nlohmann::json::parse(read_text(folder / "report.json"))["targets"][0]["shapes"][0]["reading"], "rounds h to bf16");
+}
+
+TEST(MoeKernel, FailsAsAnotherVariantWithThatForItsCause) {
+  for (const auto& [flag, value, cause] : {std::tuple("--gate-up", "interleaved", "gate-up-order"),
+                                           {"--activation", "swiglu", "activation"},
+                                           {"--h-convention", "torchao_floor", "scale-rule"}}) {
+    const TempDir folder;
+    const ProgramResult result = run_mxverify({"check", "moe", "--shape", kShape, flag, value}, folder.path());
+    EXPECT_EQ(result.status, 1);
+    EXPECT_THAT(result.out, HasSubstr(std::string("Matches: ") + cause)) << flag;
+  }
+}
+
+TEST(MoeKernel, PassesTheGoldenFixturesWhichTheModelStillGives) {
+  const TempDir folder;
+  const std::string fixtures = source_dir() / "fixtures/moe";
+  EXPECT_EQ(run_mxverify({"fixtures", "verify", fixtures}).status, 0);
+  EXPECT_EQ(run_mxverify({"check", "moe", "--fixtures", fixtures}, folder.path()).status, 0);
+}
+
+TEST(MoeKernel, RefusesMoreSlotsThanExperts) {
+  const ProgramResult result = run_mxverify({"check", "moe", "--shape", "m=1,hidden=64,inter=64,experts=2,top_k=3"});
+  EXPECT_EQ(result.status, 2);
+  EXPECT_THAT(result.err, HasSubstr("only 2 experts"));
+}
+
+}  // namespace
+}  // namespace mxv::testing

@@ -1,0 +1,1 @@
+mxv_test(operations LIBRARIES mxv::check DEPENDS mxverify)
