@@ -43,6 +43,7 @@ std::vector<Entry> open_target(Session& session, TargetReport& report) {
   const protocol::Loaded& loaded = session.loaded();
   report.device_name = session.device_name();
   report.notes = loaded.activity.notes;
+  for (const std::string& note : target.notes) report.notes.push_back(note);
   for (Finding finding : loaded.activity.findings) {
     if (finding.kind == FindingKind::unsupported) {
       finding.severity = Severity::warning;

@@ -158,7 +158,8 @@ Entry make_entry(const worker::protocol::Export& exported, const TargetOptions& 
            fmt::format("they are {}, and {} takes {}", count, entry.symbol, joined(exported.parameters, ",")));
   Contract contract = options.contract;
   contract.bf16_partials = std::max(contract.bf16_partials, exported.bf16_partials);
-  if (!exported.convention.empty() && contract.convention == reference::kDefaultConvention) contract.convention = exported.convention;
+  if (!exported.convention.empty() && contract.convention == reference::kDefaultConvention)
+    contract.convention = exported.convention;
   contract.choices.insert(exported.choices.begin(), exported.choices.end());
   entry.operation = constrained(*operations::make_operation(definition.name, contract, entry.parameters), options);
   require_suitable_types(entry, exported.types);

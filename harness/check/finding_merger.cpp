@@ -54,10 +54,12 @@ void FindingMerger::count(const Case& test, const Outcome& outcome) {
     if (result.cases == 1) result.readings = outcome.readings;
     if (!before.empty() && result.readings.empty()) {
       result.status = Status::failed;
-      report_.add_finding({FindingKind::mismatch, Severity::error,
-                           fmt::format("no one way of rounding explains all its outputs on {}: until now it {}, but with {} values it {}",
-                                       to_string(test.shape), before.front(), test.values, outcome.readings.front()),
-                           "readings"});
+      report_.add_finding(
+          {FindingKind::mismatch, Severity::error,
+           fmt::format(
+               "no one way of rounding explains all its outputs on {}: until now it {}, but with {} values it {}",
+               to_string(test.shape), before.front(), test.values, outcome.readings.front()),
+           "readings"});
     }
   }
   if (!outcome.is_close || outcome.status == Status::unchecked) return;

@@ -115,8 +115,8 @@ Comparison compare(const Call& call, const Expectation& expected, const CallResu
   const std::string& tolerance = call.entry->terms.tolerance_name;
   for (Finding& finding : comparison.findings) {
     if (finding.kind != FindingKind::mismatch || sampled || tolerance.empty() || !marking.is_close) continue;
-    finding.message += fmt::format("\n{} (rtol = atol = {}) would have {} this output.", tolerance, call.entry->terms.tolerance,
-                                   *marking.is_close ? "accepted" : "rejected");
+    finding.message += fmt::format("\n{} (rtol = atol = {}) would have {} this output.", tolerance,
+                                   call.entry->terms.tolerance, *marking.is_close ? "accepted" : "rejected");
   }
   return comparison;
 }

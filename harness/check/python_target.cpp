@@ -4,32 +4,13 @@
 #include "support/error.hpp"
 #include "support/install_paths.hpp"
 #include "support/shell.hpp"
-#include "toolchain/cache_folder.hpp"
-#include "toolchain/compiler.hpp"
+#include "toolchain/stand_in.hpp"
 
 namespace mxv::check {
 namespace {
 
 namespace fs = std::filesystem;
 using namespace toolchain;
-
-fs::path find_interpreter() {
-  if (const auto chosen = environment_value("MXVERIFY_PYTHON")) {
-    if (const auto program = find_program(*chosen)) return *program;
-    throw CannotCheck("MXVERIFY_PYTHON names no program: " + *chosen);
-  }
-  // scripts/python-env.sh keeps this link to the environment that it made last.
-  if (const auto program = find_program(cache_dir() / "python/bin/python")) return *program;
-  if (const auto program = find_program("python3")) return *program;
-  throw CannotCheck("a .py file needs Python with torch and Triton: ./run sets it up, or MXVERIFY_PYTHON names it");
-}
-
-/// The worker hides /opt/rocm behind its stand-ins, so ROCm's clang must go by its real path.
-fs::path find_clang() {
-  const HipCompiler compiler = find_hip_compiler();
-  return compiler.rocm.empty() ? fs::absolute(compiler.command.front())
-                               : fs::weakly_canonical(compiler.rocm / "llvm/bin") / "clang++";
-}
 
 std::string prepended(const char* variable, const std::string& entry) {
   const auto rest = environment_value(variable);
@@ -46,8 +27,11 @@ void prepare_python_worker(Target& target) {
   if (!aiter.empty() && !fs::exists(aiter / "aiter/__init__.py")) {
     throw InputError(aiter.string() + " is not a checkout of ROCm/aiter: it has no aiter/__init__.py");
   }
+  const auto python = find_python();
+  if (!python)
+    throw CannotCheck("a .py file needs Python with torch and Triton: ./run sets it up, or MXVERIFY_PYTHON names it");
   // The worker runs in another folder, so every path is absolute.
-  target.program.command = {fs::absolute(find_interpreter()), "-u", "-m", "mxverify_runner"};
+  target.program.command = {*python, "-u", "-m", "mxverify_runner"};
   target.program.environment = {
       prepended("PYTHONPATH", share_dir() / "python"),
       prepended("LD_LIBRARY_PATH", private_lib_dir()),
@@ -55,10 +39,9 @@ void prepare_python_worker(Target& target) {
       "PYTHONHASHSEED=0",
       "MXVERIFY_RUNNER_FILE=" + fs::absolute(target.file).lexically_normal().string(),
       "MXVERIFY_AITER_DIR=" + (aiter.empty() ? "" : fs::absolute(aiter).string()),
-      "MXVERIFY_CLANG=" + find_clang().string(),
       "MXVERIFY_CFLAGS=" + target.options.cflags,
-      "MXVERIFY_CACHE_DIR=" + fs::absolute(cache_dir()).string(),
   };
+  std::ranges::copy(stand_in_variables(), std::back_inserter(target.program.environment));
   target.program.needs_scratch_folder = true;
   // A whole file is an entry to a task, and meets a likeness of that task's machine.
   if (target.function.empty()) target.program.environment.push_back(prepended("LD_PRELOAD", "libmxv_redirect.so"));

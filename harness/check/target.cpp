@@ -17,6 +17,7 @@
 #include "toolchain/build_cache.hpp"
 #include "toolchain/compiler.hpp"
 #include "toolchain/cuda_compiler.hpp"
+#include "toolchain/stand_in.hpp"
 #include "worker/worker_process.hpp"
 
 namespace mxv::check {
@@ -68,8 +69,9 @@ void require_built_in(const std::string& name) {
   Words known = built_in_variants(DeviceKind::emulator);
   for (const std::string& variant : built_in_variants(DeviceKind::cuda)) add_once(known, variant);
   if (known.empty() || name == kMoeLayer || std::ranges::count(known, name) > 0) return;
-  throw InputError(fmt::format("there is no variant '{}'. The built-in variants are {}, and moe; a file needs its extension",
-                               name, diagnose::listed(known)));
+  throw InputError(
+      fmt::format("there is no variant '{}'. The built-in variants are {}, and moe; a file needs its extension", name,
+                  diagnose::listed(known)));
 }
 
 BuildRequest request_for(const Target& target, Words compiler, Language language) {
@@ -102,7 +104,21 @@ std::string first_lines(const std::string& text) {
   return end < last ? text.substr(0, end) + "\n[...]" : text.substr(0, last + 1);
 }
 
-BuildResult compile(const Target& target, Form form) {
+/// The stand-in's hipcc also tries HIP's own headers, and links ROCm's math library, where it finds them.
+BuildResult compile_with_hipcc(Target& target) {
+  if (!find_python()) return {};
+  const BuildRequest request =
+      request_for(target, {stand_in_for_rocm() / "bin/hipcc", "-std=gnu++20", "-fPIC", "-shared"}, Language::hip);
+  BuildResult result{find_cached(request)};
+  if (result.library.empty()) result = build(request);
+  if (!result.library.empty())
+    target.notes.emplace_back(
+        "the compact HIP headers lack something that it uses, so it was built with HIP's own or with ROCm's math "
+        "library");
+  return result;
+}
+
+BuildResult compile(Target& target, Form form) {
   const std::vector<BuildRequest> attempts = attempts_for(target, form);
   BuildResult result;
   for (const BuildRequest& attempt : attempts) {
@@ -110,6 +126,9 @@ BuildResult compile(const Target& target, Form form) {
   }
   for (const BuildRequest& attempt : attempts) {
     if (result.library.empty()) result = build(attempt);
+  }
+  if (result.library.empty() && attempts.size() > 1) {
+    if (BuildResult last = compile_with_hipcc(target); !last.library.empty()) return last;
   }
   return result;
 }

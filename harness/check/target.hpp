@@ -24,6 +24,7 @@ struct Target {
   worker::Program program;
   /// What the build had to say.
   std::vector<Finding> findings;
+  std::vector<std::string> notes;
   /// Python is slow to start, compiles inside its calls, and cannot decline.
   bool is_python = false;
 };

@@ -56,8 +56,8 @@ Exit run(Arguments& arguments) {
   arguments.contract.apply(target_options);
   arguments.run.apply(target_options, options.run);
   check::require_valid(options);
-  std::optional<report::KnownFailures> known;
-  if (!arguments.known_failures.empty()) known.emplace(arguments.known_failures);
+  std::vector<report::KnownFailure> known;
+  if (!arguments.known_failures.empty()) known = report::read_known_failures(arguments.known_failures);
 
   std::vector<std::string> targets = arguments.targets;
   if (targets.empty()) targets = check::default_targets(target_options);
@@ -73,7 +73,7 @@ Exit run(Arguments& arguments) {
   for (const std::string& target : targets) {
     check::TargetReport report = check::check_target(target, target_options, options);
     report.notes.insert(report.notes.end(), notes.begin(), notes.end());
-    if (known) known->apply(report);
+    excuse(known, report);
     arguments.reporter.add(std::move(report));
   }
   return arguments.reporter.finish();

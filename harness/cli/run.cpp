@@ -8,11 +8,10 @@
 #include "cli/command.hpp"
 #include "cli/parsing/arguments.hpp"
 #include "diagnose/wording.hpp"
-#include "run/environment.hpp"
-#include "run/known_failures.hpp"
 #include "run/render.hpp"
 #include "support/atomic_file.hpp"
 #include "support/error.hpp"
+#include "toolchain/stand_in.hpp"
 
 namespace mxv::cli {
 namespace {
@@ -27,6 +26,7 @@ struct Arguments {
   std::string json;
   std::string junit;
   std::string html;
+  std::string sarif;
   bool no_sanitize = false;
 };
 
@@ -39,18 +39,22 @@ run::Options options_from(const Arguments& arguments) {
   if (arguments.test_budget) options.test_budget = parse_count(*arguments.test_budget);
   if (arguments.step_limit) options.settings.step_limit = parse_count(*arguments.step_limit);
   if (arguments.memory_limit) options.settings.memory_limit = parse_bytes(*arguments.memory_limit);
-  if (!arguments.known_failures.empty()) options.known_failures = run::read_known_failures(arguments.known_failures);
+  if (!arguments.known_failures.empty()) options.known_failures = report::read_known_failures(arguments.known_failures);
+  // A line with a shape is meant for `check`.
+  std::erase_if(options.known_failures, [](const report::KnownFailure& line) { return line.shape != "*"; });
   return options;
 }
 
 /// Opened first, so that a bad path is refused before the work and not after it.
 std::list<std::pair<AtomicFile, Render>> open_reports(const Arguments& arguments, const run::Options& options) {
-  const std::pair<std::string, Render> formats[] = {
-      {arguments.json, run::render_json}, {arguments.junit, run::render_junit}, {arguments.html, run::render_html}};
+  const std::pair<std::string, Render> formats[] = {{arguments.json, run::render_json},
+                                                    {arguments.junit, run::render_junit},
+                                                    {arguments.html, run::render_html},
+                                                    {arguments.sarif, run::render_sarif}};
   std::list<std::pair<AtomicFile, Render>> files;
   for (const auto& [path, render] : formats) {
     if (path.empty()) continue;
-    if ((path == arguments.json) + (path == arguments.junit) + (path == arguments.html) > 1)
+    if (std::ranges::count(formats, path, &std::pair<std::string, Render>::first) > 1)
       throw InputError("two reports would go to " + path);
     for (const std::string& word : options.command) require_distinct(path, word);
     require_distinct(path, arguments.known_failures);
@@ -108,6 +112,8 @@ Action define_run(CLI::App& parser) {
   parser.add_option("--json", arguments->json, "Write the report as JSON")->type_name("FILE");
   parser.add_option("--junit", arguments->junit, "Write the report as JUnit XML")->type_name("FILE");
   parser.add_option("--html", arguments->html, "Write the report as one web page")->type_name("FILE");
+  parser.add_option("--sarif", arguments->sarif, "Write the findings as SARIF, for editors and pull requests")
+      ->type_name("FILE");
   return [arguments, &parser] {
     std::vector<std::string>& command = arguments->options.command = parser.remaining();
     if (!command.empty() && command.front() == "--") command.erase(command.begin());
@@ -117,7 +123,7 @@ Action define_run(CLI::App& parser) {
 
 Action define_rocm_path(CLI::App& /*parser*/) {
   return [] {
-    std::puts(run::stand_in_for_rocm().c_str());
+    std::puts(toolchain::stand_in_for_rocm().c_str());
     return Exit::passed;
   };
 }

@@ -16,14 +16,17 @@ Sizes layer(std::size_t m, std::size_t hidden, std::size_t inter, std::size_t ex
 
 /// The task's own layers hold up to 1.7 GB of weights. These keep its numbers of experts, and have few tokens for each
 /// expert or many, which is what entries choose their kernels by.
-std::vector<Sizes> small_layers() { return {layer(8, 256, 256, 257), layer(32, 512, 256, 33), layer(128, 256, 256, 17)}; }
+std::vector<Sizes> small_layers() {
+  return {layer(8, 256, 256, 257), layer(32, 512, 256, 33), layer(128, 256, 256, 17)};
+}
 
 bool allows(const Sizes& sizes) { return sizes["hidden"] % kAlignment == 0 && sizes["inter"] % kAlignment == 0; }
 
 std::vector<Case> plan(const Entry& entry, Suite suite, Names values, std::uint64_t seed) {
   // These make gates below -20, which the task's inputs never do, and on whose tiny h its own quantiser goes wrong.
   if (values == entry.operation().values)
-    std::erase_if(values, [](const std::string& name) { return name == "ties" || name == "threshold" || name == "outliers"; });
+    std::erase_if(values,
+                  [](const std::string& name) { return name == "ties" || name == "threshold" || name == "outliers"; });
   std::vector<Sizes> shapes = small_layers();
   if (suite == Suite::deep)
     shapes.insert(shapes.end(), {layer(1, 256, 512, 33), layer(512, 256, 512, 33), layer(16, 1024, 1536, 33)});
@@ -36,7 +39,9 @@ std::vector<Case> plan(const Entry& entry, Suite suite, Names values, std::uint6
 }  // namespace
 
 Task moe_task() {
-  return {"amd-moe-mxfp4", {"moe"}, "rtol = atol = 0.05, on three small layers in the place of its own",
+  return {"amd-moe-mxfp4",
+          {"moe"},
+          "rtol = atol = 0.05, on three small layers in the place of its own",
           {small_layers(), allows, plan, true, "The leaderboard's tolerance", "0.05"}};
 }
 

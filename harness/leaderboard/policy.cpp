@@ -56,7 +56,8 @@ class Leaderboard : public Policy {
     if (task == nullptr) return {};
     if (task_name == task->name) return task->terms;
     return {.listed = task->terms.listed,
-            .tolerance_name = operation.contract.has_default_formats() ? task->terms.tolerance_name : "", .tolerance = task->terms.tolerance};
+            .tolerance_name = operation.contract.has_default_formats() ? task->terms.tolerance_name : "",
+            .tolerance = task->terms.tolerance};
   }
 
   std::vector<PolicyVerdict> verdicts(const TargetReport& report) const override {

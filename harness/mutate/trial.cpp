@@ -36,7 +36,10 @@ bool leaderboard_catches(const check::Target& target, check::RunOptions options)
   options.step_limit.reset();
   check::Session session(target, options);
   const check::Entry entry = session.entries().at(0);
-  const std::vector<check::Sizes> shapes = entry.operation().name == "moe" ? leaderboard::moe_task().terms.listed : std::vector<check::Sizes>(leaderboard::kGemmShapes.begin(), leaderboard::kGemmShapes.begin() + kTestShapes);
+  const std::vector<check::Sizes> shapes =
+      entry.operation().name == "moe"
+          ? leaderboard::moe_task().terms.listed
+          : std::vector<check::Sizes>(leaderboard::kGemmShapes.begin(), leaderboard::kGemmShapes.begin() + kTestShapes);
   return std::ranges::any_of(shapes, [&](const check::Sizes& shape) {
     const check::Outcome outcome = session.check(check::Case{entry, sizes_for(entry.operation(), shape)}.plain());
     return outcome.status == check::Outcome::Status::failed && outcome.is_close != true;

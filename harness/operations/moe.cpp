@@ -30,12 +30,16 @@ double multiply_adds(const Sizes& sizes) {
 }
 
 std::vector<Operand> operands_of(const Contract& contract, const std::set<std::string>& forms) {
-  const auto by_token = [](const char* cols) { return [=](const Sizes& sizes) { return io::Dims{sizes["m"], sizes[cols]}; }; };
+  const auto by_token = [](const char* cols) {
+    return [=](const Sizes& sizes) { return io::Dims{sizes["m"], sizes[cols]}; };
+  };
   std::vector<Operand> all{{"x", Role::activation, DType::bf16, by_token("hidden")},
                            {"topk_ids", Role::activation, DType::i32, by_token("top_k")},
                            {"topk_weights", Role::activation, DType::f32, by_token("top_k")}};
   for (const std::string name : {"w13", "w2"}) {
-    const auto rows = [first = name == "w13"](const Sizes& sizes) { return first ? 2 * sizes["inter"] : sizes["hidden"]; };
+    const auto rows = [first = name == "w13"](const Sizes& sizes) {
+      return first ? 2 * sizes["inter"] : sizes["hidden"];
+    };
     const auto shape = [=, k = name == "w13" ? "hidden" : "inter"](std::size_t elements_in_a_byte) {
       return [=](const Sizes& sizes) { return io::Dims{sizes["experts"], rows(sizes), sizes[k] / elements_in_a_byte}; };
     };
@@ -44,17 +48,20 @@ std::vector<Operand> operands_of(const Contract& contract, const std::set<std::s
     if (forms.contains(name + "_shuffle"))
       all.push_back({name + "_shuffle", Role::weight, DType::u8, shape(2), name + "_q", contract.weights()});
     if (forms.contains(name + "_scale_sh"))
-      all.push_back({name + "_scale_sh", Role::weight_scale, DType::u8, shape(kBlockSize), name + "_scale", contract.scales()});
+      all.push_back(
+          {name + "_scale_sh", Role::weight_scale, DType::u8, shape(kBlockSize), name + "_scale", contract.scales()});
     if (forms.contains(name + "_bias"))
-      all.push_back({name + "_bias", Role::weight, DType::f32, [=](const Sizes& sizes) { return io::Dims{sizes["experts"], rows(sizes)}; }});
+      all.push_back({name + "_bias", Role::weight, DType::f32,
+                     [=](const Sizes& sizes) { return io::Dims{sizes["experts"], rows(sizes)}; }});
   }
   all.push_back({"y", Role::output, dtype_of(contract.output()), by_token("hidden")});
   return all;
 }
 
 Arrays generate_layer(const Contract& contract, const std::set<std::string>& forms, const Recipe& recipe) {
-  MoeLayer layer = fixtures::generate_moe({shape_of(recipe.sizes), fixtures::find_moe_values(recipe.values), recipe.seed,
-                                           moe_rules(contract).x, true, contract.choices.at("shared-expert") == "yes"});
+  MoeLayer layer =
+      fixtures::generate_moe({shape_of(recipe.sizes), fixtures::find_moe_values(recipe.values), recipe.seed,
+                              moe_rules(contract).x, true, contract.choices.at("shared-expert") == "yes"});
   Arrays arrays{{"x", Array::of(DType::bf16, pack_values(kBf16, layer.x))},
                 {"topk_ids", Array::of(DType::i32, std::move(layer.ids))},
                 {"topk_weights", Array::of(DType::f32, std::move(layer.weights))}};
@@ -86,8 +93,10 @@ Arrays generate_layer(const Contract& contract, const std::set<std::string>& for
 diagnose::MoeInputs seen_by_kernel(const Inputs& inputs, const Contract* layouts) {
   const fixtures::MoeShape shape = shape_of(inputs.recipe.sizes);
   const auto stored = [&](const std::string& name, std::size_t rows, std::size_t k) -> diagnose::StoredExperts {
-    const Layout* of_codes = layouts != nullptr && inputs.arrays.contains(name + "_shuffle") ? &layouts->weights() : nullptr;
-    const Layout* of_scales = layouts != nullptr && inputs.arrays.contains(name + "_scale_sh") ? &layouts->scales() : nullptr;
+    const Layout* of_codes =
+        layouts != nullptr && inputs.arrays.contains(name + "_shuffle") ? &layouts->weights() : nullptr;
+    const Layout* of_scales =
+        layouts != nullptr && inputs.arrays.contains(name + "_scale_sh") ? &layouts->scales() : nullptr;
     return [=, codes = inputs[name + (of_codes != nullptr ? "_shuffle" : "_q")],
             scales = inputs[name + (of_scales != nullptr ? "_scale_sh" : "_scale")]](std::size_t expert) {
       const auto part = [&](const Array& all) {
@@ -99,9 +108,14 @@ diagnose::MoeInputs seen_by_kernel(const Inputs& inputs, const Contract* layouts
   const auto floats = [&](const char* name) {
     return inputs.arrays.contains(name) ? Matrix(inputs[name].matrix<float>()) : Matrix<float>();
   };
-  return {unpack_values(kBf16, inputs["x"].matrix()), Matrix(inputs["topk_ids"].matrix<std::int32_t>()),
-          floats("topk_weights"), shape.experts, stored("w13", 2 * shape.inter, shape.hidden),
-          stored("w2", shape.hidden, shape.inter), floats("w13_bias"), floats("w2_bias")};
+  return {unpack_values(kBf16, inputs["x"].matrix()),
+          Matrix(inputs["topk_ids"].matrix<std::int32_t>()),
+          floats("topk_weights"),
+          shape.experts,
+          stored("w13", 2 * shape.inter, shape.hidden),
+          stored("w2", shape.hidden, shape.inter),
+          floats("w13_bias"),
+          floats("w2_bias")};
 }
 
 /// What every reading allows.
@@ -122,9 +136,10 @@ Marking mark(const Readings& readings, const Contract& contract, const std::vect
   for (std::size_t index = 0; index < wrong.size(); ++index) {
     if (wrong[index] == 0) marking.readings.push_back(describe(moe_readings()[index]));
   }
-  marking.is_close = std::ranges::equal(y.flat(), readings.products[0].nearest.flat(), [](float actual, float expected) {
-    return std::isnan(expected) || std::abs(actual - expected) <= kUsualTolerance * (1 + std::abs(expected));
-  });
+  marking.is_close =
+      std::ranges::equal(y.flat(), readings.products[0].nearest.flat(), [](float actual, float expected) {
+        return std::isnan(expected) || std::abs(actual - expected) <= kUsualTolerance * (1 + std::abs(expected));
+      });
   return marking;
 }
 
@@ -176,26 +191,25 @@ Operation make_moe(const Contract& contract, const std::set<std::string>& forms)
                {"top_k", 1, {4}, {3, 4, 9}}},
       .operands = operands_of(contract, forms),
       .rare_values = {std::string(name_of(fixtures::MoeValues::nonfinite))},
-      .essential_sizes = {layer_sizes(1, 64, 64, 1, 1),      // The smallest.
-                          layer_sizes(1, 256, 256, 9, 9),    // One token, as in decoding, and many slots.
-                          layer_sizes(5, 320, 192, 4, 2),    // Scales that need padding, in rows and along K.
-                          layer_sizes(12, 64, 64, 260, 4),   // Experts past a byte, most of them idle.
-                          layer_sizes(70, 64, 64, 2, 2)},    // Several tiles for each expert.
+      .essential_sizes = {layer_sizes(1, 64, 64, 1, 1),     // The smallest.
+                          layer_sizes(1, 256, 256, 9, 9),   // One token, as in decoding, and many slots.
+                          layer_sizes(5, 320, 192, 4, 2),   // Scales that need padding, in rows and along K.
+                          layer_sizes(12, 64, 64, 260, 4),  // Experts past a byte, most of them idle.
+                          layer_sizes(70, 64, 64, 2, 2)},   // Several tiles for each expert.
       .value_sizes = {layer_sizes(20, 128, 128, 5, 3), layer_sizes(36, 64, 64, 3, 2)},
       .further_sizes = {layer_sizes(8, 512, 256, 9, 4), layer_sizes(130, 64, 64, 4, 2)},
       .fixture_sizes = {layer_sizes(3, 64, 64, 3, 2)},
       .generate = std::bind_front(generate_layer, contract, forms),
       .expect = [=](const Inputs& inputs, const GemmOptions& /*options*/) { return expect(contract, inputs); },
       .diagnose = std::bind_front(name_cause, contract),
-      .objection =
-          [](const Sizes& sizes) -> std::string {
-            try {
-              require_valid(shape_of(sizes));
-            } catch (const InputError& error) {
-              return error.what();
-            }
-            return "";
-          },
+      .objection = [](const Sizes& sizes) -> std::string {
+        try {
+          require_valid(shape_of(sizes));
+        } catch (const InputError& error) {
+          return error.what();
+        }
+        return "";
+      },
       .work = multiply_adds};
   for (const fixtures::MoeValues values : fixtures::kDefaultMoeValues) operation.values.emplace_back(name_of(values));
   return operation;
@@ -212,10 +226,16 @@ const Definition moe({
     .tensors = {"x", "w13_q", "w13_shuffle", "w13_scale", "w13_scale_sh", "w13_bias", "w2_q", "w2_shuffle", "w2_scale",
                 "w2_scale_sh", "w2_bias", "topk_ids", "topk_weights", "y"},
     .sizes = {"m", "hidden", "inter", "experts", "top_k"},
-    .needs = {{"x"}, {"w13_q", "w13_shuffle"}, {"w13_scale", "w13_scale_sh"}, {"w2_q", "w2_shuffle"},
-              {"w2_scale", "w2_scale_sh"}, {"topk_ids"}, {"topk_weights"}},
-    .signatures = {{"mxv_moe", {"x", "w13_shuffle", "w13_scale_sh", "w2_shuffle", "w2_scale_sh", "topk_ids",
-                                "topk_weights", "y", "m", "hidden", "inter", "experts", "top_k"}}},
+    .needs = {{"x"},
+              {"w13_q", "w13_shuffle"},
+              {"w13_scale", "w13_scale_sh"},
+              {"w2_q", "w2_shuffle"},
+              {"w2_scale", "w2_scale_sh"},
+              {"topk_ids"},
+              {"topk_weights"}},
+    .signatures = {{"mxv_moe",
+                    {"x", "w13_shuffle", "w13_scale_sh", "w2_shuffle", "w2_scale_sh", "topk_ids", "topk_weights", "y",
+                     "m", "hidden", "inter", "experts", "top_k"}}},
     .choices = {{"activation", "MoE: SiLU, or gpt-oss's clamped SwiGLU", {"silu", "swiglu"}},
                 {"gate-up", "MoE: how the rows of gate and up lie in w13", {"halves", "interleaved"}},
                 {"routing-weight", "MoE: whether it multiplies each expert's output, or h", {"output", "h"}},

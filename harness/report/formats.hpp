@@ -5,7 +5,7 @@
 
 #include "check/report.hpp"
 
-// The reports that go to files (docs/checking.md).
+// The reports that go to files (docs/reports.md).
 
 namespace mxv::report {
 
@@ -18,8 +18,5 @@ std::string render_sarif(const std::vector<TargetReport>& reports);
 
 /// The same for bare findings. `file` stands for the place of one that has no source line.
 std::string sarif_of(const std::vector<std::pair<Finding, std::string>>& findings_and_files, bool all_was_checked);
-
-/// `text` with anything that is not UTF-8 replaced.
-std::string valid_utf8(const std::string& text);
 
 }  // namespace mxv::report

@@ -25,7 +25,10 @@ Json json_of(const Failure& failure) {
   for (const auto& [file, line, what] : failure.finding.locations)
     json["locations"].push_back({{"file", file}, {"line", line}, {"what", what}});
   if (const auto& trace = failure.trace) {
-    json["trace"] = {{"output", {trace->row, trace->col}}, {"operand", trace->operand}, {"expected", trace->expected}, {"actual", trace->actual}};
+    json["trace"] = {{"output", {trace->row, trace->col}},
+                     {"operand", trace->operand},
+                     {"expected", trace->expected},
+                     {"actual", trace->actual}};
   }
   for (const Sizes& shape : failure.seen_on) json["seen_on"].push_back(shape_of(shape));
   if (failure.reproduction) {
@@ -112,7 +115,5 @@ std::string render_json(const std::vector<TargetReport>& reports) {
   for (const TargetReport& report : reports) json["targets"].push_back(json_of(report));
   return text_of(json, 2) + '\n';
 }
-
-std::string valid_utf8(const std::string& text) { return Json::parse(text_of(text)); }
 
 }  // namespace mxv::report

@@ -5,28 +5,11 @@
 #include "diagnose/wording.hpp"
 #include "findings/print.hpp"
 #include "report/formats.hpp"
+#include "report/junit_xml.hpp"
 #include "report/phrases.hpp"
-#include "support/terminal.hpp"
 
 namespace mxv::report {
 namespace {
-
-std::string escaped(const std::string& text) {
-  std::string result;
-  for (const char c : printable(valid_utf8(text))) {
-    const bool is_markup = c == '<' || c == '>' || c == '&' || c == '"' || c == '\'';
-    result += is_markup ? fmt::format("&#{};", int{c}) : std::string(1, c);
-  }
-  return result;
-}
-
-struct TestCase {
-  std::string name;
-  /// "failure", "error" or "skipped". Empty for a pass.
-  std::string element;
-  std::string message;
-  std::string details;
-};
 
 std::string details_of(const Failure& failure) {
   std::string text =
@@ -35,13 +18,13 @@ std::string details_of(const Failure& failure) {
   return failure.replay.empty() ? text : text + "Replay: " + replay_command(failure) + '\n';
 }
 
-void add_failure(TestCase& test, const std::string& message, const std::string& details) {
+void add_failure(JunitCase& test, const std::string& message, const std::string& details) {
   if (test.element != "failure") test = {test.name, "failure", message};
   test.details += details;
 }
 
-TestCase test_of(const ShapeResult& result, const TargetReport& report) {
-  TestCase test{fmt::format("{} {}", result.entry->symbol, to_string(result.shape))};
+JunitCase test_of(const ShapeResult& result, const TargetReport& report) {
+  JunitCase test{fmt::format("{} {}", result.entry->symbol, to_string(result.shape))};
   if (result.status == Outcome::Status::declined) return {test.name, "skipped", "declined"};
   if (result.status == Outcome::Status::unchecked) return {test.name, "error", "could not check"};
   // Until an error shows otherwise, every failure here is a known one.
@@ -55,8 +38,8 @@ TestCase test_of(const ShapeResult& result, const TargetReport& report) {
 }
 
 /// What belongs to no one shape.
-TestCase overall_test_of(const TargetReport& report) {
-  TestCase test{"target"};
+JunitCase overall_test_of(const TargetReport& report) {
+  JunitCase test{"target"};
   if (!report.unchecked_reasons.empty())
     test = {test.name, "error", "could not check: " + diagnose::joined(report.unchecked_reasons, "; ")};
   for (const Failure& failure : report.failures) {
@@ -67,58 +50,22 @@ TestCase overall_test_of(const TargetReport& report) {
   return test;
 }
 
-struct Counts {
-  std::size_t tests = 0;
-  std::size_t failures = 0;
-  std::size_t errors = 0;
-  std::size_t skipped = 0;
-
-  void add(const TestCase& test) {
-    ++tests;
-    failures += test.element == "failure";
-    errors += test.element == "error";
-    skipped += test.element == "skipped";
-  }
-
-  std::string attributes() const {
-    return fmt::format(R"(tests="{}" failures="{}" errors="{}" skipped="{}")", tests, failures, errors, skipped);
-  }
-};
-
-std::string render_suite(const TargetReport& report, Counts& total) {
-  std::vector<TestCase> tests{overall_test_of(report)};
-  for (const ShapeResult& result : report.shapes) tests.push_back(test_of(result, report));
-  const std::string name = escaped(report.name);
-  Counts counts;
-  std::string body;
-  for (const TestCase& test : tests) {
-    counts.add(test);
-    total.add(test);
-    body += fmt::format(R"(    <testcase classname="{}" name="{}">)", name, escaped(test.name));
-    if (!test.element.empty()) {
-      body +=
-          fmt::format(R"(<{0} message="{1}">{2}</{0}>)", test.element, escaped(test.message), escaped(test.details));
-    }
-    body += "</testcase>\n";
-  }
-  std::string remarks = extent_of(report) + '\n';
-  for (const std::string& remark : remarks_of(report)) remarks += remark + '\n';
+JunitSuite suite_of(const TargetReport& report) {
+  JunitSuite suite{report.name, {overall_test_of(report)}, report.seconds, extent_of(report) + '\n'};
+  for (const ShapeResult& result : report.shapes) suite.cases.push_back(test_of(result, report));
+  for (const std::string& remark : remarks_of(report)) suite.output += remark + '\n';
   for (const Failure& failure : report.failures) {
-    if (!failure.finding.is_error()) remarks += details_of(failure);
+    if (!failure.finding.is_error()) suite.output += details_of(failure);
   }
-  return fmt::format(
-      "  <testsuite name=\"{}\" {} time=\"{:.3f}\">\n{}    <system-out>{}</system-out>\n  </testsuite>\n", name,
-      counts.attributes(), report.seconds, body, escaped(remarks));
+  return suite;
 }
 
 }  // namespace
 
 std::string render_junit(const std::vector<TargetReport>& reports) {
-  Counts total;
-  std::string suites;
-  for (const TargetReport& report : reports) suites += render_suite(report, total);
-  return fmt::format("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"mxverify\" {}>\n{}</testsuites>\n",
-                     total.attributes(), suites);
+  std::vector<JunitSuite> suites(reports.size());
+  std::ranges::transform(reports, suites.begin(), suite_of);
+  return junit_xml(suites);
 }
 
 }  // namespace mxv::report

@@ -25,19 +25,17 @@ std::vector<std::optional<Sizes>> places_of(const Failure& failure) {
 
 }  // namespace
 
-bool KnownFailures::Line::names(const TargetReport& report) const {
+bool KnownFailure::names(const std::string& name) const {
   // `find` and shells differ on a leading "./".
-  const std::filesystem::path name = std::filesystem::path(report.name).lexically_normal();
+  const std::filesystem::path path = std::filesystem::path(name).lexically_normal();
   const std::string pattern = std::filesystem::path(target).lexically_normal();
-  return matches(target, report.name) || matches(pattern, name) || matches(pattern, name.filename());
+  return matches(target, name) || matches(pattern, path) || matches(pattern, path.filename());
 }
 
-bool KnownFailures::Line::covers(const Failure& failure, const std::optional<Sizes>& where) const {
-  return matches(kind, std::string(name_of(failure.finding.kind))) &&
-         (where ? matches(shape, to_string(*where)) : shape == "*");
-}
+bool KnownFailure::covers(FindingKind found) const { return matches(kind, std::string(name_of(found))); }
 
-KnownFailures::KnownFailures(const std::filesystem::path& file) {
+std::vector<KnownFailure> read_known_failures(const std::filesystem::path& file) {
+  std::vector<KnownFailure> lines;
   std::size_t number = 0;
   for (const std::string& line : read_lines(file)) {
     const std::string place = fmt::format("{}, line {}", file.string(), ++number);
@@ -51,19 +49,21 @@ KnownFailures::KnownFailures(const std::filesystem::path& file) {
         })) {
       throw InputError(fmt::format("{}: '{}' is no kind of error", place, words[1]));
     }
-    lines_.push_back({fmt::format("{} ({})", text, place), words[0], words[1], words.size() == 3 ? words[2] : "*"});
+    lines.push_back({fmt::format("{} ({})", text, place), words[0], words[1], words.size() == 3 ? words[2] : "*"});
   }
+  return lines;
 }
 
-void KnownFailures::apply(TargetReport& report) const {
-  std::set<const Line*> matched;
+void excuse(const std::vector<KnownFailure>& lines, TargetReport& report) {
+  std::set<const KnownFailure*> matched;
   for (Failure& failure : report.failures) {
     if (!failure.finding.is_error()) continue;
     failure.is_known = true;
     for (const std::optional<Sizes>& where : places_of(failure)) {
       bool is_listed = false;
-      for (const Line& line : lines_) {
-        if (!line.names(report) || !line.covers(failure, where)) continue;
+      for (const KnownFailure& line : lines) {
+        const bool has_shape = where ? matches(line.shape, to_string(*where)) : line.shape == "*";
+        if (!line.names(report.name) || !line.covers(failure.finding.kind) || !has_shape) continue;
         matched.insert(&line);
         is_listed = true;
       }
@@ -71,11 +71,11 @@ void KnownFailures::apply(TargetReport& report) const {
     }
     if (failure.is_known) failure.finding.severity = Severity::warning;
   }
-  for (const Line& line : lines_) {
+  for (const KnownFailure& line : lines) {
     const bool was_tried = std::ranges::any_of(report.shapes, [&](const ShapeResult& result) {
       return result.cases > 0 && matches(line.shape, to_string(result.shape));
     });
-    if (line.names(report) && was_tried && report.ran_whole_suite && report.unchecked_reasons.empty() &&
+    if (line.names(report.name) && was_tried && report.ran_whole_suite && report.unchecked_reasons.empty() &&
         !matched.contains(&line))
       report.fixed.push_back(line.text);
   }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,27 +10,23 @@ namespace mxv::report {
 
 using namespace check;
 
-/// Errors that are expected. Each line of the file is `TARGET KIND [MxNxK]`, with wildcards as in a shell.
-class KnownFailures {
- public:
-  /// Throws InputError, naming the line.
-  explicit KnownFailures(const std::filesystem::path& file);
+/// An error that is expected: a line `TARGET KIND [MxNxK]`, with wildcards as in a shell.
+struct KnownFailure {
+  /// The line, and where it stands.
+  std::string text;
+  std::string target;
+  std::string kind;
+  std::string shape;
 
-  /// Turns the listed errors into warnings, and fails the target if a line that applied to it matched nothing.
-  void apply(TargetReport& report) const;
-
- private:
-  struct Line {
-    std::string text;
-    std::string target;
-    std::string kind;
-    std::string shape;
-
-    bool names(const TargetReport& report) const;
-    bool covers(const Failure& failure, const std::optional<Sizes>& where) const;
-  };
-
-  std::vector<Line> lines_;
+  /// Whether `target` matches the name, or the file that it names.
+  bool names(const std::string& name) const;
+  bool covers(FindingKind found) const;
 };
+
+/// Throws InputError, naming the line.
+std::vector<KnownFailure> read_known_failures(const std::filesystem::path& file);
+
+/// Turns the listed errors into warnings, and fails the target if a line that applied to it matched nothing.
+void excuse(const std::vector<KnownFailure>& lines, TargetReport& report);
 
 }  // namespace mxv::report

@@ -82,7 +82,8 @@ std::vector<std::string> remarks_of(const TargetReport& report) {
   std::vector<std::string> readings;
   for (const ShapeResult* result : by_doubt) {
     if (std::ranges::find_first_of(result->readings, readings) != result->readings.end()) continue;
-    remarks.push_back(fmt::format("Reading: {} {}.", readings.empty() ? "it" : "on " + to_string(result->shape) + " it", result->readings.front()));
+    remarks.push_back(fmt::format("Reading: {} {}.", readings.empty() ? "it" : "on " + to_string(result->shape) + " it",
+                                  result->readings.front()));
     readings.push_back(result->readings.front());
   }
   for (const std::string& note : report.notes) remarks.push_back("Note: " + note);

@@ -4,56 +4,19 @@
 
 #include "findings/json.hpp"
 #include "run/known_failures.hpp"
-#include "support/error.hpp"
 #include "support/install_paths.hpp"
 #include "support/process.hpp"
 #include "support/shell.hpp"
-#include "toolchain/cache_folder.hpp"
-#include "toolchain/compiler.hpp"
+#include "toolchain/stand_in.hpp"
 
 namespace mxv::run {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr double kPythonSeconds = 60;
-
 std::string prepended(const char* variable, const std::string& entries, char separator = ':') {
   const auto rest = environment_value(variable);
   return fmt::format("{}={}{}", variable, entries, rest ? separator + *rest : "");
-}
-
-std::optional<fs::path> active_python() {
-  for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
-    if (const auto prefix = environment_value(variable)) return find_program(fs::path(*prefix) / "bin/python");
-  }
-  return std::nullopt;
-}
-
-bool has_torch(const fs::path& python) {
-  const char* probe = "import importlib.util as util; exit(not util.find_spec('torch'))";
-  return run_process({{python, "-c", probe}}, kPythonSeconds).status.succeeded();
-}
-
-std::optional<fs::path> choose_python() {
-  if (const auto chosen = environment_value("MXVERIFY_PYTHON")) {
-    if (auto program = find_program(*chosen)) return program;
-    throw InputError("MXVERIFY_PYTHON names no program: " + *chosen);
-  }
-  auto active = active_python();
-  auto ours = find_program(toolchain::cache_dir() / "python/bin/python");
-  if (active && (!ours || has_torch(*active))) return active;
-  return ours ? ours : find_program("python3");
-}
-
-/// What the stand-in's tools need to know, in a run and outside one.
-std::vector<std::string> toolchain_variables() {
-  const toolchain::HipCompiler compiler = toolchain::find_hip_compiler();
-  const fs::path clang = compiler.rocm.empty() ? fs::absolute(compiler.command.front())
-                                               : fs::weakly_canonical(compiler.rocm / "llvm/bin") / "clang++";
-  const auto installed = environment_value("MXVERIFY_INSTALLED_ROCM");
-  return {"MXVERIFY_CLANG=" + clang.string(), "MXVERIFY_CACHE_DIR=" + fs::absolute(toolchain::cache_dir()).string(),
-          "MXVERIFY_INSTALLED_ROCM=" + installed.value_or(environment_value("ROCM_PATH").value_or(""))};
 }
 
 std::string plugin_options(const Options& options) {
@@ -65,21 +28,6 @@ std::string plugin_options(const Options& options) {
 
 }  // namespace
 
-std::optional<fs::path> find_python() {
-  static const std::optional<fs::path> python = choose_python();
-  return python ? std::optional(fs::absolute(*python)) : std::nullopt;
-}
-
-fs::path stand_in_for_rocm() {
-  const auto python = find_python();
-  if (!python) throw std::runtime_error("mxverify's hipcc needs Python 3. Install it, or name it in MXVERIFY_PYTHON");
-  ProcessOptions process{{*python, "-S", "-m", "mxverify_torch.rocm"}, toolchain_variables(), share_dir() / "python"};
-  process.environment.emplace_back("PYTHONPATH=.");
-  const ProcessResult result = run_process(process, kPythonSeconds);
-  if (!result.status.succeeded()) throw std::runtime_error("the stand-in for ROCm was not made:\n" + result.output);
-  return result.output.substr(0, result.output.rfind('\n'));
-}
-
 std::vector<std::string> environment_for(const Options& options, const fs::path& scratch, const fs::path& rocm) {
   const fs::path libraries = private_lib_dir();
   std::vector<std::string> entries{
@@ -88,13 +36,12 @@ std::vector<std::string> environment_for(const Options& options, const fs::path&
       prepended("LD_LIBRARY_PATH", fmt::format("{0}/hip_aliases:{0}", libraries.string())),
       prepended("LD_AUDIT", libraries / "libmxv_bind.so"),
   };
-  const auto python = find_python();
+  const auto python = toolchain::find_python();
   if (!python || rocm.empty()) return entries;
 
   const fs::path packages = share_dir() / "python";
   const std::string aiter = options.aiter.empty() ? "" : fs::absolute(options.aiter).lexically_normal();
-  const std::vector<std::string> toolchain = toolchain_variables();
-  entries.insert(entries.end(), toolchain.begin(), toolchain.end());
+  std::ranges::copy(toolchain::stand_in_variables(), std::back_inserter(entries));
   entries.insert(entries.end(),
                  {
                      "MXVERIFY_SCRATCH_DIR=" + scratch.string(),

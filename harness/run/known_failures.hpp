@@ -5,9 +5,6 @@
 
 namespace mxv::run {
 
-/// Reads lines of the form `TARGET KIND`. Those that also give a shape are for `check`. Throws InputError.
-std::vector<KnownFailure> read_known_failures(const std::filesystem::path& file);
-
 /// Whether the line is about the whole program, rather than about some of its tests.
 bool names_program(const KnownFailure& line, const std::vector<std::string>& command);
 

@@ -6,19 +6,13 @@
 #include <vector>
 
 #include "findings/settings.hpp"
+#include "report/known_failures.hpp"
 
 namespace mxv::run {
 
 inline constexpr uint64_t kDefaultTestBudget = 100'000'000;
 
-/// An error that is expected. Both parts may hold a shell's wildcards.
-struct KnownFailure {
-  /// A test's node id, or the program's name.
-  std::string target;
-  std::string kind;
-  /// The line, and where it stands.
-  std::string text;
-};
+using report::KnownFailure;
 
 struct Options {
   /// The program and its arguments, as the user gave them.

@@ -10,6 +10,8 @@
 #include "diagnose/wording.hpp"
 #include "findings/json.hpp"
 #include "findings/print.hpp"
+#include "report/formats.hpp"
+#include "report/junit_xml.hpp"
 #include "support/shell.hpp"
 
 namespace mxv::run {
@@ -17,6 +19,7 @@ namespace {
 
 using diagnose::counted;
 using nlohmann::json;
+using report::JunitCase;
 
 constexpr std::size_t kMostShown = 20;
 /// A shell reports death by a signal as this plus its number.
@@ -95,28 +98,11 @@ std::string wrapped(const std::string& text) {
   return diagnose::joined(lines, "\n  ");
 }
 
-std::string escaped(const std::string& text) {
-  std::string result;
-  for (const char c : printable(json::parse(dumped(text)).get<std::string>())) {
-    const bool is_markup = c == '<' || c == '>' || c == '&' || c == '"' || c == '\'';
-    result += is_markup ? fmt::format("&#{};", int{c}) : std::string(1, c);
-  }
-  return result;
-}
-
-struct TestCase {
-  std::string name;
-  /// "failure", "error" or "skipped". Empty for a pass.
-  std::string element;
-  std::string message;
-  std::string details;
-};
-
 /// The tests, and last the program itself, which has what belongs to no test.
-std::vector<TestCase> test_cases_of(const Report& report) {
+std::vector<JunitCase> test_cases_of(const Report& report) {
   std::map<std::string, std::vector<const Finding*>> by_test;
   for (const Occurrence& each : report.findings) by_test[each.test].push_back(&each.finding);
-  const auto with_findings = [&](const std::string& test, TestCase result) {
+  const auto with_findings = [&](const std::string& test, JunitCase result) {
     bool has_error = false;
     for (const Finding* finding : by_test[test]) {
       if (!has_error && (finding->is_error() || is_gap(*finding))) {
@@ -129,7 +115,7 @@ std::vector<TestCase> test_cases_of(const Report& report) {
     return result;
   };
 
-  std::vector<TestCase> cases;
+  std::vector<JunitCase> cases;
   for (const Test& test : report.tests) {
     const bool was_skipped = test.outcome == Outcome::skipped || test.outcome == Outcome::over_budget;
     const char* element = test.outcome == Outcome::passed ? "" : was_skipped ? "skipped" : "failure";
@@ -190,20 +176,17 @@ std::string render_json(const Report& report) {
 }
 
 std::string render_junit(const Report& report) {
-  const std::vector<TestCase> cases = test_cases_of(report);
-  const auto count = [&](const char* element) { return std::ranges::count(cases, element, &TestCase::element); };
-  const std::string suite = escaped(command_of(report));
-  std::string text = fmt::format(
-      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
-      "  <testsuite name=\"{}\" tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"{}\">\n",
-      suite, cases.size(), count("failure"), count("error"), count("skipped"));
-  for (const TestCase& test : cases) {
-    text += fmt::format("    <testcase classname=\"mxverify run\" name=\"{}\">", escaped(test.name));
-    if (!test.element.empty())
-      text += fmt::format("<{0} message=\"{1}\">{2}</{0}>", test.element, escaped(test.message), escaped(test.details));
-    text += "</testcase>\n";
-  }
-  return text + "  </testsuite>\n</testsuites>\n";
+  return mxv::report::junit_xml({{.name = "mxverify run " + command_of(report), .cases = test_cases_of(report)}});
+}
+
+std::string render_sarif(const Report& report) {
+  std::vector<std::pair<Finding, std::string>> findings;
+  for (const Fault& fault : faults_of(report))
+    findings.emplace_back(fault.first->finding, report.command[0]).first.message.insert(0, heading_of(fault) + '\n');
+  for (const std::string& reason : report.unchecked_reasons)
+    findings.emplace_back(Finding{FindingKind::unsupported, Severity::warning, "Could not check: " + reason},
+                          report.command[0]);
+  return mxv::report::sarif_of(findings, report.unchecked_reasons.empty());
 }
 
 std::string render_html(const Report& report) {

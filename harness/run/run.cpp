@@ -13,11 +13,13 @@
 #include "support/install_paths.hpp"
 #include "support/scratch_folder.hpp"
 #include "support/shell.hpp"
+#include "toolchain/stand_in.hpp"
 
 namespace mxv::run {
 namespace {
 
 namespace fs = std::filesystem;
+using toolchain::find_python;
 using Words = std::vector<std::string>;
 
 enum class Language { native, hip, python };
@@ -65,7 +67,7 @@ void execute(const Options& options, const fs::path& scratch, Report& report) {
   const std::string& program = options.command[0];
   fs::path rocm;
   try {
-    rocm = stand_in_for_rocm();
+    rocm = toolchain::stand_in_for_rocm();
   } catch (const std::runtime_error& error) {
     // A program that is already built needs neither Python nor clang.
     const bool is_needed = language_of(program) != Language::native;

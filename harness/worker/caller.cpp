@@ -120,7 +120,8 @@ void Caller::invoke_and_read(const protocol::Request& request, const uint8_t* in
     const void* pointer = buffer.is_returned && result != returned.results.end() ? *result++ : own;
     pointers.push_back(static_cast<const uint8_t*>(pointer));
     // This comes first, since the next use counts as overwriting it.
-    if (pointer != nullptr && buffer.name == request.trace.output) reply.slice = device_.trace(pointers.back() + request.trace.offset, request.trace.bits);
+    if (pointer != nullptr && buffer.name == request.trace.output)
+      reply.slice = device_.trace(pointers.back() + request.trace.offset, request.trace.bits);
     if (pointer != nullptr) device_.use_next(stream, pointer, buffer.size);
   }
   Activity& activity = reply.activity;

@@ -14,7 +14,7 @@ namespace fs = std::filesystem;
 class Building : public Checking {
  protected:
   fs::path library_of(const std::string& file, const std::string& cflags = "") {
-    return prepare_target(folder / file, {.cflags = cflags}).command.at(2);
+    return prepare_target(folder / file, {.cflags = cflags}).program.command.at(2);
   }
 
   static ino_t inode_of(const fs::path& file) {

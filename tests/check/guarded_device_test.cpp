@@ -21,7 +21,7 @@ class HostDriver : public Driver {
 
 TEST(GuardedDevice, ReportsAStoreOneByteOutsideOnce) {
   const auto device = guarded_device(std::make_unique<HostDriver>());
-  auto* c = static_cast<uint8_t*>(device->allocate(100, "c", false, false));
+  auto* c = static_cast<uint8_t*>(device->allocate(100, "c", false, Device::Access::device));
   c[0] = c[99] = 1;
   EXPECT_TRUE(device->take_activity().findings.empty());
   for (const int offset : {-1, 100}) {

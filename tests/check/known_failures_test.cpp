@@ -12,7 +12,7 @@ namespace {
 TargetReport applied(const std::string& list, bool ran_whole_suite = true) {
   TargetReport report = failing_report("kernels/my gemm.co");
   report.ran_whole_suite = ran_whole_suite;
-  KnownFailures(testing::TempDir().write("known.txt", list)).apply(report);
+  excuse(read_known_failures(testing::TempDir().write("known.txt", list)), report);
   return report;
 }
 
@@ -26,7 +26,7 @@ TEST(KnownFailures, ExcuseAFaultOnlyIfEveryShapeOfItIsListed) {
 TEST(KnownFailures, NameAPathWithOrWithoutALeadingDot) {
   EXPECT_EQ(applied("./kernels/*.co mismatch\n").verdict, Verdict::pass);
   TargetReport report = failing_report("./kernels/gemm.co");
-  KnownFailures(testing::TempDir().write("known.txt", "kernels/gemm.co mismatch\n")).apply(report);
+  excuse(read_known_failures(testing::TempDir().write("known.txt", "kernels/gemm.co mismatch\n")), report);
   EXPECT_EQ(report.verdict, Verdict::pass);
 }
 

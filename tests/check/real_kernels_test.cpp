@@ -36,15 +36,15 @@ TEST_F(Entries, Entry712263PassesTheSevenItAcceptsAndSoDoesItsQuantizer) {
 
 TEST_F(Entries, Entry741515LacksARowGuardAndWrapsTinyScales) {
   const Checked checked = check({entry("741515.hip")});
-  EXPECT_THAT(checked.shapes("out-of-bounds"), Contains(Sizes{20, 2112, 512})) << checked.out;
+  EXPECT_THAT(checked.shapes("out-of-bounds"), Contains(Mnk{20, 2112, 512})) << checked.out;
   EXPECT_EQ(checked.finding("mismatch").at("values"), "tiny");
   expect_replays(checked);
 }
 
 TEST_F(Entries, Entry712263MisreadsShortKAndDropsAKTail) {
   const Checked checked = check({entry("712263.hip")});
-  EXPECT_THAT(checked.shapes("mismatch"), Contains(Sizes{1, 16, 64})) << checked.out;
-  EXPECT_THAT(checked.shapes("mismatch"), Contains(Sizes{1, 16, 576}));
+  EXPECT_THAT(checked.shapes("mismatch"), Contains(Mnk{1, 16, 64})) << checked.out;
+  EXPECT_THAT(checked.shapes("mismatch"), Contains(Mnk{1, 16, 576}));
   expect_replays(checked);
 }
 

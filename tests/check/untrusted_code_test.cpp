@@ -64,7 +64,7 @@ TEST_F(UntrustedCode, ThatExitsWithZeroCrashes) {
 TEST_F(UntrustedCode, ThatAbortsCrashesWithItsLastWords) {
   const Checked checked = check({host_code(R"(if (m > 8) { fputs("too tall", stderr); abort(); } return RIGHT;)")});
   expect_error(checked, "crash", "too tall");
-  EXPECT_THAT(checked.shapes("crash"), ElementsAre(Sizes{9, 16, 64}));
+  EXPECT_THAT(checked.shapes("crash"), ElementsAre(Mnk{9, 16, 64}));
   expect_replays(checked);
 }
 

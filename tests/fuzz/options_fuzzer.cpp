@@ -13,7 +13,7 @@ void mxv::fuzz::try_input(std::string_view input) {
   static const testing::TempDir folder;
   const auto file = folder.write("input", input);
   may_refuse([&] { read_shape_table(file); });
-  may_refuse([&] { const report::KnownFailures known(file); });
+  may_refuse([&] { report::read_known_failures(file); });
   may_refuse([&] { conformance::read_recording(file); });
   may_refuse([&] { operations::parse_sizes(input); });
   may_refuse([&] { parse_names(input); });

@@ -17,7 +17,8 @@ TEST(MoeKernel, PassesTheDefaultSuiteAndItsReadingIsNamed) {
   const ProgramResult result = run_mxverify({"check", "moe", "--strict", "--json", "report.json"}, folder.path());
   EXPECT_EQ(result.status, 0) << result.out;
   EXPECT_THAT(result.out, HasSubstr("Reading: it rounds h to bf16."));
-  EXPECT_EQ(nlohmann::json::parse(read_text(folder / "report.json"))["targets"][0]["shapes"][0]["reading"], "rounds h to bf16");
+  EXPECT_EQ(nlohmann::json::parse(read_text(folder / "report.json"))["targets"][0]["shapes"][0]["reading"],
+            "rounds h to bf16");
 }
 
 TEST(MoeKernel, FailsAsAnotherVariantWithThatForItsCause) {

@@ -73,7 +73,8 @@ void run(Row& row, const mxv::testing::TempDir& folder, const Options& options) 
     if (verdict == Verdict::fail && !mutant.cause.empty() && suite.seed == options.first_seed) {
       const auto report = check_target(target, suite);
       const auto is_named = [&](const auto& failure) { return failure.cause() == mutant.cause; };
-      if (std::ranges::none_of(report.failures, is_named)) std::tie(verdict, detail) = std::pair(Verdict::unchecked, "no " + mutant.cause);
+      if (std::ranges::none_of(report.failures, is_named))
+        std::tie(verdict, detail) = std::pair(Verdict::unchecked, "no " + mutant.cause);
     }
     row.seeds_as_expected += mutant.must_die() ? verdict == Verdict::fail : verdict == Verdict::pass && detail.empty();
     if (!detail.empty()) row.details.insert(detail);

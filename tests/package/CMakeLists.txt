@@ -12,4 +12,6 @@ endfunction()
 if(TARGET mxv_hip)
   mxv_package_test(ExampleProjectBuildsAndPasses example)
 endif()
+export(TARGETS mxv_support mxv_reference mxv_findings mxv_io mxv_fixtures mxv_diagnose mxv_operation_records
+       NAMESPACE mxv:: FILE ${PROJECT_BINARY_DIR}/binding_targets.cmake)
 mxv_package_test(PythonPackagePassesItsTests python)

@@ -42,7 +42,8 @@ test_python() {
   fi
   local package=$scratch/mxverify
   install_as "$package"
-  build_against "$package" "$root/harness/python/binding" -DPython_EXECUTABLE="$(command -v "$python")"
+  build_against "$package" "$root/harness/python/binding" -DMXV_BUILD="$build" \
+    -DPython_EXECUTABLE="$(command -v "$python")"
   cmake --install "$scratch/build" --prefix "$package"
   cp -r "$root/harness/python/mxverify/." "$package"
   cd "$scratch"

@@ -77,7 +77,7 @@ Problem any_problem(const rc::Gen<Shape>& shape, const rc::Gen<ValueClass>& valu
 }
 
 /// Warnings count too: the variants are meant to give none.
-void require_no_findings(const Activity& activity) {
+void require_no_findings(const mxv::Activity& activity) {
   std::string text;
   for (const auto& finding : activity.findings)
     text += std::string(name_of(finding.kind)) + ": " + finding.message + "\n";

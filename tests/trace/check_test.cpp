@@ -15,7 +15,8 @@ using ::testing::HasSubstr;
 /// A kernel of kernels/ with one change, and the mismatch that `check` finds in it.
 class Mutant {
  public:
-  Mutant(const std::string& kernel, const std::string& shape, const std::string& old_text, const std::string& new_text) {
+  Mutant(const std::string& kernel, const std::string& shape, const std::string& old_text,
+         const std::string& new_text) {
     std::string source = read_text(source_dir() / "tests/trace/kernels" / kernel);
     const std::size_t place = source.find(old_text);
     line_ = 1 + static_cast<int>(std::count(source.begin(), source.begin() + static_cast<std::ptrdiff_t>(place), '\n'));
@@ -70,7 +71,8 @@ TEST(Trace, SeesThatAScaleIsTakenFromHalfOfItsBlock) {
 }
 
 TEST(Trace, GoesThroughBothProductsOfTheMoeLayer) {
-  Mutant("experts.hip", "m=1,hidden=128,inter=128,experts=2,top_k=1", "w13_scale[row * blocks + block]", "w13_scale[row * blocks + (block ^ 1)]")
+  Mutant("experts.hip", "m=1,hidden=128,inter=128,experts=2,top_k=1", "w13_scale[row * blocks + block]",
+         "w13_scale[row * blocks + (block ^ 1)]")
       .expect_located("b_scale", "the scale of w13[");
 }
 

@@ -39,7 +39,7 @@ def scratch() -> Path:
 
 def report_dir() -> Path | None:
     """Where `mxverify run` gathers what happens. It is None under `check`, which asks its worker."""
-    is_supervised = "MXVERIFY_RUNNER_SUBMISSION" in os.environ
+    is_supervised = "MXVERIFY_RUNNER_FILE" in os.environ
     return Path(folder) if (folder := os.environ.get("MXVERIFY_REPORT_DIR")) and not is_supervised else None
 
 

@@ -61,7 +61,9 @@ class EmulatedDevice : public Device {
     require(MXV_FUNCTION_OF(runtime_, mxv_emu_record)(ranges.data(), ranges.size()), "record the call");
   }
 
-  std::string trace(const void* pointer, uint32_t bits) override { return MXV_FUNCTION_OF(runtime_, mxv_emu_trace)(pointer, bits); }
+  std::string trace(const void* pointer, uint32_t bits) override {
+    return MXV_FUNCTION_OF(runtime_, mxv_emu_trace)(pointer, bits);
+  }
 
   std::vector<KernelListing> listing() override {
     return protocol::decode<std::vector<KernelListing>>(MXV_FUNCTION_OF(runtime_, mxv_emu_listing)());

@@ -8,7 +8,8 @@ namespace protocol {
 
 MXV_JSON_FIELDS(Start, device, symbols)
 MXV_JSON_FIELDS(Opened, device_name, failure)
-MXV_JSON_FIELDS(Export, symbol, parameters, most_parameters, types, returns_outputs, task, bf16_partials, row_multiple, convention, choices)
+MXV_JSON_FIELDS(Export, symbol, parameters, most_parameters, types, returns_outputs, task, bf16_partials, row_multiple,
+                convention, choices)
 MXV_JSON_FIELDS(Loaded, exports, activity, failure, is_bad_input)
 MXV_JSON_FIELDS(Window, offset, size)
 MXV_JSON_FIELDS(Buffer, name, size, is_output, sparse, reuse, windows, data_at, padding_at, states_at, padding_name,
