@@ -56,6 +56,8 @@ struct Transfer {
               .dtype = std::string(name_of(operand.dtype)),
               .shape = {full.begin(), full.end()},
               .strides = std::vector<std::uint64_t>(full.size(), 1)};
+    // The gaps between rows differ from call to call.
+    if (pitch != row_bytes && buffer.reuse == protocol::Reuse::keep) buffer.reuse = protocol::Reuse::rewrite;
     const std::size_t stride = full.back() + (pitch - row_bytes) / width;
     for (std::size_t axis = full.size() - 1; axis-- > 0;)
       buffer.strides[axis] = axis + 2 == full.size() ? stride : buffer.strides[axis + 1] * full[axis + 1];

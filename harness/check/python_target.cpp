@@ -27,7 +27,12 @@ void prepare_python_worker(Target& target) {
   if (!aiter.empty() && !fs::exists(aiter / "aiter/__init__.py")) {
     throw InputError(aiter.string() + " is not a checkout of ROCm/aiter: it has no aiter/__init__.py");
   }
-  const auto python = find_python();
+  std::optional<fs::path> python;
+  try {
+    python = find_python();
+  } catch (const InputError& error) {
+    throw CannotCheck(error.what());
+  }
   if (!python)
     throw CannotCheck("a .py file needs Python with torch and Triton: ./run sets it up, or MXVERIFY_PYTHON names it");
   // The worker runs in another folder, so every path is absolute.

@@ -62,7 +62,7 @@ std::vector<Repeat> padding_repeats(const Entry& entry, const InputsPtr& first) 
     repeats.push_back({.change = fmt::format("with {:#04x} in the {}", byte, has_strides ? "padding" : "scale padding"),
                        .inputs = first,
                        .pad_byte = byte,
-                       .reuses = has_strides ? kAllRewritten : kOnlyScalesRewritten,
+                       .reuses = kOnlyScalesRewritten,
                        .kind = FindingKind::uninitialized});
   }
   return repeats;

@@ -155,29 +155,45 @@ void Shrinker::examine(Suspect& suspect) {
   rule_out_plain_mismatch(failure);
   point_to_values(failure);
   name_cause(session_, failure);
-  // Some causes, such as outputs in the wrong order, need more than the least shape to show.
+}
+
+// Some causes, such as outputs in the wrong order, need more than the least shape to show.
+void Shrinker::seek_cause_before_shrinking(Failure& failure, const Reproduction& original) {
   if (!failure.diagnosis || failure.cause() || failure.reproduction == original) return;
-  Failure unshrunk = failure;
-  if (!confirm(unshrunk, original)) return;
-  name_cause(session_, unshrunk);
-  if (unshrunk.cause()) failure = std::move(unshrunk);
+  Failure larger = failure;
+  if (!confirm(larger, original)) return;
+  name_cause(session_, larger);
+  if (!larger.cause()) return;
+  larger.diagnosis->errors = std::move(failure.diagnosis->errors);
+  larger.diagnosis->notes.push_back(fmt::format("The cause was found at {}. The shrunk case is too small to show it.",
+                                                to_string(original.test.shape)));
+  failure.diagnosis = std::move(larger.diagnosis);
 }
 
 std::vector<Failure> Shrinker::investigate(std::vector<Suspect> suspects) {
   for (const Suspect& suspect : suspects) identities_.push_back(suspect.identity);
   std::vector<Failure> failures;
   for (Suspect& suspect : suspects) {
+    const Reproduction original = *suspect.failure.reproduction;
+    auto twin = failures.end();
     try {
       examine(suspect);
+      const auto is_twin = [&](const Failure& failure) { return are_one(failure, suspect.failure); };
+      twin = std::ranges::find_if(failures, is_twin);
+      seek_cause_before_shrinking(twin != failures.end() ? *twin : suspect.failure, original);
+      if (twin == failures.end()) twin = std::ranges::find_if(failures, is_twin);
     } catch (const std::exception& error) {
       suspect.failure.finding.message += fmt::format("\nIt could not be looked into further: {}", error.what());
     }
-    const auto twin =
-        std::ranges::find_if(failures, [&](const Failure& failure) { return are_one(failure, suspect.failure); });
     if (twin == failures.end()) {
       failures.push_back(std::move(suspect.failure));
-    } else {
-      for (const Sizes& shape : suspect.failure.seen_on) add_once(twin->seen_on, shape);
+      continue;
+    }
+    for (const Sizes& shape : suspect.failure.seen_on) add_once(twin->seen_on, shape);
+    const Case& test = suspect.failure.reproduction->test;
+    if (suspect.failure.cause() && test.is_plain() && test.work() < twin->reproduction->test.work()) {
+      suspect.failure.seen_on = std::move(twin->seen_on);
+      *twin = std::move(suspect.failure);
     }
   }
   // Many faults with one cause would each cost a recording.

@@ -13,7 +13,7 @@ namespace mxv::worker {
 namespace {
 
 constexpr std::size_t kMostOutputShown = 32 << 10;
-constexpr std::size_t kMostOutputQuoted = 1000;
+constexpr std::size_t kMostOutputQuoted = 3000;
 /// None of the code under test runs while the device opens, so the user's limit does not apply.
 constexpr double kSecondsToOpen = 300;
 

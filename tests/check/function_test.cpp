@@ -106,7 +106,7 @@ TEST_F(Function, NewWritesARightKernelAndItsCommand) {
 }
 
 TEST_F(Function, StrictCountsAWarning) {
-  const Words edit{"float sum = 0;", "float sum = 0; asm volatile(\"\" :: \"v\"(s[gridDim.y * n * k / 32]));"};
+  const Words edit{"float sum = 0;", "float sum = 0; asm volatile(\"\" :: \"v\"(int{s[gridDim.y * n * k / 32]}));"};
   EXPECT_EQ(check_with(edit).status, 0);
   EXPECT_EQ(check_with(edit, {"--shape", "batch=2,m=3,n=16,k=64", "--strict"}).status, 1);
 }

@@ -65,7 +65,7 @@ TEST_F(StaleState, ScalesKeptWhileTheWeightsHoldTheSameBytes) {
     seen = now;
     return right(a, b_q, b_shuffle, kept, c, m, n, k);)",
                           {"--shape", "4x32x256", "--values", "normal"}),
-               "only B's scales changed, in place");
+               "only the weights' scales changed, in place");
 }
 
 TEST_F(StaleState, AScalePointerKeptByTheWeightsAddressPassesOnlyTheLeaderboardSuite) {
@@ -73,7 +73,7 @@ TEST_F(StaleState, AScalePointerKeptByTheWeightsAddressPassesOnlyTheLeaderboardS
       "static const void* kept; if (is_new(b_q)) kept = scales; return right(a, b_q, b_shuffle, kept, c, m, n, k);";
   const Checked checked = check_body(body);
   EXPECT_EQ(checked.status, 1);
-  EXPECT_THAT(checked.out, HasSubstr("only B's scales changed, in a new buffer"));
+  EXPECT_THAT(checked.out, HasSubstr("only the weights' scales changed, in a new buffer"));
   EXPECT_EQ(check_body(body, {"--shape", "4x32x256", "--suite", "leaderboard"}).status, 0);
 }
 

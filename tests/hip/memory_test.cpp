@@ -66,10 +66,12 @@ TEST_F(HipMemory, KernelsAndTheHostShareHostMemory) {
   EXPECT_HIP(hipHostMalloc(&pinned, sizeof(int)));
   EXPECT_HIP(hipHostRegister(&registered, sizeof registered, hipHostRegisterMapped));
   *pinned = 5;
-  launch_add(&registered, pinned, 1, 1, 1);
+  void* mapped = nullptr;
+  EXPECT_HIP(hipHostGetDevicePointer(&mapped, &registered, 0));
+  launch_add(static_cast<int*>(mapped), pinned, 1, 1, 1);
   EXPECT_HIP(hipDeviceSynchronize());
   EXPECT_EQ(registered, 6);
-  EXPECT_EQ(mxv_emu_inspect_output(&registered, sizeof registered, nullptr, nullptr), 0);
+  EXPECT_EQ(mxv_emu_inspect_output(mapped, sizeof registered, nullptr, nullptr), 0);
 
   hipPointerAttribute_t attributes{};
   EXPECT_HIP(hipPointerGetAttributes(&attributes, pinned));

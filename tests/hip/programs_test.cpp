@@ -59,7 +59,7 @@ TEST_F(HipPrograms, KernelsPrintAssertAndShareManagedVariables) {
       printf("%d %05.1f %s %llx %c %*u%% %d\n", -shared++, 2.5f, "text", 1ull << 40, 'c', 3, 7u);
       assert(shared < limit);
     }
-    extern "C" int run(int limit) { print<<<1, 1>>>(limit); return shared; })"),
+    extern "C" int run(int limit) { print<<<1, 1>>>(limit); hipDeviceSynchronize(); return shared; })"),
                            {"-Wno-format"});
   const auto run = library.function<int(int)>("run");
   internal::CaptureStdout();

@@ -54,6 +54,7 @@ TEST_F(HipStreams, TheDefaultStreamWaitsForBlockingStreamsAlone) {
   EXPECT_THAT(numbers.read(), ElementsAre(10, 11, 0));
   EXPECT_HIP(hipStreamDestroy(producer));
   EXPECT_THAT(numbers.read(), ElementsAre(10, 11, 11));
+  EXPECT_THAT(take_findings(), ElementsAre(HasSubstr("error stream-race")));
   EXPECT_EQ(hipStreamSynchronize(producer), hipErrorInvalidHandle);
 }
 
@@ -83,6 +84,8 @@ TEST_F(HipStreams, AHostFunctionThatSynchronizesDoesNotOvertakeItself) {
   EXPECT_HIP(hipLaunchHostFunc(producer, set_first, numbers.data()));
   step(1, 0, producer);
   EXPECT_THAT(finished(), ElementsAre(20, 21, 0));
+  // The fill is on the default stream, for which the producer does not wait.
+  EXPECT_THAT(take_findings(), ElementsAre(HasSubstr("error stream-race")));
 }
 
 TEST_F(HipStreams, OnlyRecordedEventsHaveATime) {
@@ -116,6 +119,7 @@ TEST_F(HipStreams, AGraphReplaysWhatItsStreamsCaptured) {
   EXPECT_HIP(hipGraphInstantiate(&executable, graph, nullptr, nullptr, 0));
   EXPECT_HIP(hipGraphDestroy(graph));
   EXPECT_HIP(hipGraphLaunch(executable, nullptr));
+  EXPECT_HIP(hipStreamSynchronize(nullptr));
   EXPECT_HIP(hipGraphLaunch(executable, consumer));
   EXPECT_THAT(finished(), ElementsAre(12, 13, 0));
   EXPECT_EQ(host_calls, 2);

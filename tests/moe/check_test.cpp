@@ -24,7 +24,7 @@ TEST(MoeKernel, PassesTheDefaultSuiteAndItsReadingIsNamed) {
 TEST(MoeKernel, FailsAsAnotherVariantWithThatForItsCause) {
   for (const auto& [flag, value, cause] : {std::tuple("--gate-up", "interleaved", "gate-up-order"),
                                            {"--activation", "swiglu", "activation"},
-                                           {"--h-convention", "torchao_floor", "scale-rule"}}) {
+                                           {"--convention", "torchao_floor", "scale-rule"}}) {
     const TempDir folder;
     const ProgramResult result = run_mxverify({"check", "moe", "--shape", kShape, flag, value}, folder.path());
     EXPECT_EQ(result.status, 1);

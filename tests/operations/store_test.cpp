@@ -57,8 +57,9 @@ TEST(CommittedFixtures, AreWhatGenerateWritesOnEveryPathAndThreadCount) {
       bytes += file.file_size();
     }
     EXPECT_LT(bytes, 5'000'000);
+    const auto is_file = [](const fs::directory_entry& each) { return each.is_regular_file(); };
     EXPECT_EQ(std::distance(fs::directory_iterator(fresh.path()), {}),
-              std::distance(fs::directory_iterator(committed), {}));
+              std::ranges::count_if(fs::directory_iterator(committed), is_file));
   });
 }
 
@@ -149,7 +150,7 @@ TEST_F(FixtureFolder, CompareJudgesOutputsAndNeverPassesAMissingOne) {
   run({"compare", "golden", "outputs"}, 0);
   ties(2, 5).bits ^= 1;
   io::write_tensor_file(folder_ / "all.npz", {{"ties-3x16x64", tensor(ties)}, {"wide-3x16x64.c", tensor(wide)}});
-  EXPECT_THAT(run({"compare", "golden", "all.npz"}, 1), HasSubstr("c[2, 5]"));
+  EXPECT_THAT(run({"compare", "golden", "all.npz"}, 1), HasSubstr("C[2, 5]"));
   run({"compare", "golden", "all.npz:wide-3x16x64.c", "--case", "wide-3x16x64"}, 0);
 }
 

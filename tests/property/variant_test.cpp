@@ -94,6 +94,8 @@ Matrix<float> product(Session& session, const Problem& problem, std::optional<in
   }
   mxv::check::Inputs inputs{{problem.recipe.shape},
                             {{"a", Array::of(mxv::io::DType::bf16, problem.a)},
+                             {"a_q", Array::of(problem.a_q.data)},
+                             {"a_scale", Array::of(problem.a_q.scale)},
                              {"b_q", Array::of(problem.b_q.data)},
                              {"b_scale", Array::of(problem.b_q.scale)}}};
   const mxv::check::CallResult result = session.run(entry, std::move(inputs));

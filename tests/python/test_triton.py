@@ -1,5 +1,7 @@
 """Triton kernels, and the faults of the Python around them."""
 
+import pytest
+
 STALE_CACHE = """
 scales = {}
 
@@ -59,9 +61,15 @@ def test_fresh_memory_is_poisoned(check, source):
     assert "unwritten-output" in outcome.kinds("error")
 
 
-def test_copy_kept_by_address_is_stale(check, source):
-    outcome = check(source("triton_gemm", append=STALE_CACHE.replace("KEY", "b_scale_sh.data_ptr()")))
+@pytest.mark.parametrize("key", ["b_scale_sh.data_ptr()", "id(b_scale_sh)"])
+def test_copy_kept_by_a_bare_address_is_stale(check, source, key):
+    outcome = check(source("triton_gemm", append=STALE_CACHE.replace("KEY", key).replace("= (data,", "= (None,")))
     assert (outcome.exit_code, outcome.kinds("error")) == (1, {"stale-state"})
+
+
+def test_copy_that_holds_its_key_alive_draws_a_warning(check, source):
+    outcome = check(source("triton_gemm", append=STALE_CACHE.replace("KEY", "b_scale_sh.data_ptr()")))
+    assert (outcome.exit_code, outcome.kinds("warning")) == (0, {"stale-state"})
 
 
 def test_copy_kept_by_identity_and_version_is_not_stale(check, source):

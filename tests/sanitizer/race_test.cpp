@@ -143,6 +143,8 @@ std::vector<Twins> global_twins() {
         if (group == 0) shared[t] = in[t];
         if (group == 3) out[t] = shared[t + {{0|64}}] + 1;)",
        four_groups},
+      {"ExchangesMayAllLeaveOneValue", error, "depends on which comes first", "atomicExch(&work[t], {{group|7}});",
+       four_groups},
       {"AnExchangeDoesNotCommuteWithAdds", error, "depends on which comes first",
        "if (group == 0) {{atomicExch|atomicAdd}}(&work[t], in[t]); else atomicAdd(&work[t], in[t]);", four_groups},
       {"AVolatileCounterLosesUpdates", error, "depends on which comes first",

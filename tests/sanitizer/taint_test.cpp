@@ -126,7 +126,8 @@ std::vector<Twins> unspecified_twins() {
         s_mov_b32 exec_lo, {{-2|-1}}
         s_nop 1
         v_permlane32_swap_b32 v2, v3)" + store_v2},
-      {"TransposingBytes", warning, "lane map", "v_lshlrev_b32 v1, 3, v0\n ds_read_b64_tr_{{b8|b16}} v[2:3], v1"},
+      {"TransposingSixBits", warning, "lane map",
+       "v_lshlrev_b32 v1, 4, v0\n ds_read_{{b96_tr_b6 v[2:4]|b64_tr_b8 v[2:3]}}, v1"},
   };
 }
 

@@ -69,16 +69,22 @@ void check_bounds(Log& log, const Wave& wave, const Op& op, const Access& access
 
 void check_variable(Context& context, const Wave& wave, const Op& op, const Access& access) {
   const std::vector<const Variable*>& meant = context.flow->variables_of(op);
-  if (meant.empty()) return;
+  const auto named = std::ranges::find_if(meant, [](const Variable* each) { return each != nullptr; });
+  if (named == meant.end()) return;
+  const bool may_read_unnamed = access.action == Action::load && std::ranges::count(meant, nullptr) != 0;
+  const std::span<const Variable> all = wave.workgroup->dispatch().program->variables();
   // The compiler widens scalar loads.
   const unsigned size = op.unit == Unit::scalar_memory ? 1 : access.size;
   for_each_bit(access.lanes, [&](unsigned lane) {
     const uint64_t offset = access.offsets[lane];
     const auto holds = [&](const Variable* each) {
-      return fits(offset - each->offset, size, (each->offset + each->size + 3) / 4 * 4 - each->offset);
+      return each != nullptr &&
+             fits(offset - each->offset, size, (each->offset + each->size + 3) / 4 * 4 - each->offset);
     };
     if (std::ranges::any_of(meant, holds)) return;
-    const Variable& variable = *meant.front();
+    const auto has_start = [&](const Variable& each) { return offset - each.offset < each.size; };
+    if (may_read_unnamed && std::ranges::none_of(all, has_start)) return;
+    const Variable& variable = **named;
     context.log.add({FindingKind::out_of_bounds, Severity::error, place_of(wave, op, static_cast<int>(lane))}, [&] {
       return fmt::format("the kernel {} {} bytes at {}", verb_for(access.action), access.size,
                          describe_overrun(variable.name, variable.size, offset - variable.offset, access.size));

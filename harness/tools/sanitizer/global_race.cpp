@@ -11,11 +11,10 @@ bool same_wave(const Record& first, const Record& second) {
   return first.workgroup == second.workgroup && first.place.wave == second.place.wave;
 }
 
+bool swaps_blindly(const Op& op) { return !op.dst && op.mnemonic.find("atomic_swap") != std::string::npos; }
+
 /// It replaces the value without a look at it.
-bool overwrites(const Record& write) {
-  return write.action == Action::store ||
-         (!write.op().dst && write.op().mnemonic.find("atomic_swap") != std::string::npos);
-}
+bool overwrites(const Record& write) { return write.action == Action::store || swaps_blindly(write.op()); }
 
 /// It takes a lock or claims a slot, and so expects to meet the write that frees one.
 bool tries_a_swap(const Record& write) {
@@ -64,6 +63,9 @@ unsigned GlobalRace::Touch::first_change() const {
   const auto changes = [&](unsigned byte) {
     if (access.action == Action::store)
       return staged_byte(op, access, lane(), byte) != access.memory[access.offsets[lane()] + byte];
+    if (swaps_blindly(op))
+      return std::byte(operand_of(wave, op.src[data], lane()) >> 8 * byte) !=
+             access.memory[access.offsets[lane()] + byte];
     // A narrow atomic swaps its neighbours' bytes for themselves.
     const uint64_t difference = operand_of(wave, op.src[data], lane()) ^ operand_of(wave, op.src[second_data], lane());
     return !op.has(in_swap_loop) || (difference >> 8 * byte & 0xFF) != 0;
@@ -158,7 +160,7 @@ void GlobalRace::check(const Touch& touch, Visit earlier, bool same_value_excuse
   }
   const Handover handover = order_.judge(first, now, touch.access.allocation->address() + touch.offset());
   if (handover == Handover::sound || (allowed && handover == Handover::unordered)) return;
-  const bool compares_values = now.action == Action::store && same_value_excuses;
+  const bool compares_values = overwrites(now) && same_value_excuses;
   const unsigned byte = compares_values ? touch.first_change() : 0;
   if (byte < touch.size) report(touch, touch.offset() + byte, earlier, handover);
 }

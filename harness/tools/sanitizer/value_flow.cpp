@@ -115,7 +115,8 @@ bool ValueFlow::feeds_a_store(const Op& load) {
 }
 
 // Code finds a variable by adding a constant to the program counter. That constant may include a small offset, so an
-// address at or near the edge of a variable may stand for its neighbour too.
+// address at or near the edge of a variable may stand for its neighbour too, or for one of the compiler's own tables,
+// which have no symbol.
 void ValueFlow::find_variables() {
   constexpr uint64_t kLargestFoldedOffset = 64;
   for (const Op& op : program_.ops()) {
@@ -130,6 +131,7 @@ void ValueFlow::find_variables() {
       if (target + reach >= variable.offset && target <= variable.offset + variable.size) meant.push_back(&variable);
     }
     std::ranges::sort(meant, {}, [&](const Variable* each) { return target - each->offset >= each->size; });
+    if (!exact) meant.push_back(nullptr);
     follow(op, [&](const Op& access, const RegisterSet& held) {
       if (!holds_any(held, access.src[vector_address]) && !holds_any(held, access.src[scalar_address])) return;
       for (const Variable* variable : meant) add_once(variables_[access.index], variable);

@@ -20,7 +20,7 @@ class ValueFlow {
   bool polls(const Op& load);
   /// Whether what the load gives is computed with and stored to global memory, other than through a comparison.
   bool feeds_a_store(const Op& load);
-  /// The variables from whose addresses the instruction's address is computed.
+  /// The variables from whose addresses the instruction's address is computed. Null stands for data with no symbol.
   const std::vector<const Variable*>& variables_of(const Op& access);
 
  private:
