@@ -22,6 +22,11 @@ std::string identity_of(const Finding& finding, const Entry& entry, const Outcom
     const std::string& site = finding.site.empty() ? finding.message : finding.site;
     return fmt::format("{}|{}|{}", name_of(finding.kind), finding.is_error(), site);
   }
+  // Where a sanitizer has found an error, that is the likely cause, whichever kernels ran.
+  for (const Finding& other : outcome.activity.findings) {
+    if (other.is_error() && !other.locations.empty())
+      return fmt::format("{}|{}|{}", name_of(finding.kind), entry->symbol, other.site);
+  }
   return fmt::format("{}|{}|{}|{}", name_of(finding.kind), entry->symbol,
                      diagnose::joined(outcome.activity.kernels(), ","), finding.site);
 }

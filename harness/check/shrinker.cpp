@@ -196,19 +196,19 @@ std::vector<Failure> Shrinker::investigate(std::vector<Suspect> suspects) {
       *twin = std::move(suspect.failure);
     }
   }
+  const bool is_explained = std::ranges::any_of(
+      failures, [](const Failure& each) { return each.finding.is_error() && !is_about_values(each.finding); });
   // Many faults with one cause would each cost a recording.
   constexpr std::size_t kMostTraced = 3;
   std::size_t traced = 0;
   for (Failure& failure : failures) {
     if (failure.finding.kind != FindingKind::mismatch || ++traced > kMostTraced) continue;
     try {
-      trace_mismatch(session_, failure);
+      trace_mismatch(session_, failure, is_explained);
     } catch (const std::exception& error) {
       failure.finding.message += fmt::format("\nIt could not be traced: {}", error.what());
     }
   }
-  const bool is_explained = std::ranges::any_of(
-      failures, [](const Failure& each) { return each.finding.is_error() && !is_about_values(each.finding); });
   for (Failure& failure : failures) {
     if (failure.diagnosis) failure.diagnosis->cause_known_elsewhere |= is_explained;
   }

@@ -114,7 +114,7 @@ class Tracer {
     if (!found) return std::nullopt;
     const trace::Subject subject{*found, traced_, {row % m_, col, row / m_}, [&](Position at) {
                                    return is_right(at.expert * m_ + at.row, at.col);
-                                 }};
+                                 }, evidence_.errors.rows() > m_};
     if (operation_.name == "moe") return trace_moe(subject, moe_layer(inputs_), moe_rules(contract));
 
     const reference::MatrixView<std::uint8_t> a = inputs_[contract.a().scaled ? "a_q" : "a"].matrix();
@@ -146,7 +146,7 @@ int rank_of(const trace::Trace& trace) { return trace.operand.empty() ? 2 : trac
 
 }  // namespace
 
-void trace_mismatch(Session& session, Failure& failure) {
+void trace_mismatch(Session& session, Failure& failure, bool is_explained) {
   if (failure.finding.kind != FindingKind::mismatch || !failure.evidence) return;
   const Case& test = failure.reproduction->test;
   if (session.target().device != DeviceKind::emulator || test.stretched_to || test.work() > kMostWork) return;
@@ -170,7 +170,7 @@ void trace_mismatch(Session& session, Failure& failure) {
     failure.finding.message += "\nIt could not be traced: run again, the case gave other outputs.";
     return;
   }
-  failure.finding.message += '\n' + best->text;
+  if (!best->operand.empty() || !is_explained) failure.finding.message += '\n' + best->text;
   if (best->operand.empty()) return;
   failure.finding.kernel = best->kernel;
   failure.finding.locations = best->locations;

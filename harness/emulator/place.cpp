@@ -37,7 +37,14 @@ std::string Place::describe() const {
 
 std::string Place::site() const {
   const std::string source = program->source_of(program->ops()[op]);
-  return source.empty() ? position(*this) : kernel->name + "@" + source;
+  if (source.empty()) return position(*this);
+  // The instances of a template, and Triton's specialisations, have many names and start at one line.
+  std::string start;
+  for (const Op& each : program->ops_of(*kernel)) {
+    start = program->source_of(each);
+    if (!start.empty()) break;
+  }
+  return (start.empty() ? kernel->name : start) + "@" + source;
 }
 
 void Place::add_lines(std::string_view what, std::vector<SourceLocation>& to) const {

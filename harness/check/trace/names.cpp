@@ -15,7 +15,7 @@ std::string Names::of_row(const Element& element, std::string_view cols) const {
   if (tensor == h) return fmt::format("h[{}] of token {} in expert {}", cols, element.row, element.expert);
   const bool of_a = tensor == a || tensor == a_scale;
   const std::string_view name = of_a ? a_ : !of_moe_ ? "B" : tensor == b || tensor == b_scale ? "w13" : "w2";
-  const bool has_experts = of_moe_ ? !of_a : element.expert != 0 || subject_.output.expert != 0;
+  const bool has_experts = of_moe_ ? !of_a : subject_.is_batched;
   return fmt::format("{}[{}{}, {}]", name, has_experts ? fmt::format("{}, ", element.expert) : "", element.row, cols);
 }
 

@@ -48,6 +48,7 @@ struct Subject {
   reference::Position output;  ///< Its `expert` is the index in the batch.
   /// Whether another output was right.
   std::function<bool(reference::Position)> is_right;
+  bool is_batched = false;
 };
 
 struct GemmModel {

@@ -12,8 +12,6 @@ B_FORMAT = "mxfp4"
 OUTPUT = "bf16"
 
 DTYPES = {"bf16": torch.bfloat16, "f16": torch.float16, "f32": torch.float32}
-# Triton has no FP6, so the kernel widens it to E4M3, which holds every value of it.
-TRITON_NAMES = {"mxfp4": "e2m1", "mxfp8_e5m2": "e5m2"}
 
 
 @triton.jit
@@ -26,6 +24,7 @@ def load_codes(codes, rows, row_count, start, k, FORMAT: tl.constexpr, BLOCK_K: 
         byte = start + tl.arange(0, BLOCK_K)[None, :]
         return tl.load(codes + rows[:, None] * k + byte, inside & (byte < k), other=0)
     else:
+        # Triton has no FP6, so it is widened to E4M3, which holds every value of it.
         bit = (start + tl.arange(0, BLOCK_K)[None, :]) * 6
         row = codes + rows[:, None] * (k // 4 * 3)
         low = tl.load(row + bit // 8, inside & (bit < k * 6), other=0).to(tl.int32)
@@ -50,9 +49,9 @@ def load_scales(scales, rows, row_count, start, k, BLOCK_K: tl.constexpr):
 
 
 @triton.jit(do_not_specialize=["m", "n", "k"])
-def gemm_tile(
-    c, a_q, a_scale, b_q, b_scale, m, n, k, A: tl.constexpr, B: tl.constexpr, NAMES: tl.constexpr, TILE: tl.constexpr
-):
+def gemm_tile(c, a_q, a_scale, b_q, b_scale, m, n, k, A: tl.constexpr, B: tl.constexpr, TILE: tl.constexpr):
+    a_name: tl.constexpr = "e2m1" if A == "mxfp4" else "e5m2" if A == "mxfp8_e5m2" else "e4m3"
+    b_name: tl.constexpr = "e2m1" if B == "mxfp4" else "e5m2" if B == "mxfp8_e5m2" else "e4m3"
     rows = tl.program_id(1).to(tl.int64) * TILE + tl.arange(0, TILE)
     columns = tl.program_id(0).to(tl.int64) * TILE + tl.arange(0, TILE)
     sums = tl.zeros((TILE, TILE), tl.float32)
@@ -61,14 +60,13 @@ def gemm_tile(
         b = load_codes(b_q, columns, n, start, k, B, 128)
         a_scales = load_scales(a_scale, rows, m, start, k, 128)
         b_scales = load_scales(b_scale, columns, n, start, k, 128)
-        sums = tl.dot_scaled(a, a_scales, NAMES[0], b.T, b_scales, NAMES[1], sums)
+        sums = tl.dot_scaled(a, a_scales, a_name, b.T, b_scales, b_name, sums)
     tl.store(c + rows[:, None] * n + columns[None, :], sums, (rows[:, None] < m) & (columns[None, :] < n))
 
 
 def gemm(a_q, a_scale, b_q, b_scale):
     m, n, k = a_q.shape[0], b_q.shape[0], b_scale.shape[1] * 32
     c = torch.empty((m, n), dtype=DTYPES[OUTPUT], device=a_q.device)
-    names = (TRITON_NAMES.get(A_FORMAT, "e4m3"), TRITON_NAMES.get(B_FORMAT, "e4m3"))
     grid = (triton.cdiv(n, 32), triton.cdiv(m, 32))
-    gemm_tile[grid](c, a_q, a_scale, b_q, b_scale, m, n, k, A_FORMAT, B_FORMAT, names, 32, num_warps=1)
+    gemm_tile[grid](c, a_q, a_scale, b_q, b_scale, m, n, k, A_FORMAT, B_FORMAT, 32, num_warps=1)
     return c
