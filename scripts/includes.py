@@ -29,7 +29,17 @@ def main() -> int:
     arrows = declared_arrows()
     faults = [f"{part} uses itself through other parts" for part in arrows if part in reachable(part, arrows)]
     used: dict[str, set[str]] = {part: set() for part in arrows}
-    listing = ["git", "ls-files", "--cached", "--others", "--exclude-standard", "harness", "kernels", "reference", "support"]
+    listing = [
+        "git",
+        "ls-files",
+        "--cached",
+        "--others",
+        "--exclude-standard",
+        "harness",
+        "kernels",
+        "reference",
+        "support",
+    ]
     for name in subprocess.check_output(listing, cwd=ROOT, text=True).splitlines():
         part = name.removeprefix("harness/").split("/")[0]
         if Path(name).suffix not in SOURCES:

@@ -112,9 +112,11 @@ class Tracer {
     const operations::Contract& contract = operation_.contract;
     const std::optional<Slice> found = slice(0, row, col, contract.output().bits());
     if (!found) return std::nullopt;
-    const trace::Subject subject{*found, traced_, {row % m_, col, row / m_}, [&](Position at) {
-                                   return is_right(at.expert * m_ + at.row, at.col);
-                                 }, evidence_.errors.rows() > m_};
+    const trace::Subject subject{*found,
+                                 traced_,
+                                 {row % m_, col, row / m_},
+                                 [&](Position at) { return is_right(at.expert * m_ + at.row, at.col); },
+                                 evidence_.errors.rows() > m_};
     if (operation_.name == "moe") return trace_moe(subject, moe_layer(inputs_), moe_rules(contract));
 
     const reference::MatrixView<std::uint8_t> a = inputs_[contract.a().scaled ? "a_q" : "a"].matrix();

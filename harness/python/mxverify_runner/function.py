@@ -1,6 +1,5 @@
 """Calls a function of the user's own, in a file that imports its neighbours as it would under `python`."""
 
-import functools
 import importlib.util
 import inspect
 import os
@@ -37,7 +36,9 @@ class Function(Target):
         sys.modules.setdefault(FILE.stem, module)
         if not self.attempt(lambda: loader.exec_module(module), importing=True):
             return None
-        found: Any = functools.reduce(lambda owner, part: getattr(owner, part, None), FUNCTION.split("."), module)
+        found: Any = module
+        for part in FUNCTION.split("."):
+            found = getattr(found, part, None)
         if not callable(found) or hasattr(found, "warmup"):
             own = [name for name, value in vars(module).items() if inspect.isfunction(value)]
             what = "is a kernel, so name the function that launches it" if found else f"is not in {FILE.name}"

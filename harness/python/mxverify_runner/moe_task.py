@@ -33,8 +33,13 @@ class MoeTask:
     def data(self, sizes: dict[str, int], tensors: dict[str, torch.Tensor], changed: set[str]) -> tuple[object, ...]:
         for name in _CODES[2:]:
             vars(tensors[name])["is_shuffled"] = True
-        operands = (tensors[name].flatten(0, 1) if name in _SCALES else tensors[name] for name in self.export["parameters"])
-        return (*operands, config_of(sizes["m"], sizes["hidden"], sizes["inter"], sizes["experts"] - 1, sizes["top_k"] - 1))
+        operands = (
+            tensors[name].flatten(0, 1) if name in _SCALES else tensors[name] for name in self.export["parameters"]
+        )
+        return (
+            *operands,
+            config_of(sizes["m"], sizes["hidden"], sizes["inter"], sizes["experts"] - 1, sizes["top_k"] - 1),
+        )
 
     def after_call(self) -> None:
         """The checker guards all its inputs."""

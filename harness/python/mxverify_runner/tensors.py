@@ -57,7 +57,7 @@ class Tensors:
         self._letting_go = pointer
         with modes.suspended():
             del self._live[pointer]
-            tried = []
+            tried: list[torch.Tensor] = []
             while reference() is None and pointer not in self._spare_objects and len(tried) < _MOST_TRIES_FOR_AN_ID:
                 tried.append(torch.empty(0))
                 if id(tried[-1]) == identity:
