@@ -53,11 +53,10 @@ void check_ten_times_that(benchmark::State& state) { check_blocked(state, "2560x
 void check_4096_cubed(benchmark::State& state) { check_blocked(state, "4096x4096x4096"); }
 
 BENCHMARK(check_largest_ranked)->Arg(2)->UseRealTime()->Apply(timed<5>);
-BENCHMARK(check_ten_times_that)->Arg(1)->Arg(2)->UseRealTime()->Apply(timed<3>);
+BENCHMARK(check_ten_times_that)->Arg(2)->UseRealTime()->Apply(timed<3>);
 BENCHMARK(check_4096_cubed)->Arg(2)->UseRealTime()->Apply(timed<1>);
 
-const Ratio growth("check_ten_times_that/2", "check_largest_ranked/2", "at most 10");
-const Ratio threads("check_ten_times_that/1", "check_ten_times_that/2", "at least 1.8");
+const Ratio kGrowth("check_ten_times_that/2", "check_largest_ranked/2");
 
 }  // namespace
 }  // namespace mxv::bench

@@ -12,8 +12,8 @@
 namespace mxv::bench {
 namespace {
 
-std::vector<const Ratio*>& ratios() {
-  static std::vector<const Ratio*> registered;
+std::vector<Ratio>& ratios() {
+  static std::vector<Ratio> registered;
   return registered;
 }
 
@@ -36,13 +36,12 @@ class RatioReporter : public benchmark::ConsoleReporter {
   void Finalize() override {
     for (auto& [name, seconds] : seconds_) std::ranges::sort(seconds);
     GetOutputStream() << "\nRatios of times. Where the two differ much, the machine was busy.\nmedian    best\n";
-    for (const Ratio* ratio : ratios()) {
-      if (!seconds_.contains(ratio->numerator) || !seconds_.contains(ratio->denominator)) continue;
-      const std::vector<double>& above = seconds_[ratio->numerator];
-      const std::vector<double>& below = seconds_[ratio->denominator];
-      GetOutputStream() << fmt::format("{:6.2f}  {:6.2f}  {} / {}; target: {}\n",
-                                       above[above.size() / 2] / below[below.size() / 2], above.front() / below.front(),
-                                       ratio->numerator, ratio->denominator, ratio->target);
+    for (const Ratio& ratio : ratios()) {
+      if (!seconds_.contains(ratio.numerator) || !seconds_.contains(ratio.denominator)) continue;
+      const std::vector<double>& above = seconds_[ratio.numerator];
+      const std::vector<double>& below = seconds_[ratio.denominator];
+      GetOutputStream() << fmt::format("{:6.2f}  {:6.2f}  {} / {}\n", above[above.size() / 2] / below[below.size() / 2],
+                                       above.front() / below.front(), ratio.numerator, ratio.denominator);
     }
   }
 
@@ -52,9 +51,9 @@ class RatioReporter : public benchmark::ConsoleReporter {
 
 }  // namespace
 
-Ratio::Ratio(std::string numerator, std::string denominator, std::string target)
-    : numerator(std::move(numerator)), denominator(std::move(denominator)), target(std::move(target)) {
-  ratios().push_back(this);
+Ratio::Ratio(std::string numerator, std::string denominator)
+    : numerator(std::move(numerator)), denominator(std::move(denominator)) {
+  ratios().push_back(*this);
 }
 
 }  // namespace mxv::bench

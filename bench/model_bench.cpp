@@ -158,21 +158,21 @@ BENCHMARK(model_largest_ranked)->Apply(timed<5, 5>);
 BENCHMARK(model_ten_times_that)->Apply(timed<5, 5>);
 
 const Ratio kRatios[] = {
-    {"sgemm/1", "exact_gemm_normal/1", "at least 2.5"},
-    {"sgemm/2", "exact_gemm_normal/2", "at least 2.5"},
-    {"sgemm/1", "exact_gemm_with_ends/1", "at least 2.5"},
-    {"sgemm/2", "exact_gemm_with_ends/2", "at least 2.5"},
-    {"dgemm/1", "exact_gemm_wide/1", "at least 1"},
-    {"dgemm/2", "exact_gemm_wide/2", "at least 1"},
-    {"dgemm/1", "exact_gemm_scattered/1", "at least 1"},
-    {"dgemm/2", "exact_gemm_scattered/2", "at least 1"},
-    {"exact_gemm_fp8/1", "dgemm/1", "at most 2"},
-    {"exact_gemm_fp8_to_f32/1", "dgemm/1", "at most 2"},
-    {"exact_gemm_bf16_by_fp4/1", "dgemm/1", "at most 2"},
-    {"exact_gemm_fp6_exact_sums/1", "dgemm/1", "at most 2"},
-    {"exact_gemm_normal/1", "exact_gemm_normal/2", "at least 1.8"},
-    {"memcpy_bf16", "quantize_bf16", "at least 0.5"},
-    {"model_ten_times_that", "model_largest_ranked", "at most 10"},
+    {"sgemm/1", "exact_gemm_normal/1"},
+    {"sgemm/2", "exact_gemm_normal/2"},
+    {"sgemm/1", "exact_gemm_with_ends/1"},
+    {"sgemm/2", "exact_gemm_with_ends/2"},
+    {"dgemm/1", "exact_gemm_wide/1"},
+    {"dgemm/2", "exact_gemm_wide/2"},
+    {"dgemm/1", "exact_gemm_scattered/1"},
+    {"dgemm/2", "exact_gemm_scattered/2"},
+    {"exact_gemm_fp8/1", "dgemm/1"},
+    {"exact_gemm_fp8_to_f32/1", "dgemm/1"},
+    {"exact_gemm_bf16_by_fp4/1", "dgemm/1"},
+    {"exact_gemm_fp6_exact_sums/1", "dgemm/1"},
+    {"exact_gemm_normal/1", "exact_gemm_normal/2"},
+    {"memcpy_bf16", "quantize_bf16"},
+    {"model_ten_times_that", "model_largest_ranked"},
 };
 
 }  // namespace

@@ -7,13 +7,12 @@
 namespace mxv::bench {
 
 /// Printed at the end of any run that timed both benchmarks, as the first's time over the second's.
-/// A ratio registers itself with one constant at namespace scope.
+/// Constructing one registers it.
 struct Ratio {
-  Ratio(std::string numerator, std::string denominator, std::string target);
+  Ratio(std::string numerator, std::string denominator);
 
   std::string numerator;
   std::string denominator;
-  std::string target;
 };
 
 /// Many short runs, which take turns with the other benchmarks', so that both sides of a ratio meet the same noise.

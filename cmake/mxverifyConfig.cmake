@@ -1,4 +1,4 @@
-# find_package(mxverify). docs/installing.md lists the targets.
+# find_package(mxverify). docs/cpp.md lists the targets.
 
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)

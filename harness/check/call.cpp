@@ -103,8 +103,9 @@ protocol::Request request_for(const Call& call, const std::vector<Transfer>& tra
   request.settings.descending = call.descending;
   request.settings.supervised = true;
   for (const std::string& name : call.entry->parameters) {
-    protocol::Argument argument{name, name == "stream" ? Kind::stream : (name == "null" ? Kind::null : Kind::integer),
-                                sizes[name] != 0 ? static_cast<std::int64_t>(sizes[name]) : std::atoll(name.c_str())};
+    protocol::Argument argument{
+        name, name == "stream" ? Kind::stream : (name == "null" ? Kind::null : Kind::integer),
+        sizes[name] != 0 ? static_cast<std::int64_t>(sizes[name]) : std::strtoll(name.c_str(), nullptr, 10)};
     for (const Transfer& each : transfers) {
       const auto& [shape, strides] = std::tie(each.buffer.shape, each.buffer.strides);
       if (name == each.operand.name) argument = {name, Kind::buffer, &each - transfers.data()};
@@ -218,6 +219,7 @@ CallResult make_call(WorkerProcess& worker, const Call& call, const Settings& se
   protocol::Reply reply = worker.ask(request, limits);
   CallResult result{reply.status, reply.healthy, reply.timed_out, reply.has_states, std::move(reply.activity)};
   result.slice = std::move(reply.slice);
+  result.closeness = reply.closeness;
   for (const Transfer& each : transfers) {
     if (!each.buffer.is_output || reply.status != protocol::Status::finished) continue;
     result.outputs.push_back(collect(each, call, outputs, reply.has_states));

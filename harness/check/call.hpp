@@ -44,6 +44,7 @@ struct CallResult {
   std::vector<Output> outputs;
   /// The answer to `Call::trace`.
   std::string slice;
+  protocol::Closeness closeness{};
 };
 
 CallResult make_call(WorkerProcess& worker, const Call& call, const Settings& settings, Limits limits);

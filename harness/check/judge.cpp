@@ -106,7 +106,10 @@ void examine(const Marking& elements, bool was_watched, bool sampled, Comparison
 }  // namespace
 
 Comparison compare(const Call& call, const Expectation& expected, const CallResult& result, bool sampled) {
-  const Marking marking = expected.answer.mark(result.outputs);
+  Marking marking = expected.answer.mark(result.outputs);
+  using enum protocol::Closeness;
+  if (result.closeness != as_to_the_model)
+    marking.is_close = result.closeness == unknown ? std::nullopt : std::optional(result.closeness == close);
   Comparison comparison{.judged = marking.judged,
                         .judged_exactly = marking.judged_exactly,
                         .is_close = marking.is_close,

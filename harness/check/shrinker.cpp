@@ -170,6 +170,32 @@ void Shrinker::seek_cause_before_shrinking(Failure& failure, const Reproduction&
   failure.diagnosis = std::move(larger.diagnosis);
 }
 
+// Mismatches whose traces take one route are one fault. Each trace costs a recording, so there is a limit.
+void Shrinker::trace_and_merge(std::vector<Failure>& failures, bool is_explained) {
+  constexpr std::size_t kMostTraced = 6;
+  std::size_t traced = 0;
+  std::vector<Failure> distinct;
+  for (Failure& failure : failures) {
+    try {
+      if (failure.finding.kind == FindingKind::mismatch && ++traced <= kMostTraced)
+        trace_mismatch(session_, failure, is_explained);
+    } catch (const std::exception& error) {
+      failure.finding.message += fmt::format("\nIt could not be traced: {}", error.what());
+    }
+    const auto twin = std::ranges::find_if(distinct, [&](const Failure& other) {
+      return failure.trace && other.trace && failure.trace->operand == other.trace->operand &&
+             !failure.finding.locations.empty() && failure.finding.locations == other.finding.locations &&
+             (!failure.cause() || failure.cause() == other.cause());
+    });
+    if (twin == distinct.end()) {
+      distinct.push_back(std::move(failure));
+    } else {
+      for (const Sizes& shape : failure.seen_on) add_once(twin->seen_on, shape);
+    }
+  }
+  failures = std::move(distinct);
+}
+
 std::vector<Failure> Shrinker::investigate(std::vector<Suspect> suspects) {
   for (const Suspect& suspect : suspects) identities_.push_back(suspect.identity);
   std::vector<Failure> failures;
@@ -198,17 +224,7 @@ std::vector<Failure> Shrinker::investigate(std::vector<Suspect> suspects) {
   }
   const bool is_explained = std::ranges::any_of(
       failures, [](const Failure& each) { return each.finding.is_error() && !is_about_values(each.finding); });
-  // Many faults with one cause would each cost a recording.
-  constexpr std::size_t kMostTraced = 3;
-  std::size_t traced = 0;
-  for (Failure& failure : failures) {
-    if (failure.finding.kind != FindingKind::mismatch || ++traced > kMostTraced) continue;
-    try {
-      trace_mismatch(session_, failure, is_explained);
-    } catch (const std::exception& error) {
-      failure.finding.message += fmt::format("\nIt could not be traced: {}", error.what());
-    }
-  }
+  trace_and_merge(failures, is_explained);
   for (Failure& failure : failures) {
     if (failure.diagnosis) failure.diagnosis->cause_known_elsewhere |= is_explained;
   }

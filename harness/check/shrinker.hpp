@@ -36,6 +36,7 @@ class Shrinker {
   void rule_out_plain_mismatch(Failure& failure);
   void point_to_values(Failure& failure);
   void examine(Suspect& suspect);
+  void trace_and_merge(std::vector<Failure>& failures, bool is_explained);
   void seek_cause_before_shrinking(Failure& failure, const Reproduction& original);
 
   Session& session_;

@@ -210,8 +210,8 @@ Action define_layout(CLI::App& parser) {
                             });
 }
 
-const Command layout("layout", "Describes, draws and converts the layouts of scales and weights",
-                     "mxverify layout list", define_layout);
+const Command kLayout("layout", "Describes, draws and converts the layouts of scales and weights",
+                      "mxverify layout list", define_layout);
 
 }  // namespace
 }  // namespace mxv::cli

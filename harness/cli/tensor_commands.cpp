@@ -129,7 +129,8 @@ Exit list_tensors(const io::Location& location) {
   std::size_t bytes = 0;
   for (const std::size_t i : shown) {
     const io::Source& storage = file.entries[i].data.storage();
-    if ((bytes += storage.size()) <= kMostChecked) io::about(file.path.string(), [&] { return storage.head(1); });
+    bytes += storage.size();
+    if (bytes <= kMostChecked) io::about(file.path.string(), [&] { return storage.head(1); });
   }
   if (!fault.empty()) throw InputError(fmt::format("{}: {}", file.path.string(), fault));
   return Exit::passed;
@@ -148,16 +149,16 @@ Action define_inspect(CLI::App& parser) {
   return [options] { return list_tensors(io::locate(options->file, options->tensors.whole(options->file).raw)); };
 }
 
-const Command quantize("quantize", "Quantises values to an MX format, and writes `data` and `scale`",
-                       "mxverify quantize weights.npy --convention torchao_floor -o q.safetensors", define_quantize);
-const Command dequantize("dequantize", "Decodes an MX format, and writes `x` as F32",
-                         "mxverify dequantize --data model/:layers.3.mlp.down_proj --expert 5 -o x.npy",
-                         define_dequantize);
-const Command gemm("gemm", "Quantises A, and writes `c`, its exact product with B, rounded once",
-                   "mxverify gemm --a dump.pt:x --b-q dump.pt:w --b-scale dump.pt:w_scale -o c.safetensors",
-                   define_gemm);
-const Command inspect("inspect", "Lists a file's tensors, and how each is understood", "mxverify inspect model/",
-                      define_inspect);
+const Command kQuantize("quantize", "Quantises values to an MX format, and writes `data` and `scale`",
+                        "mxverify quantize weights.npy --convention torchao_floor -o q.safetensors", define_quantize);
+const Command kDequantize("dequantize", "Decodes an MX format, and writes `x` as F32",
+                          "mxverify dequantize --data model/:layers.3.mlp.down_proj --expert 5 -o x.npy",
+                          define_dequantize);
+const Command kGemm("gemm", "Quantises A, and writes `c`, its exact product with B, rounded once",
+                    "mxverify gemm --a dump.pt:x --b-q dump.pt:w --b-scale dump.pt:w_scale -o c.safetensors",
+                    define_gemm);
+const Command kInspect("inspect", "Lists a file's tensors, and how each is understood", "mxverify inspect model/",
+                       define_inspect);
 
 }  // namespace
 }  // namespace mxv::cli

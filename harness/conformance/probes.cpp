@@ -10,11 +10,11 @@ namespace {
 uint32_t bits(float value) { return std::bit_cast<uint32_t>(value); }
 
 /// Both zeros, denormals, the least normal, the greatest finite value, infinities and NaNs of each kind and sign.
-const Words special_floats = {0x00000000, 0x80000000, 0x00010000, 0x00400000, 0x807f0000, 0x00800000, 0x7f7f0000,
+const Words kSpecialFloats = {0x00000000, 0x80000000, 0x00010000, 0x00400000, 0x807f0000, 0x00800000, 0x7f7f0000,
                               0x7f800000, 0xff800000, 0x7fc00000, 0xffc10000, 0x7f810000, 0xffa00000};
 
 /// Only the exponent field should count, so one has a sign and a mantissa.
-const Words scales = {0, 1 << 23, 2 << 23, 120 << 23, 127 << 23, 0xc07fffff, 254 << 23, 255 << 23, 0x7fc00000};
+const Words kScales = {0, 1 << 23, 2 << 23, 120 << 23, 127 << 23, 0xc07fffff, 254 << 23, 255 << 23, 0x7fc00000};
 
 /// Repeats the last lane until the last wave is full.
 Words in_whole_waves(Words words, std::size_t per_lane) {
@@ -25,8 +25,8 @@ Words in_whole_waves(Words words, std::size_t per_lane) {
 /// Every E2M1 value and tie, with a neighbour on each side, and the special values, under each scale.
 Words values_and_scales(uint32_t step, uint32_t (*encode)(uint32_t float_bits)) {
   Words words;
-  for (const uint32_t scale : scales) {
-    Words values = special_floats;
+  for (const uint32_t scale : kScales) {
+    Words values = kSpecialFloats;
     const int exponent = static_cast<int>(scale >> 23 & 0xff) - 127;
     for (int quarters = 1; quarters <= 28; ++quarters) {
       const uint32_t exact = bits(std::ldexp(static_cast<float>(quarters), exponent == 128 ? -2 : exponent - 2));
@@ -57,7 +57,7 @@ Words f16_pairs() {
 
 Words fp4_codes() {
   Words words;
-  for (const uint32_t scale : scales) {
+  for (const uint32_t scale : kScales) {
     for (uint32_t code = 0; code < 16; ++code) words.insert(words.end(), {code | (15 - code) << 4, scale});
   }
   return in_whole_waves(words, 2);
@@ -76,8 +76,8 @@ Words stochastic_values() {
 
 Words special_pairs() {
   Words words;
-  for (const uint32_t first : special_floats) {
-    for (const uint32_t second : special_floats) words.insert(words.end(), {first, second});
+  for (const uint32_t first : kSpecialFloats) {
+    for (const uint32_t second : kSpecialFloats) words.insert(words.end(), {first, second});
   }
   return in_whole_waves(words, 2);
 }

@@ -19,7 +19,7 @@ class ProductMatcher {
  public:
   using is_gtest_matcher = void;
 
-  ProductMatcher(fixtures::Problem problem, const reference::GemmOptions& options) {
+  ProductMatcher(const fixtures::Problem& problem, const reference::GemmOptions& options) {
     const fixtures::Recipe& recipe = problem.recipe;
     Expected expected{.product = gemm_bounds(problem.a_q, problem.b_q, {}, options),
                       .inputs = {.a = dequantize(reference::unquantized(problem.a.view())),

@@ -33,13 +33,17 @@ inline void merge(Row& to, const Row& from, LaneMask lanes) {
     to = from;
     return;
   }
+  Row merged;
   for (unsigned half = 0; half < kWaveSize; half += 32) {
     const auto bits = static_cast<uint32_t>(lanes >> half);
     for (unsigned lane = 0; lane < 32; ++lane) {
       const uint32_t take = 0U - (bits >> lane & 1);
-      to[half + lane] = (from[half + lane] & take) | (to[half + lane] & ~take);
+      merged[half + lane] = (from[half + lane] & take) | (to[half + lane] & ~take);
     }
   }
+  // Without this the compiler makes masked stores, which are many times slower on AMD's processors.
+  asm("" : "+m"(merged));
+  to = merged;
 }
 
 /// Each lane holds 0 or 1.

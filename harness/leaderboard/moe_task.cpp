@@ -20,7 +20,9 @@ std::vector<Sizes> small_layers() {
   return {layer(8, 256, 256, 257), layer(32, 512, 256, 33), layer(128, 256, 256, 17)};
 }
 
-bool allows(const Sizes& sizes) { return sizes["hidden"] % kAlignment == 0 && sizes["inter"] % kAlignment == 0; }
+bool allows(const Sizes& sizes) {
+  return sizes["hidden"] % kAlignment == 0 && sizes["inter"] % kAlignment == 0 && sizes["top_k"] > 1;
+}
 
 std::vector<Case> plan(const Entry& entry, Suite suite, Names values, std::uint64_t seed) {
   // These make gates below -20, which the task's inputs never do, and on whose tiny h its own quantiser goes wrong.

@@ -98,9 +98,11 @@ std::uint8_t Output::state_of(std::size_t first, std::size_t count) const {
   return states.empty() ? 0 : std::reduce(&states[first], &states[first] + count, 0, std::bit_or());
 }
 
-Answer interval_answer(std::string name, ExactProduct product) { return answer_of(name, kBf16, std::move(product)); }
+Answer interval_answer(const std::string& name, ExactProduct product) {
+  return answer_of(name, kBf16, std::move(product));
+}
 
-Answer interval_answer(std::string name, const ElementFormat& type, Product<float> product) {
+Answer interval_answer(const std::string& name, const ElementFormat& type, Product<float> product) {
   return answer_of(name, type, std::move(product));
 }
 

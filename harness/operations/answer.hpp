@@ -59,7 +59,8 @@ struct Answer {
 };
 
 /// For one output, called `name`, that has an allowed interval for each element.
-Answer interval_answer(std::string name, reference::ExactProduct product);
-Answer interval_answer(std::string name, const reference::ElementFormat& type, reference::Product<float> product);
+Answer interval_answer(const std::string& name, reference::ExactProduct product);
+Answer interval_answer(const std::string& name, const reference::ElementFormat& type,
+                       reference::Product<float> product);
 
 }  // namespace mxv::operations

@@ -32,7 +32,8 @@ class Gemm {
   bool keeps_b() const { return takes("b") && contract_.is_fp4_by_fp4(); }
 
   std::vector<Operand> operands() const {
-    const auto shape = [batched = takes("batch")](const char* rows, std::function<std::size_t(const Sizes&)> cols) {
+    const auto shape = [batched = takes("batch")](const char* rows,
+                                                  const std::function<std::size_t(const Sizes&)>& cols) {
       return [=](const Sizes& sizes) {
         return batched ? io::Dims{sizes["batch"], sizes[rows], cols(sizes)} : io::Dims{sizes[rows], cols(sizes)};
       };
@@ -235,7 +236,7 @@ Operation make_gemm(const Contract& contract, const std::set<std::string>& forms
   return operation;
 }
 
-const Definition gemm({
+const Definition kGemm({
     .name = "gemm",
     .tensors = {"a", "a_q", "a_scale", "a_scale_sh", "b_q", "b_shuffle", "b_scale", "b_scale_sh", "bias", "c"},
     .sizes = {"m", "n", "k", "batch"},

@@ -128,6 +128,7 @@ struct Readings {
 Marking mark(const Readings& readings, const Contract& contract, const std::vector<Output>& outputs) {
   const Matrix<float> y = unpack_values(contract.output(), outputs.at(0).plain.matrix());
   std::vector<std::size_t> wrong;
+  wrong.reserve(readings.products.size());
   for (const Product<float>& product : readings.products) wrong.push_back(judge(product, y, 0).wrong);
   const auto best = std::make_shared<const Answer>(
       interval_answer("y", contract.output(), readings.products[std::ranges::min_element(wrong) - wrong.begin()]));
@@ -221,7 +222,7 @@ Names conventions_of_h() {
   return names;
 }
 
-const Definition moe({
+const Definition kMoe({
     .name = "moe",
     .tensors = {"x", "w13_q", "w13_shuffle", "w13_scale", "w13_scale_sh", "w13_bias", "w2_q", "w2_shuffle", "w2_scale",
                 "w2_scale_sh", "w2_bias", "topk_ids", "topk_weights", "y"},

@@ -71,9 +71,9 @@ struct Comparison {
 };
 
 Answer expect(const Contract& contract, const Inputs& inputs) {
-  const Array x = inputs["x"];
+  const Array& x = inputs["x"];
   const auto expected = std::make_shared<const Quantized>(quantize(x.matrix<Bf16>(), contract.rules(), contract.a()));
-  const auto mark = [=](const std::vector<Output>& outputs) {
+  const auto mark = [x, expected](const std::vector<Output>& outputs) {
     const Comparison both{x.matrix<Bf16>(), *expected, outputs.at(0), outputs.at(1)};
     return Marking{.rows = both.x.rows(),
                    .cols = both.x.cols(),
@@ -140,7 +140,7 @@ Operation make_quant(const Contract& contract, const std::set<std::string>& form
   return operation;
 }
 
-const Definition quant({
+const Definition kQuant({
     .name = "quant",
     .tensors = {"x", "q", "scale", "scale_sh"},
     .sizes = {"m", "k"},

@@ -21,6 +21,7 @@ struct Returned {
   /// The contiguous outputs that the function allocated, in order. Valid until the next call.
   std::vector<void*> results;
   Activity activity;
+  protocol::Closeness closeness = protocol::Closeness::as_to_the_model;
 };
 
 /// Calls one kind of code under test, inside the worker process.

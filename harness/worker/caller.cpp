@@ -144,6 +144,7 @@ void Caller::invoke_and_read(const protocol::Request& request, const uint8_t* in
   }
   activity.add(std::move(returned.activity));
   reply.status = returned.status;
+  reply.closeness = returned.closeness;
   if (reply.status != Status::finished) return;
 
   for (std::size_t i = 0; i < placed_.size(); ++i) {

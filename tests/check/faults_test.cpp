@@ -7,8 +7,8 @@ namespace {
 
 using Faults = Checking;
 
-const Words truncation{"static_cast<__bf16>(sums[i])",
-                       "__builtin_bit_cast(__bf16, uint16_t(__float_as_uint(sums[i]) >> 16))"};
+const Words kTruncation{"static_cast<__bf16>(sums[i])",
+                        "__builtin_bit_cast(__bf16, uint16_t(__float_as_uint(sums[i]) >> 16))"};
 
 /// A quantiser made of the starter kernel's parts. `change` may alter `made`, the quantised block.
 std::string quantizer(const std::string& change) {
@@ -43,7 +43,7 @@ TEST_F(Faults, TheKernelThatNewWritesHasNone) {
 }
 
 TEST_F(Faults, TruncationFailsThoughTheLeaderboardWouldAcceptIt) {
-  const Checked checked = check({starter_with(truncation)});
+  const Checked checked = check({starter_with(kTruncation)});
   ASSERT_EQ(checked.status, 1);
   ASSERT_THAT(checked.shapes("mismatch"), ElementsAre(Mnk{1, 16, 64})) << checked.out;
   EXPECT_EQ(checked.finding("mismatch").at("cause"), "output-truncated");
@@ -52,7 +52,7 @@ TEST_F(Faults, TruncationFailsThoughTheLeaderboardWouldAcceptIt) {
 }
 
 TEST_F(Faults, ReplayPassesOnceTheKernelIsMended) {
-  const Checked broken = check({starter_with(truncation), "--shape", "4x16x64", "--values", "normal"});
+  const Checked broken = check({starter_with(kTruncation), "--shape", "4x16x64", "--values", "normal"});
   const std::string saved = broken.finding("mismatch").at("replay");
   EXPECT_EQ(run("replay", {saved, "--target", "fused"}).status, 0);
   starter_with();
@@ -63,6 +63,11 @@ TEST_F(Faults, ReplayPassesOnceTheKernelIsMended) {
 TEST_F(Faults, AnUnpaddedScaleStrideNeedsMoreThan32Rows) {
   const Checked checked = check({starter_with({"32 * padded_blocks", "32 * blocks"})});
   EXPECT_THAT(checked.shapes("mismatch"), Contains(Mnk{1, 48, 64})) << checked.out;
+}
+
+TEST_F(Faults, OneThatNoListNamesIsReportedOnce) {
+  const Checked checked = check({starter_with({"scale_offset(row, block, b", "scale_offset(row, block & ~2, b"})});
+  EXPECT_THAT(checked.shapes("mismatch"), ElementsAre(Mnk{1, 16, 128})) << checked.out;
 }
 
 TEST_F(Faults, TwoInOneKernelAreBothReported) {

@@ -6,14 +6,14 @@ namespace mxv::check {
 namespace {
 
 // Under ASan, these cases come near the usual time limit.
-const RunOptions patient{.timeout_seconds = 600};
+const RunOptions kPatient{.timeout_seconds = 600};
 
 class LargeBuffers : public Checking {
  protected:
   enum Buffer { a, b, c };
 
   LargeBufferResult run_on(const std::string& file, Buffer buffer) {
-    Session session(prepare_target(folder / file), patient);
+    Session session(prepare_target(folder / file), kPatient);
     return run_large_buffer_test(session, large_buffer_tests(session.entry("mxv_gemm"), 1).at(buffer));
   }
 
@@ -36,7 +36,7 @@ TEST_F(LargeBuffers, ARightKernelPassesAndTheSampleIsStated) {
 
 TEST_F(LargeBuffers, SamplingTwoLaunchesThatFeedEachOtherRaisesNoFalseAlarm) {
   for (const char* variant : {"splitk", "external-quant"}) {
-    Session session(prepare_target(variant), patient);
+    Session session(prepare_target(variant), kPatient);
     for (const LargeBufferTest& test : large_buffer_tests(session.entry("mxv_gemm"), 1)) {
       const LargeBufferResult result = run_large_buffer_test(session, test);
       EXPECT_NE(result.outcome.status, Outcome::Status::failed) << variant << ": " << result.note;

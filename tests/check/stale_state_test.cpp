@@ -77,7 +77,7 @@ TEST_F(StaleState, AScalePointerKeptByTheWeightsAddressPassesOnlyTheLeaderboardS
   EXPECT_EQ(check_body(body, {"--shape", "4x32x256", "--suite", "leaderboard"}).status, 0);
 }
 
-const char* const accumulating = R"(
+const char* const kAccumulating = R"(
   __global__ void add_up(float* sums, __bf16* c) { c[threadIdx.x] = __bf16(sums[threadIdx.x] += float(c[threadIdx.x])); })";
 
 TEST_F(StaleState, AWorkspaceThatIsClearedOnlyOnce) {
@@ -88,7 +88,7 @@ TEST_F(StaleState, AWorkspaceThatIsClearedOnlyOnce) {
             clears +
             ") (void)hipMemset(sums, 0, 256);"
             "RIGHT; add_up<<<1, 64>>>(sums, (__bf16*)c); return 0;",
-        accumulating);
+        kAccumulating);
   };
   expect_stale(check({kernel("first"), "--shape", "4x16x64"}), "called again with the same inputs");
   EXPECT_EQ(check({kernel("true"), "--shape", "4x16x64"}).status, 0);

@@ -138,7 +138,7 @@ const Scenario kScenarios[] = {
      }},
     {"cooperative",
      [] {
-       void* arguments[] = {&first};
+       void* arguments[] = {static_cast<void*>(&first)};
        (void)hipLaunchCooperativeKernel(rotate, mended ? 5 : 9000, 1, arguments, 0, nullptr);
        if (mended) (void)hipMemcpy(result, first, 20, hipMemcpyDeviceToHost);
        std::printf("%d %d", result[0], result[4]);

@@ -25,7 +25,6 @@ namespace {
 using mxv::check::Entry;
 using mxv::check::Property;
 using mxv::check::Session;
-using mxv::check::Sizes;
 using mxv::fixtures::Problem;
 using mxv::fixtures::Shape;
 using mxv::fixtures::ValueClass;
@@ -220,7 +219,7 @@ class VariantFixture : public ::testing::Test {
 
 template <class Type>
 class Variant : public VariantFixture {
-  void SetUp() override { start(Type::name); }
+  void SetUp() override { start(Type::kName); }
 };
 
 TYPED_TEST_SUITE(Variant, VariantTypes);
@@ -235,7 +234,7 @@ TYPED_TEST(Variant, ScalingAByAPowerOfTwoScalesC) { this->scaling_a_scales_c(); 
 TYPED_TEST(Variant, PermutingRowsOfAPermutesC) { this->permuting_a_permutes_c(); }
 
 TYPED_TEST(Variant, AgreesWithTheOthersAtAnySplitCount) {
-  this->agrees_with(std::string_view(TypeParam::name) == "fused" ? "blocked" : "fused");
+  this->agrees_with(std::string_view(TypeParam::kName) == "fused" ? "blocked" : "fused");
 }
 
 }  // namespace

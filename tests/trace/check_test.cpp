@@ -24,7 +24,8 @@ class Mutant {
     folder.write(kernel, source.replace(place, old_text.size(), new_text));
     std::istringstream words(source.substr(0, source.find('\n')).substr(source.find(':') + 1));
     std::vector<std::string> command{"check"};
-    for (std::string word; words >> word;) command.push_back(command.size() == 1 ? kernel + "::" + word : word);
+    for (std::string word; words >> word;) command.push_back(word);
+    command[1].insert(0, kernel + "::");
     command.insert(command.end(), {"--shape", shape, "--json", "report.json"});
     const ProgramResult result = run_mxverify(command, folder.path());
     EXPECT_EQ(result.status, 1) << result.out << result.err;

@@ -26,13 +26,13 @@ bool is_in_row(const Element& element, const Element& row) { return with_col(ele
 Leaves candidates_of(const Factor* factor) {
   if (factor == nullptr) return {};
   if (factor->own) return {*factor->own};
-  const Leaves all = elements_of(*factor);
+  Leaves all = elements_of(*factor);
   if (all.size() <= kMostCodesInAnIndex) return all;
   // Such a factor is a scale that was taken from the data, and multiplies no element of its own operand.
   return {};
 }
 
-std::string joined(std::string text, const std::string& more) { return more.empty() ? text : text + " " + more; }
+std::string joined(const std::string& text, const std::string& more) { return more.empty() ? text : text + " " + more; }
 
 class Comparison {
  public:

@@ -17,7 +17,7 @@ std::string name_runs(const std::set<std::int64_t>& numbers, std::string_view se
       return fmt::format("{} and {} more", fmt::join(runs, ", "), std::distance(first, numbers.end()));
     std::int64_t last = *first;
     const std::int64_t start = last;
-    while (++first != numbers.end() && *first == last + 1) ++last;
+    for (++first; first != numbers.end() && *first == last + 1; ++first) ++last;
     runs.push_back(last == start ? std::to_string(last) : fmt::format("{}{}{}", start, separator, last));
   }
   return fmt::format("{}", fmt::join(runs, ", "));

@@ -118,7 +118,13 @@ void define_parts(Table& table, const std::string& type) {
   rare_op(table, "v_ceil_" + type, [](T a) -> T { return std::ceil(+a); }, kExact);
   rare_op(table, "v_rndne_" + type, [](T a) -> T { return std::nearbyint(+a); }, kExact);
   rare_op(table, "v_fract_" + type, [](T a) { return fraction(a); });
-  rare_op(table, "v_ldexp_" + type, [](T a, Int n) -> T { return std::ldexp(+a, n); });
+  if constexpr (std::is_same_v<T, float>) {
+    // The product is exact in double, and so is rounded once.
+    vector_op(table, "v_ldexp_f32",
+              [](float a, i32 n) { return static_cast<float>(a * power_of_two(std::clamp(n, -400, 400))); });
+  } else {
+    rare_op(table, "v_ldexp_" + type, [](T a, Int n) -> T { return std::ldexp(+a, n); });
+  }
   rare_op(table, "v_frexp_mant_" + type, [](T a) -> T { return std::ldexp(+a, -exponent_of(a)); }, kExact);
   rare_op(table, (sizeof(T) == 2 ? "v_frexp_exp_i16_" : "v_frexp_exp_i32_") + type,
           [](T a) { return static_cast<Int>(exponent_of(a)); });

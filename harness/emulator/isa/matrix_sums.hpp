@@ -30,7 +30,7 @@ inline double scale_factor(u32 byte) {
 }
 
 /// d[j] = c[j] + term(0, j) + ... + term(count - 1, j), rounded once. Each term must be exact in double. The sum
-/// nearly always is too; where it is not, it is redone.
+/// nearly always is too; where what it lost could change the rounding, it is redone.
 template <unsigned Columns, unsigned MostTerms, class Term>
 void add_terms(unsigned count, Term term, const u32* c, u32* d) {
   std::array<double, Columns> sums;
@@ -47,6 +47,8 @@ void add_terms(unsigned count, Term term, const u32* c, u32* d) {
   for (unsigned j = 0; j < Columns; ++j) d[j] = canonical(static_cast<float>(sums[j]));
   for (unsigned j = 0; j < Columns; ++j) {
     if (!(lost[j] > 0)) continue;
+    const double doubt = 2 * lost[j] + std::abs(sums[j]) * 0x1p-50;
+    if (to_bits(static_cast<float>(sums[j] - doubt)) == to_bits(static_cast<float>(sums[j] + doubt))) continue;
     std::array<double, MostTerms + 1> terms{to_float(c[j])};
     for (unsigned k = 0; k < count; ++k) terms[k + 1] = term(k, j);
     d[j] = canonical(exact_sum({terms.data(), count + 1}));

@@ -16,7 +16,7 @@ namespace {
 constexpr int kRegistersPerUnit = mi355x::kRegistersPerLane * mi355x::kWaveSize * mi355x::kSimdsPerUnit;
 constexpr int kWavesPerUnit = mi355x::kWavesPerSimd * mi355x::kSimdsPerUnit;
 
-const hipDeviceProp_t card = {
+const hipDeviceProp_t kCard = {
     .name = "AMD Instinct MI355X (emulated)",
     .totalGlobalMem = mi355x::kMemoryBytes,
     .sharedMemPerBlock = mi355x::kLdsBytes,
@@ -50,42 +50,42 @@ const hipDeviceProp_t card = {
     .maxSharedMemoryPerMultiProcessor = mi355x::kLdsBytes,
 };
 
-const std::map<hipDeviceAttribute_t, std::size_t> card_attributes = {
-    {hipDeviceAttributeEccEnabled, card.ECCEnabled},
-    {hipDeviceAttributeCanMapHostMemory, card.canMapHostMemory},
-    {hipDeviceAttributeClockRate, card.clockRate},
-    {hipDeviceAttributeComputeMode, card.computeMode},
-    {hipDeviceAttributeConcurrentKernels, card.concurrentKernels},
-    {hipDeviceAttributeCooperativeLaunch, card.cooperativeLaunch},
-    {hipDeviceAttributeIntegrated, card.integrated},
-    {hipDeviceAttributeL2CacheSize, card.l2CacheSize},
-    {hipDeviceAttributeComputeCapabilityMajor, card.major},
-    {hipDeviceAttributeComputeCapabilityMinor, card.minor},
-    {hipDeviceAttributeManagedMemory, card.managedMemory},
-    {hipDeviceAttributeMaxBlocksPerMultiProcessor, card.maxBlocksPerMultiProcessor},
-    {hipDeviceAttributeMaxBlockDimX, card.maxThreadsDim[0]},
-    {hipDeviceAttributeMaxBlockDimY, card.maxThreadsDim[1]},
-    {hipDeviceAttributeMaxBlockDimZ, card.maxThreadsDim[2]},
-    {hipDeviceAttributeMaxGridDimX, card.maxGridSize[0]},
-    {hipDeviceAttributeMaxGridDimY, card.maxGridSize[1]},
-    {hipDeviceAttributeMaxGridDimZ, card.maxGridSize[2]},
-    {hipDeviceAttributeMaxThreadsPerBlock, card.maxThreadsPerBlock},
-    {hipDeviceAttributeMaxThreadsPerMultiProcessor, card.maxThreadsPerMultiProcessor},
-    {hipDeviceAttributeMemoryBusWidth, card.memoryBusWidth},
-    {hipDeviceAttributeMemoryClockRate, card.memoryClockRate},
-    {hipDeviceAttributeMultiprocessorCount, card.multiProcessorCount},
-    {hipDeviceAttributePhysicalMultiProcessorCount, card.multiProcessorCount},
-    {hipDeviceAttributePciBusId, card.pciBusID},
-    {hipDeviceAttributePciDeviceId, card.pciDeviceID},
-    {hipDeviceAttributeMaxRegistersPerBlock, card.regsPerBlock},
-    {hipDeviceAttributeMaxRegistersPerMultiprocessor, card.regsPerMultiprocessor},
-    {hipDeviceAttributeMaxSharedMemoryPerBlock, card.sharedMemPerBlock},
-    {hipDeviceAttributeSharedMemPerBlockOptin, card.sharedMemPerBlockOptin},
-    {hipDeviceAttributeSharedMemPerMultiprocessor, card.sharedMemPerMultiprocessor},
-    {hipDeviceAttributeMaxSharedMemoryPerMultiprocessor, card.maxSharedMemoryPerMultiProcessor},
-    {hipDeviceAttributeUnifiedAddressing, card.unifiedAddressing},
-    {hipDeviceAttributeWarpSize, card.warpSize},
-    {hipDeviceAttributeMemoryPoolsSupported, card.memoryPoolsSupported},
+const std::map<hipDeviceAttribute_t, std::size_t> kCardAttributes = {
+    {hipDeviceAttributeEccEnabled, kCard.ECCEnabled},
+    {hipDeviceAttributeCanMapHostMemory, kCard.canMapHostMemory},
+    {hipDeviceAttributeClockRate, kCard.clockRate},
+    {hipDeviceAttributeComputeMode, kCard.computeMode},
+    {hipDeviceAttributeConcurrentKernels, kCard.concurrentKernels},
+    {hipDeviceAttributeCooperativeLaunch, kCard.cooperativeLaunch},
+    {hipDeviceAttributeIntegrated, kCard.integrated},
+    {hipDeviceAttributeL2CacheSize, kCard.l2CacheSize},
+    {hipDeviceAttributeComputeCapabilityMajor, kCard.major},
+    {hipDeviceAttributeComputeCapabilityMinor, kCard.minor},
+    {hipDeviceAttributeManagedMemory, kCard.managedMemory},
+    {hipDeviceAttributeMaxBlocksPerMultiProcessor, kCard.maxBlocksPerMultiProcessor},
+    {hipDeviceAttributeMaxBlockDimX, kCard.maxThreadsDim[0]},
+    {hipDeviceAttributeMaxBlockDimY, kCard.maxThreadsDim[1]},
+    {hipDeviceAttributeMaxBlockDimZ, kCard.maxThreadsDim[2]},
+    {hipDeviceAttributeMaxGridDimX, kCard.maxGridSize[0]},
+    {hipDeviceAttributeMaxGridDimY, kCard.maxGridSize[1]},
+    {hipDeviceAttributeMaxGridDimZ, kCard.maxGridSize[2]},
+    {hipDeviceAttributeMaxThreadsPerBlock, kCard.maxThreadsPerBlock},
+    {hipDeviceAttributeMaxThreadsPerMultiProcessor, kCard.maxThreadsPerMultiProcessor},
+    {hipDeviceAttributeMemoryBusWidth, kCard.memoryBusWidth},
+    {hipDeviceAttributeMemoryClockRate, kCard.memoryClockRate},
+    {hipDeviceAttributeMultiprocessorCount, kCard.multiProcessorCount},
+    {hipDeviceAttributePhysicalMultiProcessorCount, kCard.multiProcessorCount},
+    {hipDeviceAttributePciBusId, kCard.pciBusID},
+    {hipDeviceAttributePciDeviceId, kCard.pciDeviceID},
+    {hipDeviceAttributeMaxRegistersPerBlock, kCard.regsPerBlock},
+    {hipDeviceAttributeMaxRegistersPerMultiprocessor, kCard.regsPerMultiprocessor},
+    {hipDeviceAttributeMaxSharedMemoryPerBlock, kCard.sharedMemPerBlock},
+    {hipDeviceAttributeSharedMemPerBlockOptin, kCard.sharedMemPerBlockOptin},
+    {hipDeviceAttributeSharedMemPerMultiprocessor, kCard.sharedMemPerMultiprocessor},
+    {hipDeviceAttributeMaxSharedMemoryPerMultiprocessor, kCard.maxSharedMemoryPerMultiProcessor},
+    {hipDeviceAttributeUnifiedAddressing, kCard.unifiedAddressing},
+    {hipDeviceAttributeWarpSize, kCard.warpSize},
+    {hipDeviceAttributeMemoryPoolsSupported, kCard.memoryPoolsSupported},
     {hipDeviceAttributeWallClockRate, 100'000},
     {hipDeviceAttributeNumberOfXccs, mi355x::kChiplets},
     {hipDeviceAttributePciChipId, 0x75a3},
@@ -105,7 +105,7 @@ hipError_t answer(T* result, const T& value, int device = 0) {
 }
 
 hipFuncAttributes attributes_of(const mxv::emulator::KernelInfo& kernel) {
-  return {.binaryVersion = card.major * 10 + card.minor,
+  return {.binaryVersion = kCard.major * 10 + kCard.minor,
           .localSizeBytes = kernel.scratch_bytes,
           .maxDynamicSharedSizeBytes = mi355x::kLdsBytes - static_cast<int>(kernel.lds_bytes),
           .maxThreadsPerBlock = static_cast<int>(kernel.max_workgroup_size),
@@ -138,23 +138,23 @@ hipError_t hipGetDeviceCount(int* count) { return answer(count, 1); }
 hipError_t hipGetDevice(int* device) { return answer(device, 0); }
 hipError_t hipDeviceGet(hipDevice_t* device, int ordinal) { return answer(device, 0, ordinal); }
 hipError_t hipDeviceTotalMem(std::size_t* bytes, hipDevice_t device) {
-  return answer(bytes, card.totalGlobalMem, device);
+  return answer(bytes, kCard.totalGlobalMem, device);
 }
-hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int device) { return answer(properties, card, device); }
+hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int device) { return answer(properties, kCard, device); }
 
 hipError_t hipDeviceGetName(char* name, int capacity, hipDevice_t device) {
   return call([&](Runtime&) {
     require(device == 0, hipErrorInvalidDevice);
     require(name != nullptr && capacity > 0);
-    std::snprintf(name, capacity, "%s", card.name);
+    std::snprintf(name, capacity, "%s", kCard.name);
   });
 }
 
 hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t attribute, int device) {
   return call([&](Runtime& runtime) {
     require(device == 0, hipErrorInvalidDevice);
-    const auto found = card_attributes.find(attribute);
-    if (found == card_attributes.end()) refuse_attribute(runtime, "hipDeviceGetAttribute", attribute);
+    const auto found = kCardAttributes.find(attribute);
+    if (found == kCardAttributes.end()) refuse_attribute(runtime, "hipDeviceGetAttribute", attribute);
     output(value) = static_cast<int>(found->second);
   });
 }

@@ -51,7 +51,7 @@ class GemmTask:
             self._checksum = self._sum()
         return (a, b, b_q, b_shuffle, b_scale_sh)
 
-    def after_call(self) -> None:
+    def after_call(self, returned: object) -> None:
         if self._sum() != self._checksum:
             journal.add(Event("error", "custom_kernel changed B, which is an input.", "input-modified", "B"))
 

@@ -51,8 +51,8 @@ class Submission(Target):
         data = self._task.data(request["sizes"], tensors, changed)
         return lambda: self._module.custom_kernel(data)
 
-    def after_call(self) -> None:
-        self._task.after_call()
+    def after_call(self, returned: Any) -> None:
+        self._task.after_call(returned)
 
     def _import(self) -> None:
         source = FILE.read_bytes()

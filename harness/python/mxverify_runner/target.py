@@ -43,7 +43,7 @@ class Target(abc.ABC):
     def dtype_of(self, buffer: Message) -> torch.dtype:
         return _DTYPES[buffer["dtype"].upper()]
 
-    def after_call(self) -> None:  # noqa: B027
+    def after_call(self, returned: Any) -> None:  # noqa: B027
         """A place for checks of its own."""
 
     def call(self, request: Message, buffers: "ctypes._Pointer[Buffer]") -> bool:
@@ -61,7 +61,7 @@ class Target(abc.ABC):
         returned: list[Any] = []
         if not self.attempt(lambda: returned.append(action()), importing=False):
             return False
-        self.after_call()
+        self.after_call(returned[0])
         wanted = [(each, placed) for each, placed in pairs if each["is_returned"]]
         results = list(returned[0]) if isinstance(returned[0], tuple | list) and len(wanted) > 1 else returned
         if wanted and len(results) != len(wanted):

@@ -47,8 +47,10 @@ struct PythonAdapter final : worker::Adapter {
     buffers.reserve(placed.size());
     for (const worker::Placed& each : placed) buffers.push_back({each.pointer, each.fresh || each.rewritten});
     const bool has_output = python_invoke(protocol::encode(request).c_str(), buffers.data());
-    worker::Returned returned{
-        has_output ? protocol::Status::finished : protocol::Status::failed, {}, std::exchange(reported, {})};
+    worker::Returned returned{has_output ? protocol::Status::finished : protocol::Status::failed,
+                              {},
+                              std::exchange(reported, {}),
+                              std::exchange(closeness, {})};
     for (std::size_t index = 0; index < buffers.size() && has_output; ++index) {
       if (request.buffers[index].is_returned) returned.results.push_back(buffers[index].pointer);
     }
@@ -64,6 +66,7 @@ struct PythonAdapter final : worker::Adapter {
   worker::Device* device = nullptr;
   Activity reported;
   std::string bad_input;
+  protocol::Closeness closeness{};
 };
 
 PythonAdapter adapter;
@@ -84,6 +87,11 @@ void mxv_python_report(const char* category, const char* text) {
   const std::string_view what = category;
   if (what == "finding") return adapter.reported.findings.push_back(mxv::worker::protocol::decode<mxv::Finding>(text));
   if (what == "bad input") adapter.bad_input = text;
+  if (what == "is close") {
+    using enum mxv::worker::protocol::Closeness;
+    const std::string_view answer = text;
+    adapter.closeness = answer == "True" ? close : answer == "False" ? far : unknown;
+  }
   if (what == "note") adapter.reported.notes.emplace_back(text);
   if (what == "modelled") adapter.reported.modelled.emplace_back(text);
 }

@@ -143,6 +143,9 @@ struct Request {
 
 enum class Status { finished, declined, failed };
 
+/// Whether the output is close to that of a reference which ran beside it, where that is not the model's.
+enum class Closeness { as_to_the_model, unknown, close, far };
+
 struct Reply {
   Status status = Status::failed;
   bool has_states = false;
@@ -154,6 +157,7 @@ struct Reply {
   std::vector<KernelListing> listing;
   /// The answer to `Request::trace`, as `mxv_emu_trace` gives it.
   std::string slice;
+  Closeness closeness = Closeness::as_to_the_model;
 };
 
 template <class Message>

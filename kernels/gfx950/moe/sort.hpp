@@ -56,7 +56,7 @@ MXV_INLINE void cut_into_tiles(int* counts, int experts, Routing routing) {
 /// Takes one workgroup. The order within an expert is left to chance, since rows of a tile do not affect each other.
 MXV_INLINE void sort_slots(const MoeProblem& problem, Routing routing) {
   constexpr int kThreads = kSortWaves * kWaveSize;
-  __shared__ int counters[kMostExperts];
+  __shared__ int counters[kMostExperts];  // NOLINT(bugprone-dynamic-static-initializers): LDS has no initialiser.
   const int slots = problem.m * problem.top_k;
   for (int expert = threadIdx.x; expert < problem.experts; expert += kThreads) counters[expert] = 0;
   __syncthreads();

@@ -158,7 +158,7 @@ std::string name_slots(const MoeInputs& inputs, const std::vector<Slot>& changed
   const auto earlier_in_expert = [&](std::size_t token, std::size_t slot) {
     return std::ranges::count(inputs.ids.flat().first(token * inputs.ids.cols() + slot), inputs.ids(token, slot));
   };
-  const std::string one = fmt::format("slot {} of token {} (expert {})", first.slot, first.token, expert);
+  std::string one = fmt::format("slot {} of token {} (expert {})", first.slot, first.token, expert);
   if (changed.size() == 1) return one;
   if (is_all_where([](std::size_t, std::size_t) { return true; })) return "every slot";
   if (is_all_where([&](std::size_t, std::size_t slot) { return slot == first.slot; }))
