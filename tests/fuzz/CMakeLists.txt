@@ -31,11 +31,12 @@ mxv_fuzzer(pickle mxv_fuzz_parsers)
 mxv_fuzzer(text mxv_fuzz_parsers)
 
 set(readers harness/cli/parsing/arguments.cpp harness/cli/parsing/shape_table.cpp harness/operations/sizes.cpp
-            harness/report/known_failures.cpp harness/conformance/recording.cpp support/shell.cpp support/text_file.cpp)
+            harness/check/entry.cpp harness/report/known_failures.cpp harness/run/gather.cpp
+            harness/conformance/recording.cpp support/shell.cpp support/text_file.cpp)
 list(TRANSFORM readers PREPEND ${PROJECT_SOURCE_DIR}/)
 add_library(mxv_fuzz_readers OBJECT EXCLUDE_FROM_ALL ${readers})
 set_target_properties(mxv_fuzz_readers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-target_link_libraries(mxv_fuzz_readers PUBLIC mxv_fuzz_flags mxv::report mxv::conformance nlohmann_json::nlohmann_json)
+target_link_libraries(mxv_fuzz_readers PUBLIC mxv_fuzz_flags mxv::run mxv::conformance nlohmann_json::nlohmann_json)
 mxv_fuzzer(options mxv_fuzz_readers)
 
 if(MXV_HAS_EMULATOR)

@@ -6,8 +6,11 @@ namespace {
 /// Trial 0 keeps the real values. The others put zeros, ones and noise in the tainted bits.
 constexpr unsigned kTrialCount = 4;
 constexpr unsigned kOnesTrial = 2;
+/// As a scale, its filler is 1.
+constexpr unsigned kUnitTrial = 4;
 
 uint32_t filler(unsigned trial, Register number, unsigned lane) {
+  if (trial == kUnitTrial) return 0x7F7F7F7F;
   if (trial < 3) return trial == 1 ? 0 : ~0U;
   const uint32_t mixed = (number * kWaveSize + lane + 1) * 0x9E3779B1U;
   return (mixed ^ mixed >> 15) * 0x85EBCA6BU;
@@ -54,7 +57,7 @@ void Reexecution::run(const Wave& wave, const Op& op, unsigned trial, bool vary_
     } else {
       result[0] = copy.scalar(output.number);
     }
-    if (trial == 0) output.actual = result;
+    if (trial == 0 || trial == kUnitTrial) output.actual = result;
     for (unsigned lane = 0; lane < kWaveSize; ++lane) output.changed[lane] |= result[lane] ^ output.actual[lane];
   }
 }
@@ -89,6 +92,19 @@ void Reexecution::taint_comparison(const Wave& wave, const Op& op, const ShadowR
   for (Output& output : outputs_) output.changed[0] = static_cast<uint32_t>(lanes >> output.number % 2 * 32);
 }
 
+// Whether an MFMA's taints are whole scales and whole accumulators. All ones is NaN in both, and reaches every output
+// that they feed, so two trials tell all. That is the usual case, where a tile reads the padding of its scales.
+bool Reexecution::has_only_nan_to_fear(const Op& op) const {
+  if (op.unit != Unit::matrix || op.sources != 5) return false;
+  return std::ranges::all_of(inputs_, [&](const Input& input) {
+    const Operand holder{.first = input.number, .count = 1};
+    const uint32_t least_bits = op.src[2].overlaps(holder) ? 1 : 0x01010101;
+    uint32_t partial = 0;
+    for (const uint32_t bits : input.bits) partial |= bits ^ (bits & least_bits) * (least_bits == 1 ? ~0U : 0xFF);
+    return partial == 0 && !op.src[0].overlaps(holder) && !op.src[1].overlaps(holder);
+  });
+}
+
 void Reexecution::propagate(const Wave& wave, const Op& op, ShadowRegisters& shadow, const Origin& origin,
                             bool vary_guess) {
   outputs_.clear();
@@ -103,6 +119,12 @@ void Reexecution::propagate(const Wave& wave, const Op& op, ShadowRegisters& sha
   if (op.has(compares)) {
     run(wave, op, kOnesTrial, false);
     taint_comparison(wave, op, shadow);
+  } else if (!vary_guess && has_only_nan_to_fear(op)) {
+    run(wave, op, kUnitTrial, false);
+    run(wave, op, kOnesTrial, false);
+    for (Output& output : outputs_) {
+      for (uint32_t& bits : output.changed) bits = bits != 0 ? ~0U : 0;
+    }
   } else {
     for (unsigned trial = 0; trial < kTrialCount; ++trial) run(wave, op, trial, vary_guess);
     if (op.has(limits_range)) keep_below_nan(wave, op, shadow);

@@ -27,6 +27,7 @@ class Reexecution {
   };
 
   void run(const Wave& wave, const Op& op, unsigned trial, bool vary_guess);
+  bool has_only_nan_to_fear(const Op& op) const;
   void keep_below_nan(const Wave& wave, const Op& op, const ShadowRegisters& shadow);
   void taint_comparison(const Wave& wave, const Op& op, const ShadowRegisters& shadow);
 

@@ -16,8 +16,9 @@ std::optional<uint64_t> first_common(const Ranges& first, const Ranges& second) 
 
 void ByteSet::add(uint64_t offset, uint64_t size) {
   emulator::Bitmap::for_each_word(offset, size, [&](uint64_t word, uint64_t mask) {
-    if (word / kPageWords != last_number_) last_page_ = &pages_[last_number_ = word / kPageWords];
-    (*last_page_)[word % kPageWords] |= mask;
+    auto& [number, page] = recent_[word / kPageWords % recent_.size()];
+    if (page == nullptr || number != word / kPageWords) page = &pages_[number = word / kPageWords];
+    (*page)[word % kPageWords] |= mask;
   });
 }
 

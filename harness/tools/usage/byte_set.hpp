@@ -34,8 +34,8 @@ class ByteSet {
   using Page = std::array<uint64_t, kPageWords>;
 
   std::map<uint64_t, Page> pages_;
-  uint64_t last_number_ = UINT64_MAX;
-  Page* last_page_ = nullptr;
+  /// A wave's stores go to many rows in turn, and so to many pages.
+  std::array<std::pair<uint64_t, Page*>, 64> recent_{};
 };
 
 }  // namespace mxv::usage
