@@ -46,7 +46,9 @@ def main() -> None:
         for commands, picture in SHOWN.findall((DOCS / "tutorial.md").read_text()):
             for command in commands.splitlines():
                 environment = os.environ | {"PATH": path, "FORCE_COLOR": "1"}
-                result = subprocess.run(command, shell=True, cwd=folder, env=environment, capture_output=True, text=True)
+                result = subprocess.run(
+                    command, shell=True, cwd=folder, env=environment, capture_output=True, text=True
+                )
                 if picture and command.startswith("mxverify check"):
                     shown = f"\x1b[1m$ {command.partition('  #')[0]}\n{result.stdout}"
                     (DOCS / "pictures" / picture).write_text(svg_of(shown))

@@ -15,6 +15,8 @@ using operations::Role;
 using protocol::Window;
 using reference::Matrix;
 
+constexpr std::uint64_t kMostKeptBytes = 256 << 20;
+
 /// Where the bytes of a tensor of shape `held` lie in one of shape `full`: along each axis, all or half at each end.
 void add_windows(std::span<const std::size_t> held, std::span<const std::size_t> full, std::size_t width,
                  std::size_t offset, std::vector<Window>& windows) {
@@ -217,6 +219,8 @@ CallResult make_call(WorkerProcess& worker, const Call& call, const Settings& se
   for (const Transfer& each : transfers) stage(each, call, inputs, outputs);
 
   protocol::Reply reply = worker.ask(request, limits);
+  // The next inputs are made while these are still held, so a third copy of large ones must go.
+  if (request.inputs_size > kMostKeptBytes) worker.inputs().clear();
   CallResult result{reply.status, reply.healthy, reply.timed_out, reply.has_states, std::move(reply.activity)};
   result.slice = std::move(reply.slice);
   result.closeness = reply.closeness;

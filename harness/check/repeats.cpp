@@ -130,6 +130,10 @@ std::vector<Repeat> repeats_of(Property property, const Entry& entry, const Inpu
   return {};
 }
 
+bool replaces_every_input(Property property, const Entry& entry) {
+  return property == Property::stale_state || (property == Property::recycled && entry->terms.gets_only_new_tensors);
+}
+
 Repeat plain_repeat(const InputsPtr& first) {
   return {.change = "when called again with the same inputs", .inputs = first, .reuses = kOnlyScalesRewritten};
 }

@@ -32,4 +32,7 @@ std::vector<Repeat> repeats_of(Property property, const Entry& entry, const Inpu
 /// The first call again, with nothing changed.
 Repeat plain_repeat(const InputsPtr& first);
 
+/// If so, `repeats_of` needs only the recipe of the first inputs.
+bool replaces_every_input(Property property, const Entry& entry);
+
 }  // namespace mxv::check

@@ -222,7 +222,14 @@ Outcome Session::check(const Case& test, Property property) {
     outcome.output_is_right = true;
   }
   if (ExpectationPtr first = resident_) {
-    for (Repeat& repeat : repeats_of(property, test.entry, first->inputs)) {
+    InputsPtr before = first->inputs;
+    if (replaces_every_input(property, test.entry)) {
+      before = std::make_shared<const Inputs>(Inputs{before->recipe});
+      first.reset();
+      resident_.reset();
+    }
+    std::vector<Repeat> repeats = repeats_of(property, test.entry, std::exchange(before, {}));
+    for (Repeat& repeat : repeats) {
       // Inputs and answers that have been replaced are let go at once: on a large shape they are most of our memory.
       if (first && repeat.inputs != first->inputs) first.reset();
       Outcome next = repeat_call(test, std::exchange(repeat, {}), first);

@@ -121,6 +121,7 @@ diagnose::MoeInputs seen_by_kernel(const Inputs& inputs, const Contract* layouts
 /// What every reading allows.
 struct Readings {
   std::vector<Product<float>> products;
+  Names names;
   /// The ends of all, one reading after another. Only a fixture needs them.
   std::array<Matrix<float>, 2> stacked;
 };
@@ -135,7 +136,7 @@ Marking mark(const Readings& readings, const Contract& contract, const std::vect
   Marking marking = best->mark(outputs);
   marking.at = [best, at = marking.at](std::size_t row, std::size_t col) { return at(row, col); };
   for (std::size_t index = 0; index < wrong.size(); ++index) {
-    if (wrong[index] == 0) marking.readings.push_back(describe(moe_readings()[index]));
+    if (wrong[index] == 0) marking.readings.push_back(readings.names[index]);
   }
   marking.is_close =
       std::ranges::equal(y.flat(), readings.products[0].nearest.flat(), [](float actual, float expected) {
@@ -146,9 +147,20 @@ Marking mark(const Readings& readings, const Contract& contract, const std::vect
 
 Answer expect(const Contract& contract, const Inputs& inputs) {
   const MoeLayer layer = moe_layer(inputs);
-  MoeModel model(layer, moe_rules(contract));
   const auto readings = std::make_shared<Readings>();
-  for (const MoeReading reading : moe_readings()) readings->products.push_back(model.bounds(reading));
+  const auto add_readings = [&](const Contract& each, const std::string& lead) {
+    MoeModel model(layer, moe_rules(each));
+    for (const MoeReading reading : moe_readings()) {
+      readings->products.push_back(model.bounds(reading));
+      readings->names.push_back(lead + describe(reading));
+    }
+  };
+  add_readings(contract, "");
+  if (contract.choices.at("unquantized") == "allowed") {
+    Contract weight_only = contract;
+    weight_only.a_format = kBf16.name;
+    add_readings(weight_only, "leaves x and h unquantised, and ");
+  }
   const auto tensors = [readings] {
     const Product<float>& first = readings->products[0];
     const io::Dims shape{readings->products.size(), first.nearest.rows(), first.nearest.cols()};
@@ -241,6 +253,9 @@ const Definition kMoe({
                 {"gate-up", "MoE: how the rows of gate and up lie in w13", {"halves", "interleaved"}},
                 {"routing-weight", "MoE: whether it multiplies each expert's output, or h", {"output", "h"}},
                 {"h-convention", "MoE: the quantiser of h, if it is not that of x", conventions_of_h()},
+                {"unquantized",
+                 "MoE: whether a kernel may leave x and h unquantised on some shapes",
+                 {"no", "allowed"}},
                 {"shared-expert", "MoE: each token's last slot is always the last expert, at weight 1", {"no", "yes"}}},
     .fixture_forms = {"w13_shuffle", "w13_scale_sh", "w2_shuffle", "w2_scale_sh"},
     .make = make_moe,

@@ -104,7 +104,7 @@ def outcome_of(mutant: Mutant, findings: list[dict[str, object]]) -> tuple[str, 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("mxverify")
-    parser.add_argument("kernels", nargs="*", type=Path, default=sorted(KERNELS.glob("*.*")))
+    parser.add_argument("kernels", nargs="*", type=Path, default=sorted(KERNELS.glob("[!.]*")))
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--each", type=int, default=20, help="mutants of each kernel")
     parser.add_argument("--verbose", action="store_true")

@@ -35,6 +35,9 @@ class GemmTask:
         self._codes_at = 0
         self._checksum = 0
 
+    def exported(self) -> Message:
+        return self.export
+
     def data(self, sizes: dict[str, int], tensors: dict[str, torch.Tensor], changed: set[str]) -> tuple[object, ...]:
         n, k = sizes["n"], sizes["k"]
         a, b_q, b_shuffle, b_scale_sh = (tensors[name] for name in self.export["parameters"])

@@ -42,6 +42,14 @@ class MoeTask:
         """Both tasks call their function custom_kernel, and the file must be told its task before it is imported."""
         return bool(re.search(rb"moe-mxfp4|topk_ids|topk_weights|total_top_k|d_expert|gate_up", source))
 
+    def exported(self) -> Message:
+        """aiter has kernels that leave x and h in bf16. An entry that steers fused_moe there takes the reference along."""
+        return (
+            self.export | {"choices": self.export["choices"] | {"unquantized": "allowed"}}
+            if _has_changed_aiter()
+            else self.export
+        )
+
     def data(self, sizes: dict[str, int], tensors: dict[str, torch.Tensor], changed: set[str]) -> tuple[object, ...]:
         for name in _CODES[2:]:
             vars(tensors[name])["is_shuffled"] = True
@@ -65,7 +73,9 @@ class MoeTask:
             output = returned.float().clone()
             expected = importlib.import_module("reference").ref_kernel(data).float()
             is_close = output.shape == expected.shape and torch.allclose(output, expected, rtol=0.05, atol=0.05)
-        journal.note("It changes aiter's fused_moe, and so the leaderboard's reference, with which it was compared too.")
+        journal.note(
+            "It changes aiter's fused_moe, and so the leaderboard's reference, with which it was compared too."
+        )
         worker_library.tell("is close", str(is_close))
 
 

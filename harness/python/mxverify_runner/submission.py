@@ -42,7 +42,7 @@ class Submission(Target):
         if not callable(getattr(self._module, "custom_kernel", None)):
             journal.gap("The file defines no custom_kernel(data). FILE::FUNCTION checks any other function.")
             return None
-        return self._task.export
+        return self._task.exported()
 
     def dtype_of(self, buffer: Message) -> torch.dtype:
         return self._task.dtypes.get(buffer["name"]) or super().dtype_of(buffer)

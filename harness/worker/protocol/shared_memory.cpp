@@ -15,6 +15,8 @@ SharedMemory::~SharedMemory() {
   if (mapping_ != nullptr) munmap(mapping_, size_);
 }
 
+void SharedMemory::clear() { madvise(mapping_, size_, MADV_REMOVE); }
+
 uint8_t* SharedMemory::map(std::size_t size) {
   if (size > size_) {
     // Untouched pages cost nothing, and generous steps keep the touched ones mapped.

@@ -22,6 +22,8 @@ class SharedMemory {
 
   /// At least `size` bytes. Growing moves them.
   uint8_t* map(std::size_t size);
+  /// Makes it all zeros, which take no memory.
+  void clear();
 
  private:
   Descriptor file_;
