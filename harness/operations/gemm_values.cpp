@@ -7,6 +7,23 @@ namespace mxv::operations {
 
 using namespace reference;
 
+namespace {
+
+// Exact sums stay well below float32's 24 bits. So every fourth row of B gets one term that is far larger than the
+// rest, each by another factor, and some of those sums need every bit.
+void reach_the_last_bit(Quantized& b) {
+  constexpr std::size_t kFactors = 12;
+  constexpr std::size_t kMostScale = 250;
+  for (std::size_t row = 3; row < b.data.rows(); row += 4) {
+    const std::size_t scale = b.scale(row, 0) + std::bit_width(b.scale.cols() * kBlockSize) + row / 4 % kFactors;
+    if (scale > kMostScale) continue;
+    b.scale(row, 0) = static_cast<std::uint8_t>(scale);
+    for (std::size_t k = 1; k < kBlockSize; ++k) set_code(*b.format, &b.data(row, 0), k, 0);
+  }
+}
+
+}  // namespace
+
 void set_gemm_plan(Operation& operation, const Contract& contract, std::string_view axes) {
   const std::array<Axis, 3> all{{
       {"m",
@@ -60,6 +77,7 @@ GemmValues gemm_values(const Contract& contract, const Recipe& recipe, bool quan
         fixtures::exact_operands({recipe.sizes.mnk(), &contract.a(), &contract.b(), &contract.output(),
                                   fixtures::find_exact_values(recipe.values), recipe.seed,
                                   quantizes_a ? std::optional(contract.rules()) : std::nullopt});
+    if (contract.output() == kF32 && recipe.values == "exact-wide") reach_the_last_bit(exact.b_q);
     return {std::move(exact.a), {}, std::move(exact.a_q), std::move(exact.b_q), std::move(exact.bias)};
   }
   const std::string plain(kRowMajor);

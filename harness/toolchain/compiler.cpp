@@ -68,7 +68,9 @@ HipCompiler choose_compiler() {
 
 HipCompiler find_hip_compiler() {
   HipCompiler compiler = choose_compiler();
-  for (const char* flag : {"--offload-arch=gfx950", "-std=gnu++20", "-O3", "-gline-tables-only", "-fPIC", "-shared"}) {
+  // Without the -mllvm option, a load that is moved out of its loop takes the line of its new neighbour.
+  for (const char* flag : {"--offload-arch=gfx950", "-std=gnu++20", "-O3", "-gline-tables-only",
+                           "-mllvm=-use-unknown-locations=Enable", "-fPIC", "-shared"}) {
     compiler.command.emplace_back(flag);
   }
   return compiler;

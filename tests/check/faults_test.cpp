@@ -60,6 +60,15 @@ TEST_F(Faults, ReplayPassesOnceTheKernelIsMended) {
   EXPECT_EQ(run("replay", {"no-such-case"}).status, 2);
 }
 
+// Release 0.1 saved these.
+TEST_F(Faults, CasesOfVersionOneReplay) {
+  const auto stored = testing::source_dir() / "tests/check/version_1";
+  EXPECT_EQ(run("replay", {stored / "gemm", "--target", starter_with({"32 * padded_blocks", "32 * blocks"})}).status,
+            1);
+  EXPECT_EQ(run("replay", {stored / "gemm", "--target", "fused"}).status, 0);
+  EXPECT_EQ(run("replay", {stored / "quant", "--target", "external-quant"}).status, 0);
+}
+
 TEST_F(Faults, AnUnpaddedScaleStrideNeedsMoreThan32Rows) {
   const Checked checked = check({starter_with({"32 * padded_blocks", "32 * blocks"})});
   EXPECT_THAT(checked.shapes("mismatch"), Contains(Mnk{1, 48, 64})) << checked.out;

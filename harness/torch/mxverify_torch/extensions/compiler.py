@@ -36,6 +36,8 @@ def hip_flags(flags: list[str]) -> list[str]:
     if named and not any("gfx950" in name or name == "native" for name in named):
         raise journal.build_failed("The HIP code", f"it is built for {', '.join(named)}, and an MI355X is gfx950")
     ours = [HIP_CONFIG, "-DMXV_HIP_ALL_STD_HEADERS", "--offload-arch=gfx950", "-O3", "-gline-tables-only"]
+    # Without it, a load that is moved out of its loop takes the line of its new neighbour.
+    ours.append("-mllvm=-use-unknown-locations=Enable")
     return [
         *ours,
         *originals.device_library_flags([*flags, *settings.cflags()]),
