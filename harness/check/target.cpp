@@ -104,11 +104,28 @@ std::string first_lines(const std::string& text) {
   return end < last ? text.substr(0, end) + "\n[...]" : text.substr(0, last + 1);
 }
 
+bool lacks_a_tool(const std::string& errors) {
+  return errors.find("unable to execute command: posix_spawn failed") != std::string::npos ||
+         errors.find("unable to find 'llvm-objcopy'") != std::string::npos;
+}
+
+bool fails_first_in_stub(const std::string& errors) {
+  const std::size_t first = errors.find(" error");
+  const std::size_t line = first == std::string::npos ? 0 : errors.rfind('\n', first) + 1;
+  return errors.substr(line, first - line).find(kFunctionStub) != std::string::npos;
+}
+
 /// The stand-in's hipcc also tries HIP's own headers, and links ROCm's math library, where it finds them.
 BuildResult compile_with_hipcc(Target& target) {
-  if (!find_python()) return {};
+  fs::path rocm;
+  try {
+    rocm = stand_in_for_rocm();
+  } catch (const std::runtime_error&) {
+    // Without Python there is no second try, and the first one's errors stand.
+    return {};
+  }
   const BuildRequest request =
-      request_for(target, {stand_in_for_rocm() / "bin/hipcc", "-std=gnu++20", "-fPIC", "-shared"}, Language::hip);
+      request_for(target, {rocm / "bin/hipcc", "-std=gnu++20", "-fPIC", "-shared"}, Language::hip);
   BuildResult result{find_cached(request)};
   if (result.library.empty()) result = build(request);
   if (!result.library.empty())
@@ -127,21 +144,11 @@ BuildResult compile(Target& target, Form form) {
   for (const BuildRequest& attempt : attempts) {
     if (result.library.empty()) result = build(attempt);
   }
-  if (result.library.empty() && attempts.size() > 1) {
+  if (result.library.empty() && attempts.size() > 1 && !lacks_a_tool(result.errors) &&
+      !fails_first_in_stub(result.errors)) {
     if (BuildResult last = compile_with_hipcc(target); !last.library.empty()) return last;
   }
   return result;
-}
-
-bool lacks_a_tool(const std::string& errors) {
-  return errors.find("unable to execute command: posix_spawn failed") != std::string::npos ||
-         errors.find("unable to find 'llvm-objcopy'") != std::string::npos;
-}
-
-bool fails_first_in_stub(const std::string& errors) {
-  const std::size_t first = errors.find(" error");
-  const std::size_t line = first == std::string::npos ? 0 : errors.rfind('\n', first) + 1;
-  return errors.substr(line, first - line).find(kFunctionStub) != std::string::npos;
 }
 
 std::string function_of(const std::string& name) {

@@ -35,7 +35,7 @@ void print_command(const CLI::App& parser, const std::string& name) {
   for (const CLI::Option* option : parser.get_options()) {
     if (option == parser.get_help_ptr()) continue;
     const bool takes_value = !option->get_positional() && option->get_expected_min() > 0;
-    fmt::print("{}| `{}{}` | {} |\n", std::exchange(head, ""), option->get_name(true),
+    fmt::print("{}| `{}{}` | {} |\n", std::exchange(head, ""), option->get_name(option->get_positional()),
                takes_value ? " " + as_cell(option->get_type_name()) : "", as_cell(option->get_description()));
   }
   for (const CLI::App* inner : parser.get_subcommands({})) print_command(*inner, name + " " + inner->get_name());

@@ -60,7 +60,7 @@ fs::path find_clang() {
 HipCompiler choose_compiler() {
   if (auto rocm = environment_value("MXVERIFY_CLANG") ? std::nullopt : rocm_compiler()) return *rocm;
   // Flags such as -lamdhip64 find empty libraries of those names.
-  return {{find_clang(), "--config=" + (share_dir() / "hip.cfg").string(),
+  return {{find_clang(), "--config=" + (share_dir() / "hip.cfg").string(), "-fuse-ld=lld",
            "-L" + (private_lib_dir() / "hip_aliases").string()}};
 }
 

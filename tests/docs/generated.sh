@@ -5,6 +5,7 @@ set -euo pipefail
 docs=$(dirname "${BASH_SOURCE[0]}")/../../docs
 "$1" manual | diff "$docs/commands.md" - || { echo "Run: mxverify manual >docs/commands.md"; exit 1; }
 "$1" explain | diff "$docs/findings.md" - || { echo "Run: mxverify explain >docs/findings.md"; exit 1; }
+grep -qF -- '--suite NAME' "$docs/commands.md"
 
 eval "$("$1" completion bash)"
 # completes EXPECTED WORD...

@@ -36,3 +36,12 @@ def test_a_parameter_with_no_known_name_is_bad_usage(mxverify, tmp_path):
     assert result.returncode == 2
     assert "weights" in result.stdout
     assert "b_scale_sh" in result.stdout
+
+
+def test_hip_that_our_headers_cannot_build_gets_a_second_try(mxverify, tmp_path):
+    mxverify("new", "kernel.hip")
+    kernel = tmp_path / "kernel.hip"
+    kernel.write_text(kernel.read_text().replace("(sums[i])", "(sums[i] * j0f(k / 1e9f))"))
+    result = mxverify("check", "kernel.hip", "--shape", "2x16x64", "--values", "normal")
+    assert result.returncode == 0, result.stdout
+    assert "compact HIP headers lack" in " ".join(result.stdout.split())
