@@ -68,6 +68,11 @@ class AiterBinaries : public Checking {
     return check(arguments);
   }
 
+  /// These load into LDS that they are still reading.
+  static bool refills_lds(const std::string& name) {
+    return name.ends_with("160x256") || name.ends_with("192x256") || name.ends_with("224x256");
+  }
+
   const std::string prefix = "f4gemm_bf16_per1x32Fp4_";
   const Words without_column_guard{"BpreShuffle_128x512", "BpreShuffle_192x256", "BpreShuffle_224x256",
                                    "BpreShuffle_256x256"};
@@ -82,7 +87,8 @@ TEST_F(AiterBinaries, ThirtyMatchOnTheTenShapes) {
     const std::string name = file.path().stem().string().substr(prefix.size());
     if (name == plain_weights || std::ranges::count(without_column_guard, name) > 0) continue;
     const Checked checked = check_binary(name, {"--suite", "leaderboard"});
-    EXPECT_EQ(checked.status, 0) << checked.out;
+    EXPECT_EQ(checked.status, refills_lds(name) ? 1 : 0) << checked.out;
+    EXPECT_THAT(checked.kinds(), Not(Contains("mismatch"))) << checked.out;
     EXPECT_EQ(checked.target().at("cases"), 10);
     ++count;
   }
@@ -92,7 +98,7 @@ TEST_F(AiterBinaries, ThirtyMatchOnTheTenShapes) {
 TEST_F(AiterBinaries, FourFailWhereTheTileDoesNotDivideN) {
   for (const std::string& name : without_column_guard) {
     EXPECT_THAT(check_binary(name, {"--shape", "256x2880x512"}).kinds(), Contains("global-race")) << name;
-    EXPECT_EQ(check_binary(name, {"--shape", "256x3072x512"}).status, 0) << name;
+    EXPECT_EQ(check_binary(name, {"--shape", "256x3072x512"}).status, refills_lds(name) ? 1 : 0) << name;
   }
 }
 
@@ -100,6 +106,14 @@ TEST_F(AiterBinaries, TheOneForPlainWeightsAlsoStoresPastC) {
   EXPECT_EQ(check_binary(plain_weights, {"--shape", "256x2880x512"}).status, 1);
   EXPECT_THAT(check_binary(plain_weights, {"--shape", "32x512x512"}).kinds(), Contains("out-of-bounds"));
   EXPECT_EQ(check_binary(plain_weights, {"--shape", "256x512x512"}).status, 0);
+}
+
+TEST_F(AiterBinaries, ThoseThatSplitKPassOnTheirSplitPath) {
+  for (const char* name : {"BpreShuffle_256x256", "BpreShuffle_128x512"}) {
+    const Checked checked = check_binary(name, {"--shape", "64x512x2048"});
+    EXPECT_EQ(checked.status, 0) << checked.out;
+    EXPECT_THAT(checked.out, HasSubstr("mxv_gemm_a4_split_k"));
+  }
 }
 
 TEST_F(AiterBinaries, ShapesWithAKTailOrAHalfStoreAreDeclined) {

@@ -55,7 +55,7 @@ def test_entry_is_right_on_the_leaderboard(entry, name, kinds):
     ("name", "errors"),
     [
         ("644503", {"uninitialized"}),
-        ("706085", {"build-failed", "stale-state"}),
+        ("706085", {"build-failed", "out-of-bounds"}),
         ("712263", {"out-of-bounds", "uninitialized"}),
         ("741515", {"unwritten-output"}),
         ("745884", {"uninitialized"}),

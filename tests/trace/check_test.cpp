@@ -56,6 +56,11 @@ TEST(Trace, FollowsAScaleThroughLds) {
       .expect_located("b_scale", "Bit 0 of the block's index is always flipped");
 }
 
+TEST(Trace, BlamesTheStoreOfAPartialSumThatLandsElsewhere) {
+  Mutant("scalar.hip", "1x16x64", "row) * n + col] = sum", "row) * n - col] = sum")
+      .expect_located("sum", "another output");
+}
+
 TEST(Trace, FollowsCodesThroughATableAndCallsSwappedNibblesAPairing) {
   Mutant("scalar.hip", "1x4x64", "(b_byte >> (i % 2 * 4))", "(b_byte >> (4 - i % 2 * 4))")
       .expect_located("pairing", "multiplied A[0, 0] by B[0, 1]");

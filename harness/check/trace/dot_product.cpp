@@ -52,7 +52,8 @@ class Comparison {
         if (!is_wrong(each) && is_in_row(*(each->*other(side)), row_of(other(side)))) in_rows.insert(each->left->col);
       }
       if (std::ssize(in_rows) == wanted_.k) return surplus(is_wrong);
-      return !in_rows.empty() && is_foreign_part(**first, is_wrong) ? foreign_part(**first) : wrong_elements(side);
+      const bool is_only_a_part = !in_rows.empty() || std::ssize(whole_) < wanted_.k;
+      return is_only_a_part && is_foreign_part(**first, is_wrong) ? foreign_part(**first) : wrong_elements(side);
     }
     return std::nullopt;
   }
@@ -256,7 +257,7 @@ class Comparison {
     const auto move = std::ranges::find_if(
         path, [&](NodeId id) { return slice.sites[slice.nodes[id].site].step >= Slice::Step::lane_move; });
     const auto right = std::ranges::find_if_not(whole_, is_wrong);
-    return move != path.end() && path_between(slice, (*right)->term->product, *move).empty();
+    return move != path.end() && (right == whole_.end() || path_between(slice, (*right)->term->product, *move).empty());
   }
 
   Flaw foreign_part(const Product& product) const {
