@@ -43,7 +43,7 @@ class MoeTask:
         return bool(re.search(rb"moe-mxfp4|topk_ids|topk_weights|total_top_k|d_expert|gate_up", source))
 
     def exported(self) -> Message:
-        """aiter has kernels that leave x and h in bf16. An entry that steers fused_moe there takes the reference along."""
+        """Some of aiter's kernels leave x and h in bf16. An entry that picks them takes the reference along."""
         return (
             self.export | {"choices": self.export["choices"] | {"unquantized": "allowed"}}
             if _has_changed_aiter()
