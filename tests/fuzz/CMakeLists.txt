@@ -7,7 +7,8 @@ endif()
 add_library(mxv_fuzz_flags INTERFACE)
 target_compile_options(mxv_fuzz_flags INTERFACE -O1 -g1 -fsanitize=fuzzer-no-link,address,undefined
                                                 -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
-target_link_options(mxv_fuzz_flags INTERFACE -fsanitize=fuzzer,address,undefined)
+# The operations are linked whole, so some files come twice. The first copy, which is instrumented, wins.
+target_link_options(mxv_fuzz_flags INTERFACE -fsanitize=fuzzer,address,undefined LINKER:--allow-multiple-definition)
 
 find_package(ZLIB REQUIRED)
 file(GLOB_RECURSE parsers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/harness/io/*.cpp)
