@@ -79,8 +79,8 @@ class ProductMatcher {
 };
 
 /// Matches the outputs that the derived tolerance allows for `problem`. A failure names its cause.
-inline ProductMatcher IsProductOf(fixtures::Problem problem, const reference::GemmOptions& options = {}) {
-  return {std::move(problem), options};
+inline ProductMatcher IsProductOf(const fixtures::Problem& problem, const reference::GemmOptions& options = {}) {
+  return {problem, options};
 }
 
 /// The same for row-major operands of any formats. An A of bf16 or f16 is `reference::unquantized(a)`.
