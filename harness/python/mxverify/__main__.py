@@ -1,5 +1,6 @@
 """The `mxverify` command: the native program, which lies inside this package."""
 
+import importlib.util
 import os
 import signal
 import sys
@@ -8,8 +9,9 @@ from pathlib import Path
 
 def main() -> None:
     program = Path(__file__).parent / "bin" / "mxverify"
-    # A submission.py then runs on the torch and Triton that were installed beside this package.
-    os.environ.setdefault("MXVERIFY_PYTHON", sys.executable)
+    # Python code then runs on the torch and Triton that were installed beside this package.
+    if importlib.util.find_spec("torch"):
+        os.environ.setdefault("MXVERIFY_PYTHON", sys.executable)
     # Python ignores these, and the program would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
