@@ -19,6 +19,61 @@ std::vector<Twins> lds_twins() {
         ds_read_b32 v3, v2
         s_waitcnt lgkmcnt(0)
         {{|s_barrier}}
+        ds_write_b32 v1, v1
+        v_mov_b32 v4, v3)",
+       two_waves},
+      {"AValueUsedBeforeTheRaceIsSeen", error, "with no barrier between them", R"(
+        ds_write_b32 v1, v0
+        s_waitcnt lgkmcnt(0)
+        s_barrier
+        v_xor_b32 v2, 256, v1
+        ds_read_b32 v3, v2
+        s_waitcnt lgkmcnt(0)
+        v_mov_b32 v4, v3
+        v_mov_b32 v3, 0
+        {{|s_barrier}}
+        ds_write_b32 v1, v1)",
+       two_waves},
+      {"AValueThatSurvivesInSomeLanes", error, "with no barrier between them", R"(
+        ds_write_b32 v1, v0
+        s_waitcnt lgkmcnt(0)
+        {{|s_barrier}}
+        v_xor_b32 v2, 256, v1
+        ds_read_b32 v3, v2
+        s_waitcnt lgkmcnt(0)
+        s_mov_b64 exec, 1
+        v_mov_b32 v3, 0
+        s_mov_b64 exec, -1
+        v_mov_b32 v4, v3)",
+       two_waves},
+      {"AUsedReadIsNotHiddenByItsRepeat", error, "with no barrier between them", R"(
+        ds_write_b32 v1, v0
+        s_waitcnt lgkmcnt(0)
+        s_barrier
+        v_cmp_gt_u32 vcc, 64, v0
+        s_cbranch_vccz second_wave
+        ds_read_b32 v3, v1 offset:256
+        s_waitcnt lgkmcnt(0)
+        v_mov_b32 v4, v3
+        ds_read_b32 v3, v1 offset:256
+        s_waitcnt lgkmcnt(0)
+      second_wave:
+        {{|s_barrier}}
+        ds_write_b32 v1, v1)",
+       two_waves},
+      {"AReadThatIsNeverUsedIsAWarning",
+       {"lds-race?"},
+       "the value that is read is never used",
+       R"(
+        ds_write_b32 v1, v0
+        s_waitcnt lgkmcnt(0)
+        s_barrier
+        v_xor_b32 v2, 256, v1
+        ds_read_b32 v3, v2
+        s_waitcnt lgkmcnt(0)
+        v_mov_b32 v3, 0
+        v_mov_b32 v4, v3
+        {{|s_barrier}}
         ds_write_b32 v1, v1)",
        two_waves},
       {"ABarrierWaitsForNothing", error, "did not wait for its write before the barrier", R"(
@@ -76,7 +131,9 @@ std::vector<Twins> lds_twins() {
         s_cmp_lt_u32 s10, 100
         s_cbranch_scc1 again
         v_mov_b32 v2, {{256|2048}}
-        ds_read_b32 v3, v2)",
+        ds_read_b32 v3, v2
+        s_waitcnt lgkmcnt(0)
+        v_mov_b32 v4, v3)",
        two_waves},
   };
 }

@@ -37,6 +37,7 @@ void LdsRace::Live::add(Entry&& entry, uint32_t& position) {
     last.op = entry.op;
     last.ticket = entry.ticket;
     last.overdue = false;
+    last.is_repeated = true;
     last.loads_done = entry.loads_done;
     last.past = std::move(entry.past);
     return;
@@ -164,7 +165,9 @@ void LdsRace::report(const Party& now, const Party& earlier, uint64_t byte) {
   const bool unwaited = !two_waves || earlier.entry.overdue;
   const FindingKind kind =
       !two_waves || (unwaited && earlier.entry.from_memory()) ? FindingKind::missing_wait : FindingKind::lds_race;
-  context_.log.add({kind, Severity::error, place(now), place(earlier), "against", "", unwaited}, [&] {
+  Note note{kind, Severity::error, place(now), place(earlier), "against", "", unwaited};
+  if (context_.log.has(note)) return;
+  note.text = [&] {
     const std::string first =
         fmt::format("wave {} {} {}", now.wave.index, verb_for(now.action), describe_offset("LDS", byte));
     const char* pending =
@@ -183,7 +186,12 @@ void LdsRace::report(const Party& now, const Party& earlier, uint64_t byte) {
     if (unwaited && now.entry.from_memory() && !earlier.entry.from_memory())
       text += "; a load into LDS can overtake an earlier LDS instruction";
     return text;
-  });
+  }();
+  const Party& reader = now.action == Action::load ? now : earlier;
+  const Op& read = reader.wave.workgroup->dispatch().program->ops()[reader.entry.op];
+  if (unwaited || reader.action != Action::load || read.unit != Unit::lds || reader.entry.is_repeated)
+    return context_.log.add(note, [&] { return note.text; });
+  context_.lds_reads[reader.wave.index].report_if_used(read, reader.entry.ticket.number, note, context_.log);
 }
 
 }  // namespace mxv::sanitizer

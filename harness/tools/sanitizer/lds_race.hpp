@@ -32,6 +32,8 @@ class LdsRace : public Sanitizer {
     /// What its wave had proved complete of its loads from memory, and knew through flags, at the time.
     uint32_t loads_done;
     Counted<Past> past;
+    /// It stands for earlier accesses to the same bytes too.
+    bool is_repeated = false;
 
     bool from_memory() const { return ticket.queue == Queue::vector_memory; }
   };

@@ -40,6 +40,7 @@ class Log {
     notes_.push_back(std::move(note));
   }
 
+  bool has(const Note& note) const { return seen_.contains(key_of(note)); }
   void clear();
 
   /// The notes of all slots, one for each site, in an order that does not depend on which slot ran what.

@@ -5,10 +5,20 @@
 #include "emulator/program.hpp"
 
 namespace mxv::sanitizer {
+namespace {
+
+/// Otherwise some of the old value may survive, and nothing follows it from here on.
+bool replaces_whole_registers(const Wave& wave, const Op& op) {
+  return wave.exec() == kAllLanes && op.dst.field.whole() &&
+         !op.has(keeps_rest | uses_dpp | selects_lane | swaps_lanes);
+}
+
+}  // namespace
 
 void MissingWait::workgroup_started(const Workgroup& workgroup) {
   if (waves_.size() < workgroup.waves().size()) waves_.resize(workgroup.waves().size());
   for (WaveLoads& wave : waves_) wave.loading.assign_all(false);
+  for (LdsReads& reads : context_.lds_reads) reads.reset();
 }
 
 void MissingWait::check_use(const Wave& wave, const Op& op) {
@@ -18,6 +28,8 @@ void MissingWait::check_use(const Wave& wave, const Op& op) {
     for_each_bit(state.loading.word(word.index) & (word.reads | word.writes), [&](unsigned bit) {
       const auto number = static_cast<Register>(word.index * 64 + bit);
       const Load& load = state.loads[number];
+      if (load.ticket.queue == Queue::lds && ((word.reads >> bit & 1) != 0 || !replaces_whole_registers(wave, op)))
+        context_.lds_reads[wave.index].note_use(load.ticket.number, context_.log);
       if (counters.complete(load.ticket) && counters.complete(load.second_ticket)) {
         state.loading.erase(number);
       } else {

@@ -2,6 +2,7 @@
 
 #include "tools/sanitizer/counters.hpp"
 #include "tools/sanitizer/footprint.hpp"
+#include "tools/sanitizer/lds_reads.hpp"
 #include "tools/sanitizer/log.hpp"
 #include "tools/sanitizer/value_flow.hpp"
 
@@ -18,6 +19,7 @@ struct Context {
   Log log;
   /// Already updated for the instruction at hand.
   std::array<Counters, kMostWaves> counters;
+  std::array<LdsReads, kMostWaves> lds_reads;
   /// That of the LDS access at hand.
   const Counted<Footprint>* footprint = nullptr;
   /// One bit for each wave whose flag the LDS access at hand has read.
