@@ -91,7 +91,27 @@ ProductElement<float> bounds_of(const Terms& terms, std::int32_t count, const El
   return {{end(0), end(-1), end(1), demand}, sums};
 }
 
+/// Adds x * 2^shift.
+void add_double(FixedPoint& to, double x, int shift) {
+  constexpr int kPieceBits = 27;
+  if (x == 0) return;
+  const int exponent = lowest_bit_of(x);
+  const auto integer = static_cast<std::int64_t>(std::ldexp(x, -exponent));
+  to.add(static_cast<std::int32_t>(integer % (1 << kPieceBits)), exponent + shift);
+  to.add(static_cast<std::int32_t>(integer / (1 << kPieceBits)), exponent + shift + kPieceBits);
+}
+
 }  // namespace
+
+ProductElement<float> detail::bounds_of_sums(double sum, double magnitude, bool is_exact_in_float, std::size_t count,
+                                             const ElementFormat& output, unsigned bf16_partials) {
+  Terms terms;
+  add_double(terms.sum, sum, 0);
+  add_double(terms.magnitude, magnitude, 0);
+  add_double(terms.magnitude_ulp, magnitude, -23);
+  if (!is_exact_in_float) terms.quantum = INT_MIN / 2;
+  return bounds_of(terms, static_cast<std::int32_t>(count), output, bf16_partials);
+}
 
 ProductElement<float> element_bounds(QuantizedView a, QuantizedView b, std::size_t row, std::size_t col,
                                      const Epilogue& epilogue, unsigned bf16_partials) {

@@ -18,7 +18,6 @@ namespace {
 
 constexpr std::size_t kMostK = std::size_t{1} << 24;
 constexpr std::size_t kMostOutputs = std::size_t{1} << 32;
-constexpr unsigned kMostPartials = 1024;
 
 /// A large matrix gets its pages in a few calls on all threads, at half the cost of faults. Huge pages would be cheaper
 /// still on bare metal, but several times dearer in a virtual machine that gives its free memory back.

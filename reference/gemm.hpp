@@ -12,6 +12,9 @@
 
 namespace mxv::reference {
 
+/// The limit of `bf16_partials`.
+inline constexpr unsigned kMostPartials = 1024;
+
 /// What one output is held to.
 enum class Demand : std::uint8_t {
   exact,         ///< d = 0: it must be bf16(E).

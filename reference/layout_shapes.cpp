@@ -9,9 +9,9 @@ namespace {
 
 using Numbers = std::vector<std::size_t>;
 
-constexpr std::size_t kBandRows = 32;
-constexpr std::size_t kTileRows = 128;
-constexpr std::size_t kTileCols = 4;
+constexpr std::size_t kStoredBandRows = 32;
+constexpr std::size_t kStoredTileRows = 128;
+constexpr std::size_t kStoredTileCols = 4;
 
 std::string call(std::string_view method, const Numbers& arguments) {
   std::string list;
@@ -36,8 +36,8 @@ std::string reshape_and_permute(std::size_t experts, const Numbers& sizes, Numbe
 
 /// How many rows the producer folds into one, or 0.
 std::size_t band_rows(const Layout& layout) {
-  if (layout.stored == StoredShape::half_bands) return kBandRows / 2;
-  return layout.stored == StoredShape::bands || layout.stored == StoredShape::batched_bands ? kBandRows : 0;
+  if (layout.stored == StoredShape::half_bands) return kStoredBandRows / 2;
+  return layout.stored == StoredShape::bands || layout.stored == StoredShape::batched_bands ? kStoredBandRows : 0;
 }
 
 }  // namespace
@@ -49,9 +49,9 @@ std::vector<std::size_t> LayoutMap::stored_shape(bool expert_axis) const {
     case StoredShape::stacked_matrix:
       return {experts * rows, cols};
     case StoredShape::batched_bands:
-      return {experts, rows / kBandRows, cols * kBandRows};
+      return {experts, rows / kStoredBandRows, cols * kStoredBandRows};
     case StoredShape::tiles:
-      return {experts, rows / kTileRows, cols / kTileCols, 2, 256};
+      return {experts, rows / kStoredTileRows, cols / kStoredTileCols, 2, 256};
     case StoredShape::matrix:
       shape = {rows, cols};
       break;
@@ -75,7 +75,7 @@ std::optional<Extent> padded_extent_of(const Layout& layout, std::span<const std
   for (const std::size_t leading : stored_shape.first(stored_shape.size() - own_axes)) extent.experts *= leading;
   if (layout.stored == StoredShape::tiles) {
     if (own[2] != 2 || own[3] != 256) return std::nullopt;
-    extent = {own[0] * kTileRows, own[1] * kTileCols, extent.experts};
+    extent = {own[0] * kStoredTileRows, own[1] * kStoredTileCols, extent.experts};
   } else if (const std::size_t band = band_rows(layout); band != 0) {
     if (own[1] % band != 0) return std::nullopt;
     extent = {own[0] * band, own[1] / band, extent.experts};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cfloat>
 #include <cmath>
 
 #include "reference/detail/gemm_methods.hpp"
@@ -13,7 +14,6 @@ namespace {
 
 /// Every power of two divides zero. This stays above any real quantum, even after adding the least.
 constexpr int kZeroQuantum = 1 << 12;
-constexpr int kDoubleBits = 53;
 
 int quantum_of(int integer) { return integer == 0 ? kZeroQuantum : std::countr_zero(static_cast<unsigned>(integer)); }
 
@@ -52,7 +52,7 @@ Exactness exactness_of(const RowSums& sums, const BlockRows& a, std::size_t row,
     const int above = static_cast<int>(std::bit_cast<std::uint64_t>(sums.magnitude[col]) >> 52) - 1022;  // S < 2^above.
     const int needed = std::max(above - kFloatBits, kLeastFloatExponent);
     exact.in_float[col] = assured >= needed || !has_finer_term(a, row, b, col, needed);
-    exact.in_double[col] = exact.in_float[col] != 0 || assured >= above - kDoubleBits;
+    exact.in_double[col] = exact.in_float[col] != 0 || assured >= above - DBL_MANT_DIG;
   }
   return exact;
 }

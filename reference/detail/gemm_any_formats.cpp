@@ -1,10 +1,13 @@
 // The exact GEMM of any formats. Every product is exact in double, so E comes from one GEMM in double, and is itself
 // exact unless the terms span more than 53 bits. S only sets the width of the interval, so for a 16-bit output it comes
 // from a GEMM in float, at half the cost. Both errors are bounded. An output whose rounded ends they could change is
-// done again, first with S in double, and then, if it is still in doubt, by the definition.
+// done again, first with S in double, and then, if it is still in doubt, by the definition. Operands with few
+// fine elements get both sums as well as in double, but sooner (fine_elements.hpp).
 
 #include <atomic>
+#include <cfloat>
 
+#include "reference/detail/fine_elements.hpp"
 #include "reference/detail/gemm_methods.hpp"
 #include "reference/detail/integer_codes.hpp"
 #include "reference/detail/split_rows.hpp"
@@ -13,8 +16,6 @@
 
 namespace mxv::reference::detail {
 namespace {
-
-constexpr int kDoubleBits = 53;
 
 struct Work {
   QuantizedView a_codes;
@@ -25,12 +26,18 @@ struct Work {
   GemmOptions options;
   std::vector<double> bias;         ///< Zeros if there is none.
   std::vector<int> bias_exponents;  ///< Of the lowest set bits.
-};
+  std::optional<FineElements> fine_a;
+  std::optional<FineElements> fine_b;  ///< Only if there is `fine_a`.
 
-int lowest_bit_of(double x) {
-  if (x == 0 || !std::isfinite(x)) return kZeroExponent;
-  return exponent_of(x) - 52 + std::countr_zero(std::bit_cast<std::uint64_t>(x) | std::uint64_t{1} << 52);
-}
+  bool fits_float() const { return a.widest + b.widest <= -kLeastFloatExponent; }
+
+  /// How many roundings a term of one output may go through.
+  std::size_t roundings(std::size_t row, std::size_t col) const {
+    const std::size_t k = a.integers.cols();
+    if (!fine_a || !fine_b) return kRun + k / kBlockSize;
+    return k / kRun + std::max(fine_a->rows[row].elements.size(), fine_b->rows[col].elements.size()) + 4;
+  }
+};
 
 /// The least of a[i] + b[i].
 [[gnu::always_inline]] inline std::int16_t least_sum(const std::int16_t* a, const std::int16_t* b, std::size_t count) {
@@ -100,7 +107,6 @@ void store_row(const Work& work, std::size_t row, Patch patch, const double* sum
                double magnitude_error, Product<float>& product) {
   const std::size_t k = work.a.integers.cols();
   const auto terms = static_cast<double>(k + (work.epilogue.bias.empty() ? 0 : 1));
-  const std::size_t roundings = kRun + k / kBlockSize;
   const SplitRows::Row& a = work.a.rows[row];
   const ElementFormat output = *work.epilogue.output;
   std::array<Estimate, kPatchCols> estimates;
@@ -114,8 +120,8 @@ void store_row(const Work& work, std::size_t row, Patch patch, const double* sum
     const int assured = std::min(a.least + work.b.rows[col].least, work.bias_exponents[col]);
     const bool in_float =
         assured >= needed || (work.bias_exponents[col] >= needed && !has_finer_product(work, row, col, needed));
-    const bool in_double = in_float || assured > above - kDoubleBits;
-    const double rounding = in_double ? 0 : magnitude * static_cast<double>(roundings) * 0x1p-52;
+    const bool in_double = in_float || assured > above - DBL_MANT_DIG;
+    const double rounding = in_double ? 0 : magnitude * static_cast<double>(work.roundings(row, col)) * 0x1p-52;
     estimates[i] = {sums[i] * unit + work.bias[col],
                     rounding,
                     magnitude,
@@ -145,10 +151,14 @@ void store_row(const Work& work, std::size_t row, Patch patch, const double* sum
       if (estimate.sum_error != 0) certain[i] = 0;
     }
     if (certain[i] != 0 && !(a.has_nan || b.has_nan || a.has_infinity || b.has_infinity)) continue;
+    // Sums that are exact leave doubt only where an end lies on a tie.
+    const bool are_exact = estimate.sum_error == 0 && estimate.magnitude_error == 0 && std::isfinite(estimate.sum) &&
+                           !a.has_infinity && !b.has_infinity;
     const auto [allowed, exact_sums] =
-        a.has_nan || b.has_nan
-            ? kNanBounds
-            : element_bounds(work.a_codes, work.b_codes, row, col, work.epilogue, work.options.bf16_partials);
+        a.has_nan || b.has_nan ? kNanBounds
+        : are_exact ? bounds_of_sums(estimate.sum, estimate.magnitude, estimate.absolute == 0,
+                                     static_cast<std::size_t>(terms), output, work.options.bf16_partials)
+                    : element_bounds(work.a_codes, work.b_codes, row, col, work.epilogue, work.options.bf16_partials);
     nearest[i] = allowed.nearest;
     lowest[i] = allowed.lowest;
     highest[i] = allowed.highest;
@@ -173,16 +183,23 @@ bool seems_exact(const Work& work, Patch patch) {
 }
 
 void multiply_patch(const Work& work, Patch patch, Product<float>& product) {
-  // Unless d is 0, the ends of an f32 interval are too fine for an S in float: nearly all would be in doubt.
-  const bool float_will_do = (work.epilogue.output->bits() == 16 || seems_exact(work, patch)) &&
-                             !work.options.keep_sums && work.a.widest + work.b.widest <= -kLeastFloatExponent;
-  const Matrix<double> sums = add_products<double>(work.a, work.b, patch, false);
-  const Matrix<double> magnitudes =
-      (float_will_do ? add_products<float> : add_products<double>)(work.a, work.b, patch, true);
-  for (std::size_t i = 0; i < patch.rows; ++i) {
-    PerCpuPath<store_row>::select()(work, patch.first_row + i, patch, &sums(i, 0), &magnitudes(i, 0),
-                                    float_will_do ? (kRun + 1) * 0x1p-24 : 0, product);
+  const auto store = [&](const Matrix<double>& sums, const Matrix<double>& magnitudes, double magnitude_error) {
+    for (std::size_t i = 0; i < patch.rows; ++i)
+      PerCpuPath<store_row>::select()(work, patch.first_row + i, patch, &sums(i, 0), &magnitudes(i, 0), magnitude_error,
+                                      product);
+  };
+  if (work.fine_a && work.fine_b) {
+    Matrix<double> sums = add_products<float>(work.a, work.b, patch, false, Elements::coarse);
+    Matrix<double> magnitudes = add_products<float>(work.a, work.b, patch, true, Elements::coarse);
+    add_fine_products(work.a, *work.fine_a, work.b, *work.fine_b, patch, sums, magnitudes);
+    return store(sums, magnitudes, 0);
   }
+  // Unless d is 0, the ends of an f32 interval are too fine for an S in float: nearly all would be in doubt.
+  const bool float_will_do =
+      (work.epilogue.output->bits() == 16 || seems_exact(work, patch)) && !work.options.keep_sums && work.fits_float();
+  store(add_products<double>(work.a, work.b, patch, false, Elements::all),
+        (float_will_do ? add_products<float> : add_products<double>)(work.a, work.b, patch, true, Elements::all),
+        float_will_do ? (kRun + 1) * 0x1p-24 : 0);
 }
 
 }  // namespace
@@ -191,7 +208,10 @@ void multiply_any_formats(QuantizedView a, QuantizedView b, const Epilogue& epil
                           Product<float>& product) {
   Work work{a, b, {a, options.threads}, {b, options.threads}, epilogue, options, std::vector<double>(b.rows())};
   std::ranges::copy(epilogue.bias, work.bias.begin());
-  for (const double bias : work.bias) work.bias_exponents.push_back(lowest_bit_of(bias));
+  for (const double bias : work.bias)
+    work.bias_exponents.push_back(bias == 0 || !std::isfinite(bias) ? kZeroExponent : lowest_bit_of(bias));
+  if (work.fits_float()) work.fine_a = FineElements::of(work.a);
+  if (work.fine_a) work.fine_b = FineElements::of(work.b);
 
   const std::size_t across = (b.rows() + kPatchCols - 1) / kPatchCols;
   const std::size_t patches = (a.rows() + kPatchRows - 1) / kPatchRows * across;

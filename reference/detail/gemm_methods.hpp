@@ -9,6 +9,15 @@
 
 namespace mxv::reference::detail {
 
+/// The exponent of the lowest set bit of a normal number.
+inline int lowest_bit_of(double x) {
+  return exponent_of(x) - 52 + std::countr_zero(std::bit_cast<std::uint64_t>(x) | std::uint64_t{1} << 52);
+}
+
+/// As `element_bounds`, for an output of `count` terms whose E and S are known exactly.
+ProductElement<float> bounds_of_sums(double sum, double magnitude, bool is_exact_in_float, std::size_t count,
+                                     const ElementFormat& output, unsigned bf16_partials);
+
 inline bool both_fp4(QuantizedView a, QuantizedView b) { return *a.format == kMxfp4 && *b.format == kMxfp4; }
 
 /// For MXFP4 rows whose scales lie within a factor of 8, so that a row is 8-bit integers times one power of two, and

@@ -5,6 +5,7 @@
 #include "reference/detail/split_rows.hpp"
 
 #include <cstring>
+#include <numeric>
 
 #include "reference/detail/gemm_methods.hpp"
 #include "support/cpu_path.hpp"
@@ -49,22 +50,19 @@ SplitRows::Row split_row(QuantizedView x, std::size_t row, std::int16_t* __restr
   return {least, least == kZeroExponent ? 0 : most, nans != 0, infinities != 0};
 }
 
-/// One block of a row, over 2^most.
-template <class T>
-[[gnu::always_inline]] inline void convert(const SplitRows& x, std::size_t row, std::size_t first, bool magnitudes,
-                                           T* __restrict to) {
-  const std::int16_t* integers = &x.integers(row, first);
-  const std::int16_t* exponents = &x.exponents(row, first);
-  const int most = x.rows[row].most;
-  for (std::size_t i = 0; i < kBlockSize; ++i) {
-    const int exponent = std::min(exponents[i] - most, 0);
-    const auto integer = static_cast<T>(magnitudes ? std::abs(integers[i]) : integers[i]);
-    if constexpr (std::is_same_v<T, float>) {
-      to[i] = integer * std::bit_cast<float>((exponent + 127) << 23);
-    } else {
-      to[i] = integer * power_of_two(exponent);
+int least_coarse_of(const SplitRows& x, std::size_t row) {
+  double largest = 1;
+  for (std::size_t first = 0; first < x.integers.cols(); first += kRun) {
+    std::array<double, kBlockSize> squares{};
+    for (std::size_t at = first; at < std::min(first + kRun, x.integers.cols()); at += kBlockSize) {
+      std::array<double, kBlockSize> values;
+      convert(x, row, at, false, x.rows[row].least, values.data());
+      for (std::size_t i = 0; i < kBlockSize; ++i) squares[i] += values[i] * values[i];
     }
+    largest = std::max(largest, std::accumulate(squares.begin(), squares.end(), 0.0));
   }
+  // The factor covers the rounding of that sum.
+  return x.rows[row].most + exponent_of(largest * (1 + 0x1p-40)) / 2 + 1 - kFloatBits / 2;
 }
 
 /// A strip is kVectors vectors of kBytes wide. A helper that is not inlined would be compiled for the oldest processor.
@@ -97,18 +95,7 @@ struct Kernel {
     }
   }
 
-  [[gnu::always_inline]] static void fill_strip(const SplitRows& b, std::size_t first_col, std::size_t cols,
-                                                std::size_t first, std::size_t depth, bool magnitudes, T* strip) {
-    alignas(64) T block[kWidth][kBlockSize] = {};
-    for (std::size_t k = 0; k < depth; k += kBlockSize) {
-      for (std::size_t col = 0; col < cols; ++col) convert(b, first_col + col, first + k, magnitudes, block[col]);
-      for (std::size_t i = 0; i < kBlockSize; ++i) {
-        for (std::size_t col = 0; col < kWidth; ++col) strip[(k + i) * kWidth + col] = block[col][i];
-      }
-    }
-  }
-
-  static Matrix<double> add(const SplitRows& a, const SplitRows& b, Patch patch, bool magnitudes) {
+  static Matrix<double> add(const SplitRows& a, const SplitRows& b, Patch patch, bool magnitudes, Elements elements) {
     const std::size_t k = a.integers.cols();
     Matrix<double> sums((patch.rows + kRowsAtOnce - 1) / kRowsAtOnce * kRowsAtOnce, kPatchCols);
     auto strips = Matrix<T>::uninitialized((patch.cols + kWidth - 1) / kWidth, std::min(k, kRun) * kWidth);
@@ -116,14 +103,15 @@ struct Kernel {
     for (std::size_t first = 0; first < k; first += kRun) {
       const std::size_t depth = std::min(kRun, k - first);
       for (std::size_t col = 0; col < patch.cols; col += kWidth) {
-        fill_strip(b, patch.first_col + col, std::min(kWidth, patch.cols - col), first, depth, magnitudes,
-                   &strips(col / kWidth, 0));
+        fill_strip<kWidth>(b, patch.first_col + col, std::min(kWidth, patch.cols - col), first, depth, magnitudes,
+                           elements, &strips(col / kWidth, 0));
       }
       for (std::size_t row = 0; row < patch.rows; row += kRowsAtOnce) {
         for (std::size_t i = 0; i < std::min(kRowsAtOnce, patch.rows - row); ++i) {
           const std::size_t ahead = patch.first_row + std::min(row + i + kRowsAtOnce, patch.rows - 1);
+          const int least = least_of(elements, a.rows[patch.first_row + row + i]);
           for (std::size_t at = 0; at < depth; at += kBlockSize) {
-            convert(a, patch.first_row + row + i, first + at, magnitudes, rows + i * kRun + at);
+            convert(a, patch.first_row + row + i, first + at, magnitudes, least, rows + i * kRun + at);
             __builtin_prefetch(&a.integers(ahead, first + at), 0, 2);
             __builtin_prefetch(&a.exponents(ahead, first + at), 0, 2);
           }
@@ -144,21 +132,24 @@ SplitRows::SplitRows(QuantizedView x, unsigned threads)
       least_of_blocks(Matrix<std::int16_t>::uninitialized(x.rows(), x.k() / kBlockSize)),
       rows(x.rows()) {
   for_each_panel(x.rows(), threads, [&](std::size_t first, std::size_t count) {
-    for (std::size_t row = first; row < first + count; ++row)
+    for (std::size_t row = first; row < first + count; ++row) {
       rows[row] =
           PerCpuPath<split_row>::select()(x, row, &integers(row, 0), &exponents(row, 0), &least_of_blocks(row, 0));
+      rows[row].least_coarse = PerCpuPath<least_coarse_of>::select()(*this, row);
+    }
   });
   for (const Row& row : rows) widest = std::max(widest, row.most - row.least);
 }
 
 template <class T>
-Matrix<double> add_products(const SplitRows& a, const SplitRows& b, Patch patch, bool magnitudes) {
-  if (cpu_path() == CpuPath::avx512) return PerCpuPath<Kernel<T, 64, 4>::add>::avx512(a, b, patch, magnitudes);
-  if (cpu_path() == CpuPath::avx2) return PerCpuPath<Kernel<T, 32, 2>::add>::avx2(a, b, patch, magnitudes);
-  return Kernel<T, 16, 2>::add(a, b, patch, magnitudes);
+Matrix<double> add_products(const SplitRows& a, const SplitRows& b, Patch patch, bool magnitudes, Elements elements) {
+  if (cpu_path() == CpuPath::avx512)
+    return PerCpuPath<Kernel<T, 64, 4>::add>::avx512(a, b, patch, magnitudes, elements);
+  if (cpu_path() == CpuPath::avx2) return PerCpuPath<Kernel<T, 32, 2>::add>::avx2(a, b, patch, magnitudes, elements);
+  return Kernel<T, 16, 2>::add(a, b, patch, magnitudes, elements);
 }
 
-template Matrix<double> add_products<float>(const SplitRows&, const SplitRows&, Patch, bool);
-template Matrix<double> add_products<double>(const SplitRows&, const SplitRows&, Patch, bool);
+template Matrix<double> add_products<float>(const SplitRows&, const SplitRows&, Patch, bool, Elements);
+template Matrix<double> add_products<double>(const SplitRows&, const SplitRows&, Patch, bool, Elements);
 
 }  // namespace mxv::reference::detail

@@ -12,8 +12,6 @@ constexpr double kSwigluLimit = 7;
 constexpr double kSigmoidRelativeError = 0x1p-18;
 /// Room for a sigmoid made from tanh, and for an exp that overflows.
 constexpr double kSigmoidAbsoluteError = 0x1p-23;
-constexpr double kFloatUlp = 0x1p-23;
-constexpr double kLeastNormalFloat = 0x1p-126;
 
 Span sigmoid(Span x) {
   const auto exact = [](double at) { return 1 / (1 + std::exp(-at)); };

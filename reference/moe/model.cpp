@@ -8,8 +8,6 @@
 namespace mxv::reference {
 namespace {
 
-constexpr unsigned kMostPartials = 1024;
-
 void require_consistent(const MoeLayer& layer, const MoeRules& rules) {
   if (layer.x.size() == 0 || layer.ids.size() == 0 || layer.inter == 0) throw InputError("the layer is empty");
   if (layer.hidden() % kBlockSize != 0 || layer.inter % kBlockSize != 0) {

@@ -8,6 +8,8 @@ namespace mxv::reference::moe {
 
 /// From here on float32 may overflow, and conventions part ways, so nothing is demanded.
 constexpr double kNearOverflow = 0x1p126;
+constexpr double kFloatUlp = 0x1p-23;
+constexpr double kLeastNormalFloat = 0x1p-126;
 
 inline Span rounded(const ElementFormat& format, Span x) { return {round_to(format, x.low), round_to(format, x.high)}; }
 inline Span widened(Span x, double error) { return {x.low - error, x.high + error}; }

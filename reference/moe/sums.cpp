@@ -12,8 +12,6 @@
 namespace mxv::reference::moe {
 namespace {
 
-constexpr double kFloatUlp = 0x1p-23;
-constexpr double kLeastNormalFloat = 0x1p-126;
 constexpr double kBf16HalfUlp = 0x1p-8;
 /// A kernel may cut an expert's sum into parts, and weight each. This many more roundings are allowed for that.
 constexpr double kRoundingsOfParts = 8;

@@ -159,6 +159,22 @@ TEST(AnyFormats, TheFastMethodMatchesTheDefinitionAcrossPatches) {
                                    {&kF16});
 }
 
+// Whole mantissas of one sign fill a float run to its last bit, and a fine element beside them would be lost in it.
+TEST(AnyFormats, FineElementsCountBesideFullRuns) {
+  Random random(3);
+  for (const std::size_t k : {256, 800}) {
+    const auto operand = [&](std::size_t rows) {
+      Quantized x = gaussian(rows, k, kMxfp8E4m3, 0, 0, random);
+      std::ranges::fill(x.scale.flat(), kE8m0Bias);
+      for (std::uint8_t& code : x.data.flat()) code = random.one_in(24) ? random.below(0x48) : 0x77 + random.below(8);
+      return x;
+    };
+    expect_fast_matches_definition(operand(21), operand(37), {&kF32});
+    expect_fast_matches_definition(gaussian(19, k, kMxfp8E5m2, 0, 0, random), gaussian(35, k, kMxfp8E4m3, 0, 1, random),
+                                   {&kF32});
+  }
+}
+
 /// Calls `test(recipe)` for each pair of formats and class of values, with and without a quantiser.
 template <class Test>
 void for_each_recipe(fixtures::Shape shape, Test test) {
