@@ -75,4 +75,9 @@ std::optional<std::string> environment_value(const char* name) {
   return value;
 }
 
+std::string prepended(const char* name, const std::string& entries, char separator) {
+  const auto rest = environment_value(name);
+  return std::string(name) + '=' + entries + (rest ? separator + *rest : "");
+}
+
 }  // namespace mxv

@@ -20,4 +20,7 @@ std::optional<std::filesystem::path> find_program(const std::string& name);
 /// The value of an environment variable that is set and not empty.
 std::optional<std::string> environment_value(const char* name);
 
+/// NAME=VALUE for a variable that holds a list, with `entries` put before what it holds now.
+std::string prepended(const char* name, const std::string& entries, char separator = ':');
+
 }  // namespace mxv

@@ -39,6 +39,8 @@ struct Transfer {
   std::size_t row_bytes = 0;
   std::size_t pitch = 0;
   protocol::Buffer buffer;
+  /// Only the windows of the tensor are sent, since the rest is zeros.
+  bool is_in_part = false;
 
   Transfer(const Call& call, const Operand& operand)
       : operand(operand),
@@ -65,7 +67,21 @@ struct Transfer {
       buffer.strides[axis] = axis + 2 == full.size() ? stride : buffer.strides[axis + 1] * full[axis + 1];
     const std::size_t multiple = buffer.is_output ? call.entry->row_multiple : 1;
     buffer.size = (io::element_count(full) / full.back() + multiple - 1) / multiple * multiple * stride * width;
-    call.stretched_to ? add_windows(shape, full, width, 0, buffer.windows) : buffer.windows.push_back({0, size()});
+    const auto given = call.inputs->arrays.find(operand.name);
+    if (call.stretched_to) {
+      add_windows(shape, full, width, 0, buffer.windows);
+    } else if (!buffer.is_output && given != call.inputs->arrays.end() && !given->second.held.empty() && !is_padded()) {
+      hold_only(given->second.held);
+    } else {
+      buffer.windows.push_back({0, size()});
+    }
+  }
+
+  void hold_only(const std::vector<std::size_t>& indices) {
+    const std::size_t step = size() / shape[0];
+    for (const std::size_t index : indices) buffer.windows.push_back({index * step, step});
+    rows = rows / shape[0] * indices.size();
+    buffer.sparse = is_in_part = true;
   }
 
   std::size_t size() const { return rows * pitch; }
@@ -145,6 +161,10 @@ void stage(const Transfer& transfer, const Call& call, std::uint8_t* inputs, std
   }
   std::uint8_t* place = inputs + buffer.data_at;
   const std::uint8_t* content = (*call.inputs)[transfer.operand.name].bytes.data();
+  if (transfer.is_in_part) {
+    for (const Window& window : buffer.windows) place = std::copy_n(content + window.offset, window.size, place);
+    return;
+  }
   for (std::size_t row = 0; row < transfer.rows; ++row)
     std::memcpy(place + row * transfer.pitch, content + row * transfer.row_bytes, transfer.row_bytes);
   if (transfer.map && !call.pad_byte) return;

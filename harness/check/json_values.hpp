@@ -5,6 +5,7 @@
 #include <string>
 
 #include "check/case.hpp"
+#include "findings/json.hpp"
 
 // For the few source files that write JSON. No other header includes this one.
 
@@ -24,11 +25,6 @@ inline Json sizes_of(const Sizes& sizes) {
   Json named = Json::object();
   for (const auto& [name, size] : sizes) named[name] = size;
   return named;
-}
-
-/// Names and messages need not be UTF-8, but JSON must.
-inline std::string text_of(const Json& json, int indent = -1) {
-  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
 }  // namespace mxv::check

@@ -12,11 +12,6 @@ namespace {
 namespace fs = std::filesystem;
 using namespace toolchain;
 
-std::string prepended(const char* variable, const std::string& entry) {
-  const auto rest = environment_value(variable);
-  return std::string(variable) + "=" + entry + (rest ? ":" + *rest : "");
-}
-
 }  // namespace
 
 void prepare_python_worker(Target& target) {

@@ -8,10 +8,6 @@
 
 namespace mxv::check {
 
-std::string_view name_of(Verdict verdict) {
-  return verdict == Verdict::pass ? "pass" : verdict == Verdict::fail ? "fail" : "unchecked";
-}
-
 std::string_view name_of(Outcome::Status status) {
   constexpr std::string_view kNames[] = {"pass", "fail", "declined", "unchecked"};
   return kNames[static_cast<int>(status)];

@@ -8,15 +8,9 @@
 
 #include "check/policy.hpp"
 #include "check/session.hpp"
-#include "check/trace/trace.hpp"
 #include "diagnose/diagnosis.hpp"
 
 namespace mxv::check {
-
-/// In order of weight: over several targets, the heaviest counts.
-enum class Verdict { pass, unchecked, fail };
-
-std::string_view name_of(Verdict verdict);
 
 /// All that makes a finding appear again in a new process.
 struct Reproduction {
@@ -43,7 +37,7 @@ struct Failure {
   /// An error that the list of known failures excuses. It has become a warning.
   bool is_known = false;
   /// Where a wrong output came from, if that could be decided.
-  std::optional<trace::Trace> trace;
+  std::optional<operations::trace::Trace> trace;
 
   std::optional<std::string> cause() const { return diagnosis ? diagnosis->cause() : std::nullopt; }
 };

@@ -119,10 +119,10 @@ SavedCase saved_from(const Json& metadata, const operations::StoredCase& stored)
 fs::path save_case(const fs::path& parent, const Session& session, const Failure& failure) {
   constexpr std::size_t kLongestStem = 100;
   const Case& test = failure.reproduction->test;
-  const std::string metadata = text_of(metadata_of(session, *failure.reproduction));
+  const std::string metadata = dumped<Json>(metadata_of(session, *failure.reproduction));
   const Contract& contract = test.entry.operation().contract;
-  const std::string identity = text_of({metadata, contract.convention, contract.scale_layout, contract.a_format,
-                                        contract.b_format, contract.output_type, contract.choices});
+  const std::string identity = dumped<Json>({metadata, contract.convention, contract.scale_layout, contract.a_format,
+                                             contract.b_format, contract.output_type, contract.choices});
   const fs::path named = session.target().file.empty() ? fs::path(session.target().name) : session.target().file;
   fs::path folder =
       parent / fmt::format("{}-{}-{}-{}", named.stem().string().substr(0, kLongestStem), to_string(test.called_shape()),

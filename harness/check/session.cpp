@@ -17,10 +17,6 @@ using Status = Outcome::Status;
 
 constexpr std::uint64_t kSampledWorkgroups = 256;
 
-bool is_about_the_code(const Finding& finding) {
-  return finding.kind != FindingKind::unsupported && finding.kind != FindingKind::build_failed;
-}
-
 void settle_status(Outcome& outcome) {
   const Finding* unsupported = outcome.activity.find(FindingKind::unsupported);
   if (outcome.activity.has_error()) {
@@ -162,7 +158,7 @@ Outcome Session::judge(const Call& call, CallResult result, const ExpectationPtr
     }
   }
   for (Finding& finding : findings) {
-    if (options_.strict && is_about_the_code(finding)) finding.severity = Severity::error;
+    if (options_.strict && !finding.is_gap()) finding.severity = Severity::error;
   }
   settle_status(outcome);
   if (result.status == protocol::Status::declined && outcome.status != Status::failed)

@@ -1,137 +1,98 @@
 #include "check/tracing.hpp"
 
-#include "operations/moe.hpp"
+#include <algorithm>
 
 namespace mxv::check {
 namespace {
 
 using operations::Operand;
-using reference::kBlockSize;
+using operations::trace::Trace;
 using reference::Position;
-using trace::Tensor;
 
 /// Past this, recording would fill its memory before it got anywhere.
-constexpr double kMostWork = 4e9;
+constexpr double kMostTracedWork = 4e9;
+/// Keeps a second look, at a larger case, to a fraction of a second.
+constexpr double kMostRoomyWork = 4e6;
 
-/// Routing indices are no data, and so have no part.
-std::optional<Tensor> part_of(const std::string& name) {
-  const bool is_scale = name.find("_scale") != std::string::npos;
-  if (name == "topk_ids") return std::nullopt;
-  if (name == "topk_weights") return Tensor::routing_weight;
-  if (name.ends_with("bias")) return name.starts_with("w2") ? Tensor::w2_bias : Tensor::bias;
-  if (name.starts_with("w2")) return is_scale ? Tensor::w2_scale : Tensor::w2;
-  if (name.starts_with('a') || name == "x") return is_scale ? Tensor::a_scale : Tensor::a;
-  return is_scale ? Tensor::b_scale : Tensor::b;
-}
-
+/// Records one call with a wrong output, as often as there are questions about it.
 class Tracer {
  public:
-  Tracer(Session& session, const Case& test, const Evidence& evidence)
+  /// `blames_loads` says that another case has shown the stores to be right.
+  Tracer(Session& session, const Entry& entry, const Evidence& evidence, bool blames_loads = false)
       : session_(session),
         evidence_(evidence),
         inputs_(*evidence.expected->inputs),
-        operation_(test.entry.operation()),
-        call_{test.entry, &inputs_},
-        m_(test.shape["m"]) {
+        operation_(entry.operation()),
+        call_{entry, &inputs_},
+        blames_loads_(blames_loads) {
     for (const Operand& operand : operation_.operands) {
-      const std::optional<Tensor> part = part_of(operand.name);
-      if (operand.role == operations::Role::output || !test.entry.takes(operand.name) || !part) continue;
+      const auto part = operation_.parts.find(operand.laid_out_from.empty() ? operand.name : operand.laid_out_from);
+      if (part == operation_.parts.end() || !entry.takes(operand.name)) continue;
       call_.trace.inputs.push_back(operand.name);
-      traced_.push_back(input_of(operand, *part));
+      buffers_.push_back(buffer_of(operand, part->second));
     }
   }
 
-  /// None if the run cannot be repeated.
-  std::optional<trace::Trace> trace(std::size_t row, std::size_t col) {
-    return operation_.name == "quant" ? trace_code(row, col) : trace_value(row, col);
+  /// Of the first wrong output, or of the last if that tells more: at the far edge a wrong load often leaves its
+  /// buffer, which a wrong store does not explain. None if no output was written wrongly.
+  std::optional<Trace> best_trace(bool must_decide = true) {
+    const std::span<const diagnose::Cell> cells = evidence_.errors.flat();
+    const auto is_wrong = [](auto cell) { return cell != diagnose::Cell::right && cell != diagnose::Cell::unwritten; };
+    const std::size_t first = std::ranges::find_if(cells, is_wrong) - cells.begin();
+    if (first == cells.size()) return std::nullopt;
+    const std::size_t last = cells.rend() - std::find_if(cells.rbegin(), cells.rend(), is_wrong) - 1;
+    const auto rank_of = [](const Trace& each) { return each.operand.empty() ? 2 : each.is_ambiguous ? 1 : 0; };
+    Trace best = trace(first);
+    if (last == first || rank_of(best) == 0 || (best.operand.empty() && !must_decide)) return best;
+    return std::ranges::min(best, trace(last), {}, rank_of);
   }
 
  private:
-  trace::Input input_of(const Operand& operand, Tensor part) const {
-    const operations::Contract& contract = operation_.contract;
-    const bool holds_codes = operand.name.ends_with("_q") || operand.name.ends_with("_shuffle");
-    const std::size_t bits =
-        !holds_codes ? 8 * size_of(operand.dtype) : (part == Tensor::a ? contract.a() : contract.b()).bits();
+  operations::trace::Input buffer_of(const Operand& operand, operations::trace::Part part) const {
     const io::Dims shape = stored_shape(operand, inputs_.recipe.sizes);
     const std::size_t pitch = row_pitch(call_, operand);
-    const auto position_of = [=, map = map_of(operand, inputs_.recipe.sizes),
-                              row_bytes = shape.back() *
-                                          size_of(operand.dtype)](std::size_t offset) -> std::optional<Position> {
+    const std::size_t width = size_of(operand.dtype);
+    const auto map = map_of(operand, inputs_.recipe.sizes);
+    const auto position_of = [=](std::size_t offset) -> std::optional<Position> {
       if (map)
         return map->is_padding(map->position_at(offset)) ? std::nullopt : std::optional(map->position_at(offset));
-      if (offset % pitch >= row_bytes) return std::nullopt;
+      if (offset % pitch >= shape.back() * width) return std::nullopt;
       const std::size_t rows = shape.size() > 1 ? shape.end()[-2] : 1;
       return Position{offset / pitch % rows, offset % pitch, offset / pitch / rows};
     };
-    return {operand.name, part, static_cast<unsigned>(bits), io::element_count(shape) / shape.back() * pitch,
-            position_of};
+    return {operand.name, part.tensor, static_cast<unsigned>(part.code_bits != 0 ? part.code_bits : 8 * width),
+            io::element_count(shape) / shape.back() * pitch, position_of};
   }
 
-  /// Of element `col`, which has `width` bits, in output number `index`.
-  std::optional<Slice> slice(std::size_t index, std::size_t row, std::size_t col, std::size_t width) {
+  Slice slice(std::size_t row, std::size_t index, std::size_t col, std::size_t bits) {
     const Operand& output = operation_.operands[operation_.operands.size() - evidence_.outputs.size() + index];
     const auto map = map_of(output, inputs_.recipe.sizes);
-    const std::size_t byte = col * width / 8;
+    const std::size_t byte = col * bits / 8;
     call_.trace.output = output.name;
     call_.trace.offset = map ? map->offset_of({row, byte}) : row * row_pitch(call_, output) + byte;
-    call_.trace.bits = static_cast<std::uint32_t>(((std::uint64_t{1} << width) - 1) << col * width % 8);
+    call_.trace.bits = static_cast<std::uint32_t>(((std::uint64_t{1} << bits) - 1) << col * bits % 8);
     const CallResult result = session_.run(call_);
     const auto is_same = [](const Output& left, const Output& right) {
       return std::ranges::equal(left.plain.bytes, right.plain.bytes);
     };
-    if (!std::ranges::equal(result.outputs, evidence_.outputs, is_same)) return std::nullopt;
+    if (!std::ranges::equal(result.outputs, evidence_.outputs, is_same))
+      return {.failure = "run again, the case gave other outputs"};
     return slice_from_json_text(result.slice);
   }
 
-  bool is_right(std::size_t row, std::size_t col) const {
+  Trace trace(std::size_t index) {
     const diagnose::ErrorMap& errors = evidence_.errors;
-    return row < errors.rows() && col < errors.cols() && errors(row, col) == diagnose::Cell::right;
-  }
-
-  std::optional<trace::Trace> trace_code(std::size_t row, std::size_t col) {
-    const reference::ElementFormat& format = operation_.contract.a();
-    const reference::Quantized expected =
-        quantize(inputs_["x"].matrix<reference::Bf16>(), operation_.contract.rules(), format);
-    const auto has_right_scale = [&](Position at) {
-      return evidence_.outputs[1].plain.matrix()(at.row, at.col) == expected.scale(at.row, at.col);
+    const std::size_t row = index / errors.cols();
+    const std::size_t col = index % errors.cols();
+    // A misplaced sum is missing from its own place. That proves nothing of the last row or column, which kernels
+    // compute again for the part of a tile that lies past the edge.
+    const auto clears_store = [&](std::size_t home_row, std::size_t home_col) {
+      return blames_loads_ ||
+             ((home_row + 1 < errors.rows() || home_row == row) && (home_col + 1 < errors.cols() || home_col == col) &&
+              errors(home_row, home_col) == diagnose::Cell::right);
     };
-    const bool of_scale = !has_right_scale({row, col / kBlockSize});
-    const Position place{row, of_scale ? col / kBlockSize : col};
-    const std::optional<Slice> found = slice(of_scale ? 1 : 0, row, place.col, of_scale ? 8 : format.bits());
-    if (!found) return std::nullopt;
-    // Neighbouring scales are often equal, so only a block that is right throughout counts.
-    return trace::trace_quant({*found, traced_, place,
-                               [&](Position at) {
-                                 return of_scale ? has_right_scale(at) && is_right(at.row, at.col * kBlockSize)
-                                                 : is_right(at.row, at.col);
-                               }},
-                              of_scale);
-  }
-
-  std::optional<trace::Trace> trace_value(std::size_t row, std::size_t col) {
-    const operations::Contract& contract = operation_.contract;
-    const std::optional<Slice> found = slice(0, row, col, contract.output().bits());
-    if (!found) return std::nullopt;
-    const trace::Subject subject{*found,
-                                 traced_,
-                                 {row % m_, col, row / m_},
-                                 [&](Position at) { return is_right(at.expert * m_ + at.row, at.col); },
-                                 evidence_.errors.rows() > m_};
-    if (operation_.name == "moe") return trace_moe(subject, moe_layer(inputs_), moe_rules(contract));
-
-    const reference::MatrixView<std::uint8_t> a = inputs_[contract.a().scaled ? "a_q" : "a"].matrix();
-    const reference::Matrix<float> bias = inputs_.arrays.contains("bias")
-                                              ? unpack_values(contract.output(), inputs_["bias"].matrix())
-                                              : reference::Matrix<float>();
-    const auto c = evidence_.outputs[0].plain.matrix().row_range(row, 1);
-    return trace_gemm(
-        subject, {{a, contract.a().scaled ? inputs_["a_scale"].matrix() : reference::MatrixView(a.data(), a.rows(), 0),
-                   &contract.a()},
-                  {inputs_["b_q"].matrix(), inputs_["b_scale"].matrix(), &contract.b()},
-                  a.rows() / m_,
-                  bias.flat(),
-                  call_.entry.takes("a") && contract.a().scaled,
-                  unpack_values(contract.output(), c)(0, col)});
+    return operation_.trace(
+        {inputs_, evidence_.outputs, buffers_, row, col, clears_store, std::bind_front(&Tracer::slice, this, row)});
   }
 
   Session& session_;
@@ -139,38 +100,56 @@ class Tracer {
   const Inputs& inputs_;
   const operations::Operation& operation_;
   Call call_;
-  std::size_t m_;
-  std::vector<trace::Input> traced_;
+  bool blames_loads_;
+  std::vector<operations::trace::Input> buffers_;
 };
 
-/// Lower is better.
-int rank_of(const trace::Trace& trace) { return trace.operand.empty() ? 2 : trace.is_ambiguous ? 1 : 0; }
+/// Runs `test`, and traces it if it goes wrong.
+std::optional<Trace> trace_case(Session& session, const Case& test, bool blames_loads = false) {
+  const auto evidence = session.check(test).evidence;
+  return evidence ? Tracer(session, test.entry, *evidence, blames_loads).best_trace() : std::nullopt;
+}
+
+/// The least shape leaves little room to tell a wrong load from a wrong store. Of the other shapes that failed, the
+/// one with most outputs is asked.
+bool larger_case_blames_loads(Session& session, const Failure& failure) {
+  const Case& shrunk = failure.reproduction->test;
+  const auto room_in = [&](const Sizes& shape) -> std::size_t {
+    if (work_of(shrunk.entry.operation(), shape) > kMostRoomyWork) return 0;
+    const io::Dims output = shrunk.entry.operation().operands.back().shape(shape);
+    return std::min(output.back(), io::element_count(output) / output.back());
+  };
+  const auto roomiest = std::ranges::max_element(failure.seen_on, {}, room_in);
+  if (roomiest == failure.seen_on.end() || room_in(*roomiest) <= room_in(shrunk.shape)) return false;
+  const std::optional<Trace> trace = trace_case(session, {shrunk.entry, *roomiest, shrunk.values, shrunk.seed});
+  return trace && !trace->is_ambiguous && !trace->operand.empty() && trace->operand != "c";
+}
+
+/// LLVM drops the line of a load that it moves out of its loop, and an index that never advances lets it do just that.
+std::optional<Trace> trace_without_hoisting(const Session& session, const Case& test, bool blames_loads) {
+  TargetOptions options = session.target().options;
+  options.cflags += " -mllvm=-opt-disable=licm";
+  const Target target = prepare_target(session.target().name, options);
+  if (target.program.command.empty()) return std::nullopt;
+  Session rebuilt(target, session.options());
+  return trace_case(rebuilt, test, blames_loads);
+}
 
 }  // namespace
 
 void trace_mismatch(Session& session, Failure& failure, bool is_explained) {
   if (failure.finding.kind != FindingKind::mismatch || !failure.evidence) return;
   const Case& test = failure.reproduction->test;
-  if (session.target().device != DeviceKind::emulator || test.stretched_to || test.work() > kMostWork) return;
-  const diagnose::ErrorMap& errors = failure.evidence->errors;
-  std::vector<std::size_t> wrong;
-  for (std::size_t index = 0; index < errors.size(); ++index) {
-    const diagnose::Cell cell = errors.data()[index];
-    if (cell != diagnose::Cell::right && cell != diagnose::Cell::unwritten) wrong.push_back(index);
-  }
-  if (wrong.empty()) return;
-
-  Tracer tracer(session, test, *failure.evidence);
-  std::optional<trace::Trace> best;
-  // At the far edge a wrong load often leaves its buffer, which a wrong store does not explain.
-  for (const std::size_t index : std::set{wrong.front(), wrong.back()}) {
-    if (best && (rank_of(*best) == 0 || (rank_of(*best) == 2 && failure.cause()))) break;
-    std::optional<trace::Trace> next = tracer.trace(index / errors.cols(), index % errors.cols());
-    if (next && (!best || rank_of(*next) < rank_of(*best))) best = std::move(next);
-  }
-  if (!best) {
-    failure.finding.message += "\nIt could not be traced: run again, the case gave other outputs.";
+  if (session.target().device != DeviceKind::emulator || !test.entry.operation().trace || test.stretched_to ||
+      test.work() > kMostTracedWork)
     return;
+  std::optional<Trace> best = Tracer(session, test.entry, *failure.evidence).best_trace(!failure.cause());
+  if (!best) return;
+  const bool blames_loads = best->is_ambiguous && larger_case_blames_loads(session, failure);
+  if (blames_loads) best = Tracer(session, test.entry, *failure.evidence, true).best_trace();
+  if (best->lacks_a_line && session.target().file.extension() == ".hip") {
+    const std::optional<Trace> other = trace_without_hoisting(session, test, blames_loads);
+    if (other && other->operand == best->operand && other->actual == best->actual) best = other;
   }
   if (!best->operand.empty() || !is_explained) failure.finding.message += '\n' + best->text;
   if (best->operand.empty()) return;

@@ -13,12 +13,6 @@
 
 namespace mxv::cli {
 
-Exit exit_for(check::Verdict verdict) {
-  return verdict == check::Verdict::pass   ? Exit::passed
-         : verdict == check::Verdict::fail ? Exit::wrong
-                                           : Exit::unchecked;
-}
-
 void RunFlags::add_to(CLI::App& parser) {
   parser.add_option("--device", device_, "emulator, hip or cuda (default: MXVERIFY_DEVICE, or else emulator)")
       ->type_name("NAME");
@@ -60,24 +54,7 @@ void RunFlags::apply(check::TargetOptions& target, check::RunOptions& run) const
 
 void Reporter::add_to(CLI::App& parser) {
   parser.add_flag("--stats", stats_, "Print each launch's wave instructions, MFMAs, bytes, registers, LDS and spills");
-  parser.add_option("--json", json_, "Write the report as JSON")->type_name("FILE");
-  parser.add_option("--junit", junit_, "Write the report as JUnit XML")->type_name("FILE");
-  parser.add_option("--html", html_, "Write the report as one web page, with error maps")->type_name("FILE");
-  parser.add_option("--sarif", sarif_, "Write the findings as SARIF, for editors and pull requests")->type_name("FILE");
-}
-
-void Reporter::open(const std::vector<std::string>& inputs) {
-  const std::pair<const std::string&, Render> formats[] = {{json_, report::render_json},
-                                                           {junit_, report::render_junit},
-                                                           {html_, report::render_page},
-                                                           {sarif_, report::render_sarif}};
-  for (const auto& [path, render] : formats) {
-    if (path.empty()) continue;
-    if ((path == json_) + (path == junit_) + (path == html_) + (path == sarif_) > 1)
-      throw InputError("two reports would go to " + path);
-    for (const std::string& input : inputs) require_distinct(path, input);
-    files_.emplace_back(path, render);
-  }
+  files_.add_to(parser);
 }
 
 void Reporter::show_progress(const std::string& line) {
@@ -94,7 +71,7 @@ void Reporter::add(check::TargetReport report) {
   std::printf("%s%s", reports_.empty() ? "" : "\n", text.c_str());
   std::fflush(stdout);
   // Only the page shows the wrong outputs again, and over many targets they add up.
-  if (html_.empty()) {
+  if (!files_.wants(ReportFiles::html)) {
     for (check::Failure& failure : report.failures) failure.evidence.reset();
   }
   reports_.push_back(std::move(report));
@@ -103,10 +80,7 @@ void Reporter::add(check::TargetReport report) {
 Exit Reporter::finish() {
   if (reports_.size() > 1) std::printf("\n%s", report::render_summary(reports_, Palette::of(stdout)).c_str());
   std::fflush(stdout);
-  for (auto& [file, render] : files_) {
-    file.write(render(reports_));
-    file.commit();
-  }
+  files_.write(reports_, {report::render_json, report::render_junit, report::render_page, report::render_sarif});
   return exit_for(check::verdict_of(reports_));
 }
 

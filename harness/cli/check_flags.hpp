@@ -1,19 +1,16 @@
 #pragma once
 
 #include <filesystem>
-#include <list>
 #include <string>
 #include <vector>
 
 #include "check/report.hpp"
 #include "cli/command.hpp"
-#include "support/atomic_file.hpp"
+#include "cli/report_files.hpp"
 
 // The flags that `check` and `replay` share.
 
 namespace mxv::cli {
-
-Exit exit_for(check::Verdict verdict);
 
 /// How the target is built and run. Only the flags that were given change anything.
 class RunFlags {
@@ -39,8 +36,7 @@ class Reporter {
  public:
   void add_to(CLI::App& parser);
 
-  /// Opens the files, so that a bad path is refused before the work and not after it.
-  void open(const std::vector<std::string>& inputs);
+  void open(const std::vector<std::string>& inputs) { files_.open(inputs); }
 
   /// Shows one line on a terminal, in place of the last.
   static void show_progress(const std::string& line);
@@ -49,14 +45,8 @@ class Reporter {
   Exit finish();
 
  private:
-  using Render = std::string (*)(const std::vector<check::TargetReport>&);
-
-  std::string json_;
-  std::string junit_;
-  std::string html_;
-  std::string sarif_;
   bool stats_ = false;
-  std::list<std::pair<AtomicFile, Render>> files_;
+  ReportFiles files_;
   std::vector<check::TargetReport> reports_;
 };
 

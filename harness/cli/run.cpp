@@ -3,13 +3,12 @@
 #include <CLI/Validators.hpp>
 
 #include <csignal>
-#include <list>
 
 #include "cli/command.hpp"
 #include "cli/parsing/arguments.hpp"
+#include "cli/report_files.hpp"
 #include "diagnose/wording.hpp"
 #include "run/render.hpp"
-#include "support/atomic_file.hpp"
 #include "support/error.hpp"
 #include "toolchain/stand_in.hpp"
 
@@ -23,14 +22,9 @@ struct Arguments {
   std::optional<std::string> step_limit;
   std::optional<std::string> memory_limit;
   std::string known_failures;
-  std::string json;
-  std::string junit;
-  std::string html;
-  std::string sarif;
+  ReportFiles files;
   bool no_sanitize = false;
 };
-
-using Render = std::string (*)(const run::Report&);
 
 run::Options options_from(const Arguments& arguments) {
   run::Options options = arguments.options;
@@ -45,37 +39,17 @@ run::Options options_from(const Arguments& arguments) {
   return options;
 }
 
-/// Opened first, so that a bad path is refused before the work and not after it.
-std::list<std::pair<AtomicFile, Render>> open_reports(const Arguments& arguments, const run::Options& options) {
-  const std::pair<std::string, Render> formats[] = {{arguments.json, run::render_json},
-                                                    {arguments.junit, run::render_junit},
-                                                    {arguments.html, run::render_html},
-                                                    {arguments.sarif, run::render_sarif}};
-  std::list<std::pair<AtomicFile, Render>> files;
-  for (const auto& [path, render] : formats) {
-    if (path.empty()) continue;
-    if (std::ranges::count(formats, path, &std::pair<std::string, Render>::first) > 1)
-      throw InputError("two reports would go to " + path);
-    for (const std::string& word : options.command) require_distinct(path, word);
-    require_distinct(path, arguments.known_failures);
-    files.emplace_back(path, render);
-  }
-  return files;
-}
-
-Exit run_program(const Arguments& arguments) {
+Exit run_program(Arguments& arguments) {
   const run::Options options = options_from(arguments);
-  auto files = open_reports(arguments, options);
+  std::vector<std::string> inputs = options.command;
+  inputs.push_back(arguments.known_failures);
+  arguments.files.open(inputs);
   const run::Report report = run::run(options);
-  for (auto& [file, render] : files) {
-    file.write(render(report));
-    file.commit();
-  }
+  arguments.files.write(report, {run::render_json, run::render_junit, run::render_html, run::render_sarif});
   std::fputs(run::render_text(report, Palette::of(stderr)).c_str(), stderr);
   // A shell stops its loop only if its child died of the signal.
   if (report.interruption != 0) std::raise(report.interruption);
-  const run::Verdict verdict = report.verdict();
-  return verdict == run::Verdict::pass ? Exit::passed : verdict == run::Verdict::fail ? Exit::wrong : Exit::unchecked;
+  return exit_for(report.verdict());
 }
 
 Action define_run(CLI::App& parser) {
@@ -109,11 +83,7 @@ Action define_run(CLI::App& parser) {
       ->type_name("N");
   parser.add_option("--memory-limit", arguments->memory_limit, "Device memory for each process (default: 16G)")
       ->type_name("SIZE");
-  parser.add_option("--json", arguments->json, "Write the report as JSON")->type_name("FILE");
-  parser.add_option("--junit", arguments->junit, "Write the report as JUnit XML")->type_name("FILE");
-  parser.add_option("--html", arguments->html, "Write the report as one web page")->type_name("FILE");
-  parser.add_option("--sarif", arguments->sarif, "Write the findings as SARIF, for editors and pull requests")
-      ->type_name("FILE");
+  arguments->files.add_to(parser);
   return [arguments, &parser] {
     std::vector<std::string>& command = arguments->options.command = parser.remaining();
     if (!command.empty() && command.front() == "--") command.erase(command.begin());

@@ -30,8 +30,14 @@ enum class FindingKind {
 
 enum class Severity { warning, error };
 
+/// In order of weight: over several targets, the heaviest counts.
+enum class Verdict { pass, unchecked, fail };
+
 std::string_view name_of(FindingKind kind);
 constexpr std::string_view name_of(Severity severity) { return severity == Severity::error ? "error" : "warning"; }
+constexpr std::string_view name_of(Verdict verdict) {
+  return verdict == Verdict::pass ? "pass" : verdict == Verdict::fail ? "fail" : "unchecked";
+}
 std::vector<FindingKind> all_finding_kinds();
 /// Throws InputError.
 FindingKind find_finding_kind(std::string_view name);
@@ -60,6 +66,8 @@ struct Finding {
   std::vector<SourceLocation> locations;
 
   bool is_error() const { return severity == Severity::error; }
+  /// It says that something could not be checked, not that something is wrong.
+  bool is_gap() const { return kind == FindingKind::unsupported || kind == FindingKind::build_failed; }
 };
 
 }  // namespace mxv

@@ -18,11 +18,12 @@ void from_json(const nlohmann::json& from, Activity& activity);
 MXV_JSON_FIELDS(ListedInstruction, offset, text, source, reached)
 MXV_JSON_FIELDS(KernelListing, kernel, instructions)
 MXV_JSON_FIELDS(Patch, kernel, offset, text)
-MXV_JSON_FIELDS(Settings, sanitize, threads, step_limit, memory_limit, sample_workgroups, descending, trace, budget,
+MXV_JSON_FIELDS(Settings, sanitize, threads, step_limit, memory_limit, sample_workgroups, descending, budget,
                 supervised, patches)
 
 /// Names come from the user's files, and need not be UTF-8.
-inline std::string dumped(const nlohmann::json& value, int indent = -1) {
+template <class Json = nlohmann::json>
+std::string dumped(const std::type_identity_t<Json>& value, int indent = -1) {
   return value.dump(indent, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 

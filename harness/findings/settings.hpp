@@ -29,8 +29,6 @@ struct Settings {
   uint64_t sample_workgroups = 0;
   /// Start the workgroups that a card would hold at once from the last to the first.
   bool descending = false;
-  /// Record where values come from, for `mxv_emu_trace`.
-  bool trace = false;
   /// Wave instructions that launches may execute before the report is next taken; 0 means any number.
   uint64_t budget = 0;
   /// Someone takes the reports, so the runtime neither prints findings nor fails the process.

@@ -65,7 +65,11 @@ std::string to_json_text(const Slice& slice) {
   for (const Slice::Site& site : slice.sites) {
     json lines = json::array();
     for (const SourceLocation& line : site.lines) lines.push_back({{"file", line.file}, {"line", line.line}});
-    sites.push_back({{"kernel", site.kernel}, {"offset", site.offset}, {"step", site.step}, {"lines", lines}});
+    sites.push_back({{"kernel", site.kernel},
+                     {"offset", site.offset},
+                     {"step", site.step},
+                     {"lines", lines},
+                     {"has_own_line", site.has_own_line}});
   }
   return dumped({{"sites", sites}, {"nodes", fmt::format("{}", fmt::join(numbers, " "))}, {"error", slice.failure}});
 }
@@ -77,6 +81,7 @@ Slice slice_from_json_text(std::string_view text) {
     if (!slice.failure.empty()) return slice;
     for (const json& from : all.at("sites")) {
       Slice::Site& site = slice.sites.emplace_back(Slice::Site{from.at("kernel"), from.at("offset"), from.at("step")});
+      site.has_own_line = from.at("has_own_line");
       for (const json& line : from.at("lines")) site.lines.push_back({line.at("file"), line.at("line")});
     }
     slice.nodes = nodes_of(all.at("nodes").get_ref<const std::string&>(), slice.sites.size());

@@ -41,6 +41,7 @@ struct Slice {
     std::uint64_t offset = 0;  ///< From the kernel's entry.
     Step step = Step::compute;
     std::vector<SourceLocation> lines;  ///< Its own, then its callers'.
+    bool has_own_line = true;           ///< Otherwise `lines` are those of its address, or none.
   };
 
   struct Node {

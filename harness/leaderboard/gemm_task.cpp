@@ -49,7 +49,8 @@ Task gemm_task() {
   return {"amd-mxfp4-mm",
           {"gemm", "quant"},
           "ten shapes, rtol = atol = 0.01",
-          {{kGemmShapes.begin(), kGemmShapes.end()}, allows, plan, true, "The leaderboard's tolerance"}};
+          {{kGemmShapes.begin(), kGemmShapes.end()}, allows, plan, true, "The leaderboard's tolerance"},
+          4};
 }
 
 }  // namespace mxv::leaderboard

@@ -20,11 +20,11 @@ std::vector<Sizes> small_layers() {
   return {layer(8, 256, 256, 257), layer(32, 512, 256, 33), layer(128, 256, 256, 17)};
 }
 
-bool allows(const Sizes& sizes) {
+bool allows_layer(const Sizes& sizes) {
   return sizes["hidden"] % kAlignment == 0 && sizes["inter"] % kAlignment == 0 && sizes["top_k"] > 1;
 }
 
-std::vector<Case> plan(const Entry& entry, Suite suite, Names values, std::uint64_t seed) {
+std::vector<Case> plan_layers(const Entry& entry, Suite suite, Names values, std::uint64_t seed) {
   // These make gates below -20, which the task's inputs never do, and on whose tiny h its own quantiser goes wrong.
   if (values == entry.operation().values)
     std::erase_if(values,
@@ -44,7 +44,8 @@ Task moe_task() {
   return {"amd-moe-mxfp4",
           {"moe"},
           "rtol = atol = 0.05, on three small layers in the place of its own",
-          {small_layers(), allows, plan, true, "The leaderboard's tolerance", "0.05"}};
+          {small_layers(), allows_layer, plan_layers, true, "The leaderboard's tolerance", "0.05"},
+          small_layers().size()};
 }
 
 }  // namespace mxv::leaderboard

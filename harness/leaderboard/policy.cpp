@@ -8,13 +8,6 @@ namespace {
 
 using namespace check;
 
-const Task* task_of(const operations::Operation& operation) {
-  static const std::vector<Task> tasks{gemm_task(), moe_task()};
-  const auto found = std::ranges::find_if(
-      tasks, [&](const Task& task) { return std::ranges::count(task.operations, operation.name) != 0; });
-  return found != tasks.end() ? &*found : nullptr;
-}
-
 /// Only a function with the task's own inputs could be entered.
 bool could_be_entered(const Entry& entry) {
   return entry->terms.plan || (entry->symbol == "mxv_gemm" && entry.operation().contract.has_default_formats());
@@ -84,6 +77,13 @@ class Leaderboard : public Policy {
 };
 
 }  // namespace
+
+const Task* task_of(const operations::Operation& operation) {
+  static const std::vector<Task> tasks{gemm_task(), moe_task()};
+  const auto found = std::ranges::find_if(
+      tasks, [&](const Task& task) { return std::ranges::count(task.operations, operation.name) != 0; });
+  return found != tasks.end() ? &*found : nullptr;
+}
 
 std::shared_ptr<const Policy> policy() { return std::make_shared<Leaderboard>(); }
 

@@ -12,8 +12,6 @@
 namespace mxv::mutate {
 namespace {
 
-using check::Verdict;
-
 std::string obstacle_in(const check::TargetReport& baseline) {
   const std::string detail = trial_of(baseline).detail;
   if (baseline.verdict == Verdict::fail) {

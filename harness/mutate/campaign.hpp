@@ -51,7 +51,7 @@ struct Campaign {
   std::vector<Result> results;
 
   /// `fail` if a wait or barrier mutant survived with no proof.
-  check::Verdict verdict() const;
+  Verdict verdict() const;
 };
 
 /// Throws InputError for options that no target could be mutated with.

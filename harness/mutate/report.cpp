@@ -110,8 +110,8 @@ std::string to_json(const std::vector<Campaign>& campaigns) {
   return report.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
-check::Verdict verdict_of(const std::vector<Campaign>& campaigns) {
-  check::Verdict worst = campaigns.empty() ? check::Verdict::unchecked : check::Verdict::pass;
+Verdict verdict_of(const std::vector<Campaign>& campaigns) {
+  Verdict worst = campaigns.empty() ? Verdict::unchecked : Verdict::pass;
   for (const Campaign& campaign : campaigns) worst = std::max(worst, campaign.verdict());
   return worst;
 }

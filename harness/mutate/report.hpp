@@ -13,6 +13,6 @@ std::string to_text(const Campaign& campaign);
 /// Every mutant, under {"version": 1, "verdict", "targets": [...]}.
 std::string to_json(const std::vector<Campaign>& campaigns);
 
-check::Verdict verdict_of(const std::vector<Campaign>& campaigns);
+Verdict verdict_of(const std::vector<Campaign>& campaigns);
 
 }  // namespace mxv::mutate

@@ -5,7 +5,6 @@
 #include <numeric>
 #include <random>
 
-#include "leaderboard/shapes.hpp"
 #include "leaderboard/task.hpp"
 #include "support/threads.hpp"
 
@@ -15,7 +14,7 @@ Trial trial_of(const check::TargetReport& report) {
   const auto error =
       std::ranges::find_if(report.failures, [](const auto& failure) { return failure.finding.is_error(); });
   if (error != report.failures.end()) return {report.verdict, std::string(name_of(error->finding.kind))};
-  if (report.verdict == check::Verdict::pass) {
+  if (report.verdict == Verdict::pass) {
     return {report.verdict, report.failures.empty() ? "" : std::string(name_of(report.failures.front().finding.kind))};
   }
   std::string reason = report.unchecked_reasons.empty() ? "no case ran" : report.unchecked_reasons.front();
@@ -30,17 +29,14 @@ Trial run_trial(const check::Target& target, check::CheckOptions options) {
 }
 
 bool leaderboard_catches(const check::Target& target, check::RunOptions options) {
-  constexpr std::size_t kTestShapes = 4;  // The other six are only timed.
   options.sanitize = false;
   options.threads = 1;
   options.step_limit.reset();
   check::Session session(target, options);
   const check::Entry entry = session.entries().at(0);
-  const std::vector<check::Sizes> shapes =
-      entry.operation().name == "moe"
-          ? leaderboard::moe_task().terms.listed
-          : std::vector<check::Sizes>(leaderboard::kGemmShapes.begin(), leaderboard::kGemmShapes.begin() + kTestShapes);
-  return std::ranges::any_of(shapes, [&](const check::Sizes& shape) {
+  const leaderboard::Task* task = leaderboard::task_of(entry.operation());
+  if (task == nullptr) return false;
+  return std::ranges::any_of(std::span(task->terms.listed).first(task->tested), [&](const check::Sizes& shape) {
     const check::Outcome outcome = session.check(check::Case{entry, sizes_for(entry.operation(), shape)}.plain());
     return outcome.status == check::Outcome::Status::failed && outcome.is_close != true;
   });

@@ -11,7 +11,7 @@
 namespace mxv::mutate {
 
 struct Trial {
-  check::Verdict verdict = check::Verdict::unchecked;
+  Verdict verdict = Verdict::unchecked;
   /// For a failure, the kind of its first error; for a pass, of its first warning, if any; otherwise the reason.
   std::string detail;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 
@@ -15,6 +16,12 @@ struct Array {
   io::Dims shape;
   std::span<const std::uint8_t> bytes;
   std::shared_ptr<const void> owner;
+  /// If not empty, the only indices of the first axis that hold data. The rest are zeros, and take no memory.
+  std::vector<std::size_t> held;
+
+  /// `fill` writes the bytes of each index in `held`.
+  static Array sparse(io::DType dtype, io::Dims shape, std::vector<std::size_t> held,
+                      const std::function<void(std::size_t index, std::uint8_t* to)>& fill);
 
   template <class T>
   static Array of(io::DType dtype, reference::Matrix<T> matrix) {
@@ -32,6 +39,11 @@ struct Array {
     const std::size_t row_bytes = shape.back() * size_of(dtype);
     return {reinterpret_cast<const T*>(bytes.data()), bytes.size() / row_bytes, row_bytes / sizeof(T)};
   }
+  /// The bytes of one index of the first axis.
+  std::span<const std::uint8_t> at(std::size_t index) const {
+    return bytes.subspan(index * (bytes.size() / shape[0]), bytes.size() / shape[0]);
+  }
+
   io::Tensor tensor() const { return io::Tensor::borrow(dtype, shape, bytes); }
 };
 

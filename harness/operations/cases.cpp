@@ -15,6 +15,15 @@ constexpr double kMostElements = 4.0 * (1 << 30);
 
 double count_of(const io::Dims& shape) { return std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies()); }
 
+Array laid_out(const Array& plain, const Operand& operand, const Recipe& recipe) {
+  if (plain.held.empty()) return Array::of(map_of(operand, recipe.sizes)->forward(plain.bytes, recipe.pad_byte));
+  const reference::LayoutMap one(*operand.layout, {plain.shape[1], plain.shape[2]});
+  return Array::sparse(plain.dtype, stored_shape(operand, recipe.sizes), plain.held,
+                       [&](std::size_t index, std::uint8_t* to) {
+                         std::ranges::copy(one.forward(plain.at(index), recipe.pad_byte).flat(), to);
+                       });
+}
+
 }  // namespace
 
 Sizes sizes_for(const Operation& operation, const Sizes& sizes) {
@@ -105,8 +114,7 @@ void lay_out(const Operation& operation, Inputs& inputs) {
   for (const Operand& operand : operation.operands) {
     if (operand.role == Role::output) continue;
     if (!operand.laid_out_from.empty() && !inputs.arrays.contains(operand.name))
-      inputs.arrays[operand.name] =
-          Array::of(map_of(operand, recipe.sizes)->forward(inputs[operand.laid_out_from].bytes, recipe.pad_byte));
+      inputs.arrays[operand.name] = laid_out(inputs[operand.laid_out_from], operand, recipe);
     inputs.arrays.at(operand.name).shape = stored_shape(operand, recipe.sizes);
   }
 }

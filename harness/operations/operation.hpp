@@ -1,5 +1,5 @@
 // An operation is one record: its axes, its tensors and their roles, a generator, and what the model allows. Buffers,
-// poison, repeat calls, shrinking, fixtures and replay all follow from it. To add one, write a file like gemm.cpp.
+// poison, repeat calls, shrinking, fixtures and replay all follow from it. To add one, write a file in records/.
 #pragma once
 
 #include <optional>
@@ -9,6 +9,7 @@
 #include "operations/answer.hpp"
 #include "operations/contract.hpp"
 #include "operations/sizes.hpp"
+#include "operations/trace/trace.hpp"
 
 namespace mxv::operations {
 
@@ -64,6 +65,20 @@ struct Inputs {
 /// Runs the kernel on other inputs of the same sizes. Gives no outputs if it failed.
 using Rerun = std::function<std::vector<Output>(const Inputs&)>;
 
+/// A call with a wrong output, which the emulator can record.
+struct TracedCall {
+  const Inputs& inputs;
+  const std::vector<Output>& outputs;
+  std::span<const trace::Input> buffers;
+  /// The wrong element, in the grid of the `Marking`.
+  std::size_t row = 0;
+  std::size_t col = 0;
+  /// `Subject::clears_store`, for a place in that grid.
+  std::function<bool(std::size_t row, std::size_t col)> clears_store;
+  /// What went into element `col` of the wrong row, which has `bits` bits, in output number `output`.
+  std::function<Slice(std::size_t output, std::size_t col, std::size_t bits)> slice;
+};
+
 /// One way to put a buffer past 4 GiB: sizes to try until the kernel takes one.
 struct LargeBuffer {
   std::string buffer;
@@ -93,6 +108,10 @@ struct Operation {
   std::function<Answer(const Inputs&, const reference::GemmOptions&)> expect;
   /// Optional: names the cause of a mismatch.
   std::function<std::optional<diagnose::Diagnosis>(const Inputs&, const std::vector<Output>&, const Rerun&)> diagnose;
+  /// Optional: says which of its inputs went into a wrong output, and by which lines. `parts` has those that are data,
+  /// under the names of their plain forms.
+  std::function<trace::Trace(const TracedCall&)> trace;
+  std::map<std::string, trace::Part> parts;
   /// Optional: why the sizes make no sense together, or nothing.
   std::function<std::string(const Sizes&)> objection;
   /// Optional: the multiply-adds, if they are not the product of the sizes.

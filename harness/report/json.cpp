@@ -113,7 +113,7 @@ Json json_of(const TargetReport& report) {
 std::string render_json(const std::vector<TargetReport>& reports) {
   Json json{{"version", kFormatVersion}, {"verdict", name_of(verdict_of(reports))}, {"targets", Json::array()}};
   for (const TargetReport& report : reports) json["targets"].push_back(json_of(report));
-  return text_of(json, 2) + '\n';
+  return dumped<Json>(json, 2) + '\n';
 }
 
 }  // namespace mxv::report

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "check/json_values.hpp"
+#include "findings/json.hpp"
 #include "support/terminal.hpp"
 
 namespace mxv::report {
@@ -12,7 +12,7 @@ namespace {
 
 std::string escaped(const std::string& text) {
   std::string result;
-  const std::string utf8 = check::Json::parse(check::text_of(text));
+  const std::string utf8 = nlohmann::json::parse(dumped(text));
   for (const char c : printable(utf8)) {
     const bool is_markup = c == '<' || c == '>' || c == '&' || c == '"' || c == '\'';
     result += is_markup ? fmt::format("&#{};", int{c}) : std::string(1, c);

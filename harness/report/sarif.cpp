@@ -54,10 +54,10 @@ std::string sarif_of(const std::vector<std::pair<Finding, std::string>>& finding
   const Json run{{"tool", {{"driver", {{"name", "mxverify"}, {"rules", rules}}}}},
                  {"invocations", Json::array({{{"executionSuccessful", all_was_checked}}})},
                  {"results", results}};
-  return text_of({{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
-                  {"version", "2.1.0"},
-                  {"runs", Json::array({run})}},
-                 2) +
+  return dumped<check::Json>({{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
+                              {"version", "2.1.0"},
+                              {"runs", Json::array({run})}},
+                             2) +
          '\n';
 }
 

@@ -14,11 +14,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string prepended(const char* variable, const std::string& entries, char separator = ':') {
-  const auto rest = environment_value(variable);
-  return fmt::format("{}={}{}", variable, entries, rest ? separator + *rest : "");
-}
-
 std::string plugin_options(const Options& options) {
   nlohmann::json known = nlohmann::json::array();
   for (const KnownFailure& line : options.known_failures)

@@ -70,7 +70,7 @@ class Gatherer {
     // Build systems try what may not compile, and tests expect errors.
     if (finding.kind == FindingKind::build_failed && has_succeeded) return;
     if (!seen_.emplace(test, finding.kind, finding.severity, finding.site).second) return;
-    if (is_gap(finding)) {
+    if (finding.is_gap()) {
       finding.severity = Severity::warning;
       add_once(report_.unchecked_reasons, finding.message);
     }

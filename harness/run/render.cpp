@@ -38,7 +38,7 @@ std::vector<Fault> faults_of(const Report& report) {
   for (const Severity severity : {Severity::error, Severity::warning}) {
     for (const Occurrence& each : report.findings) {
       const Finding& finding = each.finding;
-      if (finding.severity != severity || is_gap(finding)) continue;
+      if (finding.severity != severity || finding.is_gap()) continue;
       const auto [entry, is_new] = indices.try_emplace({finding.kind, severity, finding.site}, faults.size());
       if (is_new) faults.push_back({&each});
       if (!each.test.empty()) faults[entry->second].tests.push_back(each.test);
@@ -105,8 +105,8 @@ std::vector<JunitCase> test_cases_of(const Report& report) {
   const auto with_findings = [&](const std::string& test, JunitCase result) {
     bool has_error = false;
     for (const Finding* finding : by_test[test]) {
-      if (!has_error && (finding->is_error() || is_gap(*finding))) {
-        result.element = is_gap(*finding) ? "error" : "failure";
+      if (!has_error && (finding->is_error() || finding->is_gap())) {
+        result.element = finding->is_gap() ? "error" : "failure";
         result.message = name_of(finding->kind);
       }
       has_error |= finding->is_error();

@@ -5,10 +5,6 @@
 
 namespace mxv::run {
 
-std::string_view name_of(Verdict verdict) {
-  return std::array{"pass", "unchecked", "fail"}[static_cast<std::size_t>(verdict)];
-}
-
 std::string_view name_of(Outcome outcome) {
   return std::array{"passed", "failed", "skipped", "over-budget", "unfinished"}[static_cast<std::size_t>(outcome)];
 }

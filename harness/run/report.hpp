@@ -9,16 +9,9 @@
 
 namespace mxv::run {
 
-enum class Verdict { pass, unchecked, fail };
 enum class Outcome { passed, failed, skipped, over_budget, unfinished };
 
-std::string_view name_of(Verdict verdict);
 std::string_view name_of(Outcome outcome);
-
-/// It says that something could not be checked, not that something is wrong.
-inline bool is_gap(const Finding& finding) {
-  return finding.kind == FindingKind::unsupported || finding.kind == FindingKind::build_failed;
-}
 
 /// One test of pytest.
 struct Test {

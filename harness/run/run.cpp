@@ -111,7 +111,7 @@ Report run(const Options& options) {
   gather(scratch.path() / "reports", report);
 
   for (Occurrence& each : report.findings) {
-    if (options.strict && !is_gap(each.finding)) each.finding.severity = Severity::error;
+    if (options.strict && !each.finding.is_gap()) each.finding.severity = Severity::error;
   }
   excuse(options.known_failures, report);
   return report;

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "operations/cases.hpp"
 #include "testing/testing.hpp"
 
 namespace mxv::testing {
@@ -37,6 +38,21 @@ TEST(MoeKernel, PassesTheGoldenFixturesWhichTheModelStillGives) {
   const std::string fixtures = source_dir() / "fixtures/moe";
   EXPECT_EQ(run_mxverify({"fixtures", "verify", fixtures}).status, 0);
   EXPECT_EQ(run_mxverify({"check", "moe", "--fixtures", fixtures}, folder.path()).status, 0);
+}
+
+// 140 MiB of weights, of which one token meets two experts.
+TEST(MoeKernel, ALargeLayerHoldsOnlyItsRoutedExpertsAndIsStillJudged) {
+  constexpr const char* kLarge = "m=1,hidden=256,inter=256,experts=750,top_k=2";
+  const auto operation = operations::make_operation("moe", {}, {"w13_shuffle"});
+  const operations::Inputs inputs = generate(*operation, {operations::parse_sizes(kLarge), "normal"});
+  const auto routed = inputs["topk_ids"].matrix<std::int32_t>().flat();
+  EXPECT_THAT(inputs["w13_shuffle"].held, ::testing::UnorderedElementsAre(routed[0], routed[1]));
+
+  const TempDir folder;
+  std::vector<std::string> command{"check", "moe", "--shape", kLarge, "--values", "normal"};
+  EXPECT_EQ(run_mxverify(command, folder.path()).status, 0);
+  command.insert(command.end(), {"--gate-up", "interleaved"});
+  EXPECT_THAT(run_mxverify(command, folder.path()).out, HasSubstr("Matches: gate-up-order"));
 }
 
 TEST(MoeKernel, RefusesMoreSlotsThanExperts) {

@@ -15,7 +15,7 @@
 
 namespace {
 
-using mxv::check::Verdict;
+using mxv::Verdict;
 using mxv::testing::SourceMutant;
 
 struct Options {

@@ -74,13 +74,13 @@ TEST(AddedOperation, IsCheckedShrunkSavedAndReplayed) {
                                 .at_most = Sizes(8, 32, 128)},
                                {.values = {"normal"}, .out = folder / "saved"});
   };
-  EXPECT_EQ(check_with("-DROWS=8").verdict, check::Verdict::pass);
+  EXPECT_EQ(check_with("-DROWS=8").verdict, Verdict::pass);
   const check::TargetReport wrong = check_with("-DROWS=4");
-  ASSERT_EQ(wrong.verdict, check::Verdict::fail);
+  ASSERT_EQ(wrong.verdict, Verdict::fail);
   const check::Failure& failure = wrong.failures.front();
   EXPECT_EQ(failure.reproduction->test.shape, Sizes(5, 16, 64));
   EXPECT_THAT(verify(read_manifest(failure.replay).front()), ::testing::IsEmpty());
-  EXPECT_EQ(check::replay(check::load_case(failure.replay), failure.replay).verdict, check::Verdict::fail);
+  EXPECT_EQ(check::replay(check::load_case(failure.replay), failure.replay).verdict, Verdict::fail);
 }
 
 }  // namespace

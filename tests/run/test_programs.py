@@ -1,5 +1,6 @@
 """`mxverify run` on HIP programs: verdicts, reports, streams, signals and build systems."""
 
+import json
 import os
 import signal
 import subprocess
@@ -77,6 +78,14 @@ def test_reports_keep_the_command_as_text(run, reverse, folder):
     assert "<script>&" in suite.get("name") and suite.find("testcase/failure").get("message") == "lds-race"
     page = (folder / "out.html").read_text()
     assert "lds-race" in page and "<script>&" not in page
+
+
+def test_sarif_points_at_the_racing_line(run, reverse, folder):
+    outcome = run("--sarif", "out.sarif", reverse, "race")
+    [result] = json.loads((folder / "out.sarif").read_text())["runs"][0]["results"]
+    assert (result["ruleId"], result["level"]) == ("lds-race", "error")
+    line = result["locations"][0]["physicalLocation"]["region"]["startLine"]
+    assert line == outcome.report["findings"][0]["locations"][0]["line"] > 0
 
 
 @pytest.mark.parametrize(

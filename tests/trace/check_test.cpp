@@ -12,7 +12,8 @@ using nlohmann::json;
 using ::testing::Contains;
 using ::testing::HasSubstr;
 
-/// A kernel of kernels/ with one change, and the mismatch that `check` finds in it.
+/// A kernel of kernels/ with one change, and the mismatch that `check` finds in it: on `shape`, or in the default
+/// suite.
 class Mutant {
  public:
   Mutant(const std::string& kernel, const std::string& shape, const std::string& old_text,
@@ -26,7 +27,8 @@ class Mutant {
     std::vector<std::string> command{"check"};
     for (std::string word; words >> word;) command.push_back(word);
     command[1].insert(0, kernel + "::");
-    command.insert(command.end(), {"--shape", shape, "--json", "report.json"});
+    command.insert(command.end(), {"--json", "report.json"});
+    if (!shape.empty()) command.insert(command.end(), {"--shape", shape});
     const ProgramResult result = run_mxverify(command, folder.path());
     EXPECT_EQ(result.status, 1) << result.out << result.err;
     const json report = json::parse(read_text(folder / "report.json"));
@@ -35,13 +37,13 @@ class Mutant {
     }
   }
 
-  void expect_located(const char* operand, const char* words) const {
+  void expect_located(const char* operand, const char* words, int lines_to_access = 0) const {
     ASSERT_TRUE(mismatch.contains("trace")) << mismatch;
     EXPECT_EQ(mismatch["trace"]["operand"], operand);
     EXPECT_THAT(mismatch["message"].get<std::string>(), HasSubstr(words));
     std::vector<int> lines;
     for (const json& location : mismatch["locations"]) lines.push_back(location["line"]);
-    EXPECT_THAT(lines, Contains(line_));
+    EXPECT_THAT(lines, Contains(line_ + lines_to_access));
     EXPECT_LE(lines.size(), 8);
   }
 
@@ -80,6 +82,17 @@ TEST(Trace, GoesThroughBothProductsOfTheMoeLayer) {
   Mutant("experts.hip", "m=1,hidden=128,inter=128,experts=2,top_k=1", "w13_scale[row * blocks + block]",
          "w13_scale[row * blocks + (block ^ 1)]")
       .expect_located("b_scale", "the scale of w13[");
+}
+
+// At M = 2 the rows past the edge are copies of the last, so the misplaced sum is also in its own place.
+TEST(Trace, TakesNoMisplacedStoreForAWrongLoad) {
+  Mutant("staged.hip", "", "const int row = blockIdx.y * 32 + i / 4 * 8", "const int row = blockIdx.y * 32 + 0 * 8")
+      .expect_located("c", "stored in the wrong place", 1);
+}
+
+TEST(Trace, FindsTheLineOfALoadThatTheCompilerTookOutOfItsLoop) {
+  Mutant("staged.hip", "2x32x256", "a[a_row * blocks + step + item % 4]", "a[a_row * blocks + item % 4]")
+      .expect_located("a", "K never advances");
 }
 
 TEST(Trace, BlamesNoAccessForAFaultOfArithmetic) {

@@ -1,10 +1,10 @@
-#include "check/trace/pattern.hpp"
+#include "operations/trace/pattern.hpp"
 
 #include <gmock/gmock.h>
 
 #include "findings/slice.hpp"
 
-namespace mxv::check::trace {
+namespace mxv::operations::trace {
 namespace {
 
 using ::testing::HasSubstr;
@@ -44,4 +44,4 @@ TEST(Slice, SurvivesItsTextAndRefusesANodeThatRefersAhead) {
 }
 
 }  // namespace
-}  // namespace mxv::check::trace
+}  // namespace mxv::operations::trace

@@ -159,8 +159,8 @@ class Slicer {
     const auto [entry, added] = site_of_.try_emplace(event.op, static_cast<uint32_t>(sites_.size()));
     if (added) {
       const Kernel& kernel = recording_.kernels[event.kernel];
-      sites_.push_back(
-          {kernel.name, event.op->offset - kernel.entry, step_of(event), lines_for(*kernel.program, *event.op)});
+      sites_.push_back({kernel.name, event.op->offset - kernel.entry, step_of(event),
+                        lines_for(*kernel.program, *event.op), !kernel.program->lines_of(*event.op).empty()});
     }
     return {.kind = kind, .lane = static_cast<uint8_t>(lane), .site = entry->second, .children = std::move(children)};
   }

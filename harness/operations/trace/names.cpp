@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
-#include "check/trace/dot_product.hpp"
+#include "operations/trace/dot_product.hpp"
 
-namespace mxv::check::trace {
+namespace mxv::operations::trace {
 
 std::string Names::of_row(const Element& element, std::string_view cols) const {
   using enum Tensor;
@@ -47,4 +47,4 @@ std::string Names::of(const Leaves& leaves) const {
   return fmt::format("{}", fmt::join(runs, ", "));
 }
 
-}  // namespace mxv::check::trace
+}  // namespace mxv::operations::trace

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "check/trace/report.hpp"
+#include "operations/trace/report.hpp"
 
-namespace mxv::check::trace {
+namespace mxv::operations::trace {
 namespace {
 
 using reference::QuantizedView;
@@ -97,7 +97,7 @@ class GemmTracer {
     if (find_flaw(products_, other, subject_, names_)) return std::nullopt;
     const reference::Position home{static_cast<std::size_t>(left->row), static_cast<std::size_t>(right->row),
                                    static_cast<std::size_t>(left->expert)};
-    if (subject_.is_right(home)) return std::nullopt;
+    if (subject_.clears_store(home)) return std::nullopt;
 
     Flaw flaw{"c", "the sum for " + output_name(wanted_.left, wanted_.right),
               "the sum for " + output_name(*left, *right)};
@@ -214,4 +214,4 @@ Trace trace_gemm(const Subject& subject, const GemmModel& model) {
                 [&](const Formula& formula) { return GemmTracer(subject, model, formula).flaw(); });
 }
 
-}  // namespace mxv::check::trace
+}  // namespace mxv::operations::trace

@@ -110,6 +110,19 @@ std::optional<diagnose::Diagnosis> name_cause(const Contract& contract, const La
       });
 }
 
+/// A wrong scale spoils its block's codes, so it is traced in their place.
+trace::Trace trace_element(const Contract& contract, const TracedCall& call) {
+  const Quantized expected = quantize(call.inputs["x"].matrix<Bf16>(), contract.rules(), contract.a());
+  const std::size_t block = call.col / kBlockSize;
+  const bool of_scale = call.outputs[1].plain.matrix()(call.row, block) != expected.scale(call.row, block);
+  const Slice slice = of_scale ? call.slice(1, block, 8) : call.slice(0, call.col, contract.a().bits());
+  // Neighbouring scales are often equal, so a right one counts only with its codes.
+  const auto clears_store = [&](Position at) {
+    return call.clears_store(at.row, at.col * (of_scale ? kBlockSize : 1));
+  };
+  return trace::trace_quant({slice, call.buffers, {call.row, of_scale ? block : call.col}, clears_store}, of_scale);
+}
+
 Operation make_quant(const Contract& contract, const std::set<std::string>& forms) {
   const ElementFormat& format = find_format(contract.a_format, FormatRole::mx);
   const bool shuffled = forms.contains("scale_sh");
@@ -130,7 +143,9 @@ Operation make_quant(const Contract& contract, const std::set<std::string>& form
             return Arrays{{"x", Array::of(io::DType::bf16, gemm_values(contract, with_b, true, false).a)}};
           },
       .expect = [=](const Inputs& inputs, const GemmOptions& /*options*/) { return expect(contract, inputs); },
-      .diagnose = std::bind_front(name_cause, contract, shuffled ? &contract.scales() : nullptr)};
+      .diagnose = std::bind_front(name_cause, contract, shuffled ? &contract.scales() : nullptr),
+      .trace = std::bind_front(trace_element, contract),
+      .parts = {{"x", {trace::Tensor::a}}}};
   set_gemm_plan(operation, contract, "mk");
   // Its outputs are exact whatever the values, so every format takes the classes that FP4 does.
   for (const fixtures::ValueClass each : fixtures::kDefaultValueClasses) {

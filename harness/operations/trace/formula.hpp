@@ -6,9 +6,9 @@
 #include <memory>
 #include <stdexcept>
 
-#include "check/trace/trace.hpp"
+#include "operations/trace/trace.hpp"
 
-namespace mxv::check::trace {
+namespace mxv::operations::trace {
 
 using NodeId = std::uint32_t;
 constexpr NodeId kNoNode = UINT32_MAX;
@@ -120,4 +120,4 @@ std::vector<NodeId> path_between(const Slice& slice, NodeId from, NodeId to);
 /// Its own element and all in its pools.
 Leaves elements_of(const Factor& factor);
 
-}  // namespace mxv::check::trace
+}  // namespace mxv::operations::trace

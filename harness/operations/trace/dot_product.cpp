@@ -1,18 +1,17 @@
-#include "check/trace/dot_product.hpp"
+#include "operations/trace/dot_product.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "check/trace/pattern.hpp"
+#include "operations/trace/pattern.hpp"
 
-namespace mxv::check::trace {
+namespace mxv::operations::trace {
 namespace {
 
 using Side = std::optional<Leaf> Product::*;
 using Ks = std::set<std::int64_t>;
 
-constexpr auto kBlock = static_cast<std::int64_t>(reference::kBlockSize);
 /// A table that is indexed by a byte or a word of codes makes each entry depend on all of them.
 constexpr std::size_t kMostCodesInAnIndex = 8;
 
@@ -405,4 +404,4 @@ std::optional<Flaw> find_flaw(const std::vector<Product>& products, const DotPro
   return flaw ? flaw : comparison.wrong_coverage(is_zero);
 }
 
-}  // namespace mxv::check::trace
+}  // namespace mxv::operations::trace

@@ -1,4 +1,4 @@
-#include "check/trace/pattern.hpp"
+#include "operations/trace/pattern.hpp"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,7 @@
 #include <bit>
 #include <vector>
 
-namespace mxv::check::trace {
+namespace mxv::operations::trace {
 namespace {
 
 std::string name_runs(const std::set<std::int64_t>& numbers, std::string_view separator) {
@@ -79,4 +79,4 @@ std::string name_lane_pattern(std::uint64_t wrong_lanes, std::uint64_t right_lan
                      name(right_lanes));
 }
 
-}  // namespace mxv::check::trace
+}  // namespace mxv::operations::trace

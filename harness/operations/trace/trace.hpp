@@ -11,10 +11,17 @@
 
 // Holds what went into a wrong output against what the model puts into it (docs/tracing.md).
 
-namespace mxv::check::trace {
+namespace mxv::operations::trace {
 
 /// In the MoE layer `a` is x and `b` is w13. A quantiser's input is `a`.
 enum class Tensor : std::uint8_t { a, a_scale, b, b_scale, bias, h, w2, w2_scale, w2_bias, routing_weight, junk };
+
+/// What an input is to the trace.
+struct Part {
+  Tensor tensor = Tensor::a;
+  /// Of one element, if that is not the width of the tensor's type.
+  int code_bits = 0;
+};
 
 /// A buffer that the run was recorded with, in the order of `Slice::Node::input`.
 struct Input {
@@ -39,6 +46,8 @@ struct Trace {
   std::vector<SourceLocation> locations;
   /// Another output may tell more: this one fits a wrong load as well as a wrong store.
   bool is_ambiguous = false;
+  /// The compiler has moved a load on the route, and dropped its line.
+  bool lacks_a_line = false;
 };
 
 /// One wrong output, and what went into it.
@@ -46,8 +55,8 @@ struct Subject {
   const Slice& slice;
   std::span<const Input> inputs;
   reference::Position output;  ///< Its `expert` is the index in the batch.
-  /// Whether another output was right.
-  std::function<bool(reference::Position)> is_right;
+  /// Whether a sum that also belongs to another output is known to be stored where it should be.
+  std::function<bool(reference::Position other)> clears_store;
   bool is_batched = false;
 };
 
@@ -68,4 +77,4 @@ Trace trace_quant(const Subject& subject, bool of_scale);
 
 Trace trace_moe(const Subject& subject, const reference::MoeLayer& layer, const reference::MoeRules& rules);
 
-}  // namespace mxv::check::trace
+}  // namespace mxv::operations::trace

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "check/trace/report.hpp"
+#include "operations/trace/report.hpp"
 
-namespace mxv::check::trace {
+namespace mxv::operations::trace {
 namespace {
 
 class MoeTracer {
@@ -158,7 +158,7 @@ class MoeTracer {
     const std::optional<Element> h = usual_row(share, &Product::left);
     const std::optional<Element> w2 = usual_row(share, &Product::right);
     if (!h || !w2 || w2->row == col_ || find_flaw(share, second_product(h->row, expert, w2->row), subject_, names_) ||
-        subject_.is_right({static_cast<std::size_t>(h->row), static_cast<std::size_t>(w2->row)}))
+        subject_.clears_store({static_cast<std::size_t>(h->row), static_cast<std::size_t>(w2->row)}))
       return std::nullopt;
     Flaw flaw{"c", fmt::format("the sum for y[{}, {}]", token_, col_),
               fmt::format("a sum for y[{}, {}]", h->row, w2->row)};
@@ -232,4 +232,4 @@ Trace trace_moe(const Subject& subject, const reference::MoeLayer& layer, const 
                 [&](const Formula& formula) { return MoeTracer(subject, layer, rules, formula).flaw(); });
 }
 
-}  // namespace mxv::check::trace
+}  // namespace mxv::operations::trace

@@ -103,13 +103,15 @@ class Gemm {
       return product;
     };
     if (contract_.output() == kBf16 && !takes("bias") && !takes("batch"))
-      return interval_answer("c", excuse(exact_gemm(a_of(inputs, 0), b_of(inputs, 0), options)));
+      return interval_answer("c", excuse(exact_gemm(all_a(inputs), all_b(inputs), options)));
     options.omit_equal_ends = false;
     const std::vector<float> bias = bias_of(inputs);
     const std::size_t count = std::max<std::size_t>(inputs.recipe.sizes["batch"], 1);
+    const auto [m, n, k] = inputs.recipe.sizes.mnk();
     Product<float> all;
     for (std::size_t index = 0; index < count; ++index) {
-      Product<float> one = gemm_bounds(a_of(inputs, index), b_of(inputs, index), {&contract_.output(), bias}, options);
+      Product<float> one = gemm_bounds(all_a(inputs).row_range(index * m, m), all_b(inputs).row_range(index * n, n),
+                                       {&contract_.output(), bias}, options);
       append_rows(all.nearest, std::move(one.nearest), index, count);
       append_rows(all.lowest, std::move(one.lowest), index, count);
       append_rows(all.highest, std::move(one.highest), index, count);
@@ -142,6 +144,19 @@ class Gemm {
         [&](const diagnose::GemmInputs& probe) { return c_of(rerun(inputs_of(probe, inputs))); });
   }
 
+  trace::Trace trace(const TracedCall& call) const {
+    const Inputs& inputs = call.inputs;
+    const std::size_t m = inputs.recipe.sizes["m"];
+    const std::size_t batch = std::max<std::size_t>(inputs.recipe.sizes["batch"], 1);
+    const Slice slice = call.slice(0, call.col, contract_.output().bits());
+    const auto clears_store = [&](Position at) { return call.clears_store(at.expert * m + at.row, at.col); };
+    const std::vector<float> bias = bias_of(inputs);
+    const Matrix<float> row = unpack_values(contract_.output(), call.outputs[0].plain.matrix().row_range(call.row, 1));
+    return trace_gemm(
+        trace::Subject{slice, call.buffers, {call.row % m, call.col, call.row / m}, clears_store, batch > 1},
+        {all_a(inputs), all_b(inputs), batch, bias, quantizes_a(), row(0, call.col)});
+  }
+
  private:
   static Array packed(const ElementFormat& type, MatrixView<float> values) {
     return Array::of(dtype_of(type), pack_values(type, values));
@@ -152,17 +167,17 @@ class Gemm {
   std::string b_scales() const { return takes("b_scale_sh") ? "b_scale_sh" : "b_scale"; }
   std::string b_codes() const { return takes("b_shuffle") ? "b_shuffle" : "b_q"; }
 
-  QuantizedView a_of(const Inputs& inputs, std::size_t index) const {
-    const std::size_t m = inputs.recipe.sizes["m"];
+  /// The matrices of a batch lie one after another.
+  QuantizedView all_a(const Inputs& inputs) const {
     const MatrixView<std::uint8_t> data = inputs[contract_.a().scaled ? "a_q" : "a"].matrix();
     const MatrixView<std::uint8_t> no_scales(data.data(), data.rows(), 0);
-    return QuantizedView{data, contract_.a().scaled ? inputs["a_scale"].matrix() : no_scales, &contract_.a()}.row_range(
-        index * m, m);
+    return {data, contract_.a().scaled ? inputs["a_scale"].matrix() : no_scales, &contract_.a()};
   }
-  QuantizedView b_of(const Inputs& inputs, std::size_t index) const {
-    const std::size_t n = inputs.recipe.sizes["n"];
-    return QuantizedView{inputs["b_q"].matrix(), inputs["b_scale"].matrix(), &contract_.b()}.row_range(index * n, n);
+
+  QuantizedView all_b(const Inputs& inputs) const {
+    return {inputs["b_q"].matrix(), inputs["b_scale"].matrix(), &contract_.b()};
   }
+
   std::vector<float> bias_of(const Inputs& inputs) const {
     if (!takes("bias")) return {};
     const Matrix<float> bias = unpack_values(contract_.output(), inputs["bias"].matrix());
@@ -222,7 +237,14 @@ Operation make_gemm(const Contract& contract, const std::set<std::string>& forms
   Operation operation{.operands = gemm->operands(),
                       .generate = std::bind_front(&Gemm::generate, gemm),
                       .expect = std::bind_front(&Gemm::expect, gemm),
-                      .diagnose = std::bind_front(&Gemm::diagnose, gemm)};
+                      .diagnose = std::bind_front(&Gemm::diagnose, gemm),
+                      .trace = std::bind_front(&Gemm::trace, gemm),
+                      .parts = {{"a", {trace::Tensor::a}},
+                                {"a_q", {trace::Tensor::a, contract.a().bits()}},
+                                {"a_scale", {trace::Tensor::a_scale}},
+                                {"b_q", {trace::Tensor::b, contract.b().bits()}},
+                                {"b_scale", {trace::Tensor::b_scale}},
+                                {"bias", {trace::Tensor::bias}}}};
   set_gemm_plan(operation, contract, "mnk");
   if (!gemm->takes("batch")) {
     operation.large_buffers = large_buffers(gemm->takes("a") ? 16 : contract.a().bits(), contract.b().bits());

@@ -1,8 +1,10 @@
 #pragma once
 
-#include "check/trace/formula.hpp"
+#include "operations/trace/formula.hpp"
 
-namespace mxv::check::trace {
+namespace mxv::operations::trace {
+
+inline constexpr auto kBlock = static_cast<std::int64_t>(reference::kBlockSize);
 
 /// A term, by the elements that it multiplies.
 struct Product {
@@ -85,4 +87,4 @@ Tensor scales_of(Tensor tensor);
 /// The commonest row among one side of the products; none if that side is absent throughout.
 std::optional<Element> usual_row(const std::vector<Product>& products, std::optional<Leaf> Product::* side);
 
-}  // namespace mxv::check::trace
+}  // namespace mxv::operations::trace

@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-namespace mxv::check::trace {
+namespace mxv::operations::trace {
 
 /// "K = 3", or "K = 64..95, 128..159 and 70 more".
 std::string name_ks(const std::set<std::int64_t>& ks);
@@ -17,4 +17,4 @@ std::string name_index_pattern(const std::map<std::int64_t, std::int64_t>& used_
 /// A sentence if the wrong values come through other lanes than the right ones, and otherwise empty.
 std::string name_lane_pattern(std::uint64_t wrong_lanes, std::uint64_t right_lanes);
 
-}  // namespace mxv::check::trace
+}  // namespace mxv::operations::trace

@@ -5,11 +5,11 @@
 // A quantised element depends on its whole block. What tells it from the others is that they reach it only through a
 // maximum, or at any rate only together. In the MoE layer, the node at which two sums of the first product multiply
 // starts afresh, as an element of h.
-#include "check/trace/formula.hpp"
+#include "operations/trace/formula.hpp"
 
 #include <algorithm>
 
-namespace mxv::check::trace {
+namespace mxv::operations::trace {
 namespace {
 
 using Kind = Slice::Kind;
@@ -294,4 +294,4 @@ Formula::Value Formula::combine_sums(NodeId id, Sums sums, const Factors& factor
   return {.sum = std::move(total)};
 }
 
-}  // namespace mxv::check::trace
+}  // namespace mxv::operations::trace

@@ -1,11 +1,11 @@
-#include "check/trace/report.hpp"
+#include "operations/trace/report.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>
 
-namespace mxv::check::trace {
+namespace mxv::operations::trace {
 namespace {
 
 using Step = Slice::Step;
@@ -135,8 +135,10 @@ Trace report(const Subject& subject, const std::string& output_name, const std::
     all.insert(all.end(), stops.begin(), stops.end());
   }
   if (!all.empty()) trace.kernel = all.front().site->kernel;
+  trace.lacks_a_line = std::ranges::any_of(
+      all, [](const Stop& stop) { return stop.site->step == Step::load && !stop.site->has_own_line; });
   trace.locations = locations_of(all);
   return trace;
 }
 
-}  // namespace mxv::check::trace
+}  // namespace mxv::operations::trace

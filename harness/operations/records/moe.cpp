@@ -1,6 +1,6 @@
 // The mixture-of-experts layer (docs/moe.md).
 
-#include "operations/moe.hpp"
+#include <cstring>
 
 #include "diagnose/moe.hpp"
 #include "fixtures/moe.hpp"
@@ -11,6 +11,7 @@ namespace mxv::operations {
 namespace {
 
 using namespace reference;
+using namespace std::string_literals;
 using io::DType;
 
 /// That of GPU MODE's task, for rtol and atol alike.
@@ -25,8 +26,25 @@ fixtures::MoeShape shape_of(const Sizes& sizes) {
   return {sizes["m"], sizes["hidden"], sizes["inter"], sizes["experts"], sizes["top_k"]};
 }
 
+/// In such a layer, the experts that get no token are left as zeros, and are never touched.
+bool is_large(const fixtures::MoeShape& shape) {
+  constexpr std::size_t kMostDenseWeights = 128 << 20;
+  return 3 * shape.hidden * shape.inter * shape.experts > kMostDenseWeights;
+}
+
 double multiply_adds(const Sizes& sizes) {
   return 3.0 * static_cast<double>(sizes["m"] * sizes["top_k"]) * static_cast<double>(sizes["hidden"] * sizes["inter"]);
+}
+
+MoeRules moe_rules(const Contract& contract) {
+  const std::string& of_h = contract.choices.at("h-convention");
+  return {{&contract.a(), contract.rules()},
+          {&contract.a(), of_h == "same" ? contract.rules() : find_convention(of_h).rules},
+          find_moe_activation(contract.choices.at("activation")),
+          find_gate_up(contract.choices.at("gate-up")),
+          find_weighted(contract.choices.at("routing-weight")),
+          &contract.output(),
+          contract.bf16_partials};
 }
 
 std::vector<Operand> operands_of(const Contract& contract, const std::set<std::string>& forms) {
@@ -65,26 +83,31 @@ Arrays generate_layer(const Contract& contract, const std::set<std::string>& for
   Arrays arrays{{"x", Array::of(DType::bf16, pack_values(kBf16, layer.x))},
                 {"topk_ids", Array::of(DType::i32, std::move(layer.ids))},
                 {"topk_weights", Array::of(DType::f32, std::move(layer.weights))}};
-  const auto append = [&]<class T>(Matrix<T>& all, MatrixView<T> part, std::size_t index) {
-    if (index == 0) all = Matrix<T>::uninitialized(layer.experts * part.rows(), part.cols());
-    std::ranges::copy(part.flat(), all.data() + index * part.size());
-  };
-  std::array<Quantized, 2> weights;
-  std::array<Matrix<float>, 2> biases;
-  for (std::size_t index = 0; index < layer.experts; ++index) {
-    const MoeExpert expert = layer.expert(index);
-    for (const std::size_t stage : {0, 1}) {
-      const std::vector<float>& bias = stage == 0 ? expert.b13 : expert.b2;
-      append(weights[stage].data, (stage == 0 ? expert.w13 : expert.w2).data.view(), index);
-      append(weights[stage].scale, (stage == 0 ? expert.w13 : expert.w2).scale.view(), index);
-      append(biases[stage], MatrixView(bias.data(), 1, bias.size()), index);
-    }
+  const fixtures::MoeShape shape = shape_of(recipe.sizes);
+  std::vector<std::size_t> held;
+  for (std::size_t index = 0; index < shape.experts; ++index) {
+    if (!is_large(shape) || std::ranges::count(arrays["topk_ids"].matrix<std::int32_t>().flat(), index) != 0)
+      held.push_back(index);
   }
-  for (const std::size_t stage : {0, 1}) {
-    const std::string name = stage == 0 ? "w13" : "w2";
-    arrays[name + "_q"] = Array::of(std::move(weights[stage].data));
-    arrays[name + "_scale"] = Array::of(std::move(weights[stage].scale));
-    if (forms.contains(name + "_bias")) arrays[name + "_bias"] = Array::of(DType::f32, std::move(biases[stage]));
+  std::map<std::size_t, MoeExpert> experts;
+  for (const std::size_t index : held) experts.emplace(index, layer.expert(index));
+  const auto add = [&](const std::string& name, DType dtype, io::Dims dims, auto bytes_of) {
+    Array& array = arrays[name] = Array::sparse(dtype, std::move(dims), held, [&](std::size_t index, std::uint8_t* to) {
+      const auto bytes = bytes_of(experts.at(index));
+      std::memcpy(to, bytes.data(), bytes.size() * sizeof(*bytes.data()));
+    });
+    if (!is_large(shape)) array.held.clear();
+  };
+  for (const auto& [name, weights, bias, rows, k] :
+       {std::tuple("w13", &MoeExpert::w13, &MoeExpert::b13, 2 * shape.inter, shape.hidden),
+        std::tuple("w2", &MoeExpert::w2, &MoeExpert::b2, shape.hidden, shape.inter)}) {
+    // Each part is moved out, so that no weights are held twice for long.
+    add(name + "_q"s, DType::u8, {shape.experts, rows, k / 2},
+        [&](MoeExpert& expert) { return std::move((expert.*weights).data); });
+    add(name + "_scale"s, DType::u8, {shape.experts, rows, k / kBlockSize},
+        [&](MoeExpert& expert) { return std::move((expert.*weights).scale); });
+    if (forms.contains(name + "_bias"s))
+      add(name + "_bias"s, DType::f32, {shape.experts, rows}, [&](MoeExpert& expert) { return expert.*bias; });
   }
   return arrays;
 }
@@ -99,10 +122,7 @@ diagnose::MoeInputs seen_by_kernel(const Inputs& inputs, const Contract* layouts
         layouts != nullptr && inputs.arrays.contains(name + "_scale_sh") ? &layouts->scales() : nullptr;
     return [=, codes = inputs[name + (of_codes != nullptr ? "_shuffle" : "_q")],
             scales = inputs[name + (of_scales != nullptr ? "_scale_sh" : "_scale")]](std::size_t expert) {
-      const auto part = [&](const Array& all) {
-        return all.bytes.subspan(expert * (all.bytes.size() / shape.experts), all.bytes.size() / shape.experts);
-      };
-      return as_stored(kMxfp4, rows, k, part(codes), of_codes, part(scales), of_scales);
+      return as_stored(kMxfp4, rows, k, codes.at(expert), of_codes, scales.at(expert), of_scales);
     };
   };
   const auto floats = [&](const char* name) {
@@ -116,6 +136,13 @@ diagnose::MoeInputs seen_by_kernel(const Inputs& inputs, const Contract* layouts
           stored("w2", shape.hidden, shape.inter),
           floats("w13_bias"),
           floats("w2_bias")};
+}
+
+MoeLayer moe_layer(const Inputs& inputs) {
+  const auto seen = std::make_shared<const diagnose::MoeInputs>(seen_by_kernel(inputs, nullptr));
+  MoeLayer layer = diagnose::layer_of(*seen);
+  layer.expert = [seen, expert = layer.expert](std::size_t index) { return expert(index); };
+  return layer;
 }
 
 /// What every reading allows.
@@ -186,12 +213,23 @@ std::optional<diagnose::Diagnosis> name_cause(const Contract& contract, const In
   const auto y_of = [&](const std::vector<Output>& each) {
     return each.empty() ? std::nullopt : std::optional(unpack_values(contract.output(), each[0].plain.matrix()));
   };
-  return diagnose::diagnose_moe(seen_by_kernel(inputs, &contract), *y_of(outputs), moe_rules(contract),
-                                [&](const Matrix<float>& weights) {
-                                  Inputs probe = inputs;
-                                  probe.arrays["topk_weights"] = Array::of(DType::f32, weights);
-                                  return y_of(rerun(probe));
-                                });
+  diagnose::Diagnosis diagnosis = diagnose::diagnose_moe(
+      seen_by_kernel(inputs, &contract), *y_of(outputs), moe_rules(contract), [&](const Matrix<float>& weights) {
+        Inputs probe = inputs;
+        probe.arrays["topk_weights"] = Array::of(DType::f32, weights);
+        return y_of(rerun(probe));
+      });
+  if (is_large(shape_of(inputs.recipe.sizes)))
+    diagnosis.notes.emplace_back(
+        "In a layer this large, experts that get no token hold zeros, so a wrong expert may look like a dropped slot.");
+  return diagnosis;
+}
+
+trace::Trace trace_output(const Contract& contract, const TracedCall& call) {
+  const Slice slice = call.slice(0, call.col, contract.output().bits());
+  const auto clears_store = [&](Position at) { return call.clears_store(at.row, at.col); };
+  return trace::trace_moe({slice, call.buffers, {call.row, call.col}, clears_store}, moe_layer(call.inputs),
+                          moe_rules(contract));
 }
 
 Operation make_moe(const Contract& contract, const std::set<std::string>& forms) {
@@ -215,6 +253,15 @@ Operation make_moe(const Contract& contract, const std::set<std::string>& forms)
       .generate = std::bind_front(generate_layer, contract, forms),
       .expect = [=](const Inputs& inputs, const GemmOptions& /*options*/) { return expect(contract, inputs); },
       .diagnose = std::bind_front(name_cause, contract),
+      .trace = std::bind_front(trace_output, contract),
+      .parts = {{"x", {trace::Tensor::a}},
+                {"topk_weights", {trace::Tensor::routing_weight}},
+                {"w13_q", {trace::Tensor::b, kMxfp4.bits()}},
+                {"w13_scale", {trace::Tensor::b_scale}},
+                {"w13_bias", {trace::Tensor::bias}},
+                {"w2_q", {trace::Tensor::w2, kMxfp4.bits()}},
+                {"w2_scale", {trace::Tensor::w2_scale}},
+                {"w2_bias", {trace::Tensor::w2_bias}}},
       .objection = [](const Sizes& sizes) -> std::string {
         try {
           require_valid(shape_of(sizes));
@@ -262,23 +309,5 @@ const Definition kMoe({
 });
 
 }  // namespace
-
-MoeRules moe_rules(const Contract& contract) {
-  const std::string& of_h = contract.choices.at("h-convention");
-  return {{&contract.a(), contract.rules()},
-          {&contract.a(), of_h == "same" ? contract.rules() : find_convention(of_h).rules},
-          find_moe_activation(contract.choices.at("activation")),
-          find_gate_up(contract.choices.at("gate-up")),
-          find_weighted(contract.choices.at("routing-weight")),
-          &contract.output(),
-          contract.bf16_partials};
-}
-
-MoeLayer moe_layer(const Inputs& inputs) {
-  const auto seen = std::make_shared<const diagnose::MoeInputs>(seen_by_kernel(inputs, nullptr));
-  MoeLayer layer = diagnose::layer_of(*seen);
-  layer.expert = [seen, expert = layer.expert](std::size_t index) { return expert(index); };
-  return layer;
-}
 
 }  // namespace mxv::operations

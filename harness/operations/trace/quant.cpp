@@ -2,12 +2,10 @@
 
 #include <algorithm>
 
-#include "check/trace/report.hpp"
+#include "operations/trace/report.hpp"
 
-namespace mxv::check::trace {
+namespace mxv::operations::trace {
 namespace {
-
-constexpr auto kBlock = static_cast<std::int64_t>(reference::kBlockSize);
 
 Flaw find_quant_flaw(const Subject& subject, const Formula& formula, bool of_scale) {
   const Names names(subject, false, "x");
@@ -29,12 +27,12 @@ Flaw find_quant_flaw(const Subject& subject, const Formula& formula, bool of_sca
     const Leaf& source = of_scale ? all[0] : *result->own;
     Flaw flaw{"a", of_scale ? names.of(block) : names.of(needed), of_scale ? names.of(all) : names.of(source)};
     // If the load were right, the result would be missing from its own place.
-    const auto is_right = [&](const Leaf& leaf) {
-      return subject.is_right(
+    const auto clears_store = [&](const Leaf& leaf) {
+      return subject.clears_store(
           {static_cast<std::size_t>(leaf.row), static_cast<std::size_t>(leaf.col / (of_scale ? kBlock : 1))});
     };
     flaw.is_ambiguous =
-        source.place == Element::Place::inside && all == block_of(source) && !std::ranges::all_of(all, is_right);
+        source.place == Element::Place::inside && all == block_of(source) && !std::ranges::all_of(all, clears_store);
     if (flaw.is_ambiguous) flaw.operand = "c";
     flaw.sentence =
         fmt::format("is made from {}; it needs {}.{}", flaw.actual, flaw.expected,
@@ -60,4 +58,4 @@ Trace trace_quant(const Subject& subject, bool of_scale) {
                 [&](const Formula& formula) { return find_quant_flaw(subject, formula, of_scale); });
 }
 
-}  // namespace mxv::check::trace
+}  // namespace mxv::operations::trace
