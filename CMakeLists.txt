@@ -6,6 +6,7 @@ project(mxverify VERSION 0.1.0 LANGUAGES CXX
 
 option(MXV_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(MXV_BENCH "Build the benchmarks" OFF)
+option(MXV_BATCH "Compile files in batches: faster from scratch, slower after a small edit" ON)
 set(MXV_SANITIZE "" CACHE STRING "Host sanitizers, as for -fsanitize=")
 
 include(GNUInstallDirs)

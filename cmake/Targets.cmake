@@ -52,6 +52,14 @@ function(mxv_calls_untyped_functions)
   endif()
 endfunction()
 
+# Compiles a target's files in batches, which instantiate each template once. That halves a first build, and means that
+# names in unnamed namespaces must be unique within a target. g++ and clang-tidy still see each file by itself.
+function(mxv_batch target)
+  if(MXV_BATCH AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+  endif()
+endfunction()
+
 # mxv_library(NAME [PUBLIC libraries...] [PRIVATE libraries...])
 # Makes mxv::NAME of every .cpp file in and below the current folder.
 function(mxv_library name)
@@ -66,4 +74,5 @@ function(mxv_library name)
                                                 "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/mxverify>")
   target_link_libraries(mxv_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
   mxv_precompile(mxv_${name} REUSE_FROM mxv_library_headers)
+  mxv_batch(mxv_${name})
 endfunction()

@@ -46,13 +46,21 @@ def cuda_toolkit(build: Path) -> Path | None:
 
 @cache
 def compiled_files(build: Path) -> set[Path]:
-    return {Path(entry["file"]).resolve() for entry in json.loads((build / "compile_commands.json").read_text())}
+    """Writes their commands to the folder `tidy` in `build`. Each file of a batch gets the batch's."""
+    entries = []
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        file = entry["file"]
+        members = INCLUDE.findall(Path(file).read_text()) if "/Unity/" in file else [file]
+        entries += [entry | {"file": each, "command": entry["command"].replace(file, each)} for each in members]
+    (build / "tidy").mkdir(exist_ok=True)
+    (build / "tidy/compile_commands.json").write_text(json.dumps(entries))
+    return {Path(entry["file"]).resolve() for entry in entries}
 
 
 def command_for(file: Path, build: Path, includes: list[Path]) -> list[str]:
     command = ["clang-tidy-22", "--quiet", str(file)]
     if file in compiled_files(build):
-        return [*command, "-p", str(build), "--extra-arg=-Wno-everything"]
+        return [*command, "-p", str(build / "tidy"), "--extra-arg=-Wno-everything"]
     # The rest is GPU code, which CMake compiles by custom commands, or belongs to another build.
     share = build / "share/mxverify"
     flags = {
@@ -83,8 +91,9 @@ def main() -> int:
         print("lint: this build has no CUDA toolkit, so clang-tidy leaves out kernels/cuda and tests/cuda")
         listing += [":!kernels/cuda", ":!tests/cuda"]
     files = [ROOT / name for name in subprocess.check_output(listing, cwd=ROOT, text=True).splitlines()]
+    commands = {file: command_for(file, build, includes) for file in files}
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(lambda file: passes(file, command_for(file, build, includes), stamps), files))
+        results = list(pool.map(lambda file: passes(file, commands[file], stamps), files))
     return 0 if all(results) else 1
 
 

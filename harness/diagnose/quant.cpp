@@ -26,14 +26,13 @@ namespace mxv::diagnose {
 namespace {
 
 using namespace reference;
-using Bytes = std::vector<std::uint8_t>;
 using Matches = std::vector<ArrangementMatch>;
 
 /// A partial fit must put this many blocks right, since one or two may be chance.
 constexpr std::size_t kFewestBlocksExplained = 8;
 
-Bytes without_negative_zeros(std::span<const std::uint8_t> packed, const ElementFormat& format) {
-  Bytes result(packed.begin(), packed.end());
+std::vector<std::uint8_t> without_negative_zeros(std::span<const std::uint8_t> packed, const ElementFormat& format) {
+  std::vector<std::uint8_t> result(packed.begin(), packed.end());
   if (format == kMxfp4) {
     for (std::uint8_t& byte : result)
       byte = ((byte & 0x07) != 0 ? byte & 0x0F : 0) | ((byte & 0x70) != 0 ? byte & 0xF0 : 0);
@@ -72,8 +71,8 @@ std::size_t count_wrong_blocks(const ErrorMap& map) {
 struct Runs {
   std::size_t count = 0;
   std::vector<float> x;
-  Bytes data;
-  Bytes scale;
+  std::vector<std::uint8_t> data;
+  std::vector<std::uint8_t> scale;
 
   void add(MatrixView<float> input, const StoredMatrix& output) {
     ++count;
@@ -83,7 +82,7 @@ struct Runs {
   }
 };
 
-struct Fit {
+struct QuantFit {
   const Quantizer* quantizer;
   ArrangementMatch scales;
   ArrangementMatch codes;
@@ -133,7 +132,7 @@ class QuantSearch {
   MatrixView<float> all_x() const { return {runs_.x.data(), runs_.count * x_.rows(), x_.cols()}; }
 
   /// Six-bit codes straddle bytes, so they can be found only in row-major order.
-  Bytes stored_without_negative_zeros() const {
+  std::vector<std::uint8_t> stored_without_negative_zeros() const {
     const ElementFormat& format = *output_.format;
     if (format.bits() != 6) return without_negative_zeros(runs_.data, format);
     const LayoutMap map(*output_.data_layout, {x_.rows(), output_.data_extent().cols, runs_.count});
@@ -163,7 +162,7 @@ class QuantSearch {
     }
   }
 
-  const Matches& match_scales(const Bytes& scales) {
+  const Matches& match_scales(const std::vector<std::uint8_t>& scales) {
     const auto [entry, fresh] = scale_matches_.try_emplace(scales);
     if (fresh) {
       entry->second = match_arrangements({scales, runs_.scale, runs_.count}, x_.cols() / kBlockSize, scale_candidates_,
@@ -173,13 +172,13 @@ class QuantSearch {
   }
 
   /// The two zeros count as equal here.
-  Matches match_codes(const Bytes& unsigned_codes) const {
+  Matches match_codes(const std::vector<std::uint8_t>& unsigned_codes) const {
     return match_arrangements({unsigned_codes, unsigned_data_, runs_.count}, output_.data_extent().cols,
                               code_candidates_, {.nibbles = *output_.format == kMxfp4});
   }
 
   void try_quantizer(const Quantizer& quantizer) {
-    const Bytes scales = quantizer.scales(all_x());
+    const std::vector<std::uint8_t> scales = quantizer.scales(all_x());
     const Matches& scale_matches = match_scales(scales);
     if (scale_matches.empty()) return;
     // If the scales are off by a constant, the codes may have been made under either the right or the stored scales.
@@ -187,7 +186,7 @@ class QuantSearch {
     if (scale_matches.front().offset != 0) offsets.push_back(scale_matches.front().offset);
     for (const int offset : offsets) {
       const Quantized made = quantizer.apply(all_x(), offset);
-      const Bytes unsigned_codes = without_negative_zeros(made.data.flat(), *made.format);
+      const std::vector<std::uint8_t> unsigned_codes = without_negative_zeros(made.data.flat(), *made.format);
       const std::uint64_t content = mixed(hash_of(scales), hash_of(unsigned_codes));
       if (quantizer.cost == 0 && offset == 0) expected_content_ = content;
       // A convention that gives the expected bytes on this data costs nothing: it is another name for the expected one.
@@ -206,19 +205,19 @@ class QuantSearch {
 
   void name_causes() {
     if (fits_.empty()) return;
-    const int least = std::ranges::min(fits_, {}, &Fit::cost).cost;
-    std::erase_if(fits_, [&](const Fit& fit) { return fit.cost > least; });
-    const auto as_expected = [](const Fit& fit) { return fit.quantizer->cost == 0; };
+    const int least = std::ranges::min(fits_, {}, &QuantFit::cost).cost;
+    std::erase_if(fits_, [&](const QuantFit& fit) { return fit.cost > least; });
+    const auto as_expected = [](const QuantFit& fit) { return fit.quantizer->cost == 0; };
     const bool expected_but_for_zeros =
-        std::ranges::any_of(fits_, [&](const Fit& fit) { return as_expected(fit) && !fit.exact; });
-    if (!expected_but_for_zeros && std::ranges::any_of(fits_, &Fit::exact)) {
-      std::erase_if(fits_, [](const Fit& fit) { return !fit.exact; });
+        std::ranges::any_of(fits_, [&](const QuantFit& fit) { return as_expected(fit) && !fit.exact; });
+    if (!expected_but_for_zeros && std::ranges::any_of(fits_, &QuantFit::exact)) {
+      std::erase_if(fits_, [](const QuantFit& fit) { return !fit.exact; });
     } else {
       result_.notes.emplace_back("Some zeros have the other sign, which changes no value.");
     }
     CauseList causes;
     const std::string outcome = reproduces_all(x_.size(), "code") + " and " + counted(x_.size() / kBlockSize, "scale");
-    for (const Fit& fit : fits_) {
+    for (const QuantFit& fit : fits_) {
       Description scales = about("in the scales, ", fit.scales);
       if (scales.clause.empty() && fit.scales.cost > 0) {
         scales = {{output_.scale_layout->name}, "the scales lie as expected, but in a buffer of another size"};
@@ -268,12 +267,12 @@ class QuantSearch {
     for (const auto& [quantizer, match] : scale_fits) {
       if (match.cost == least) note_scales(*quantizer, match);
     }
-    for (const Fit& fit : fits_) {
+    for (const QuantFit& fit : fits_) {
       if (fit.quantizer->fault == QuantFault::none) note_codes(fit.quantizer->rules.ties, fit.codes);
     }
     if (!fits_.empty() || actual_.scale.size() == 0 || runs_.count > 1) return;
     for (const TieRule ties : kTieRules) {
-      const Bytes codes =
+      const std::vector<std::uint8_t> codes =
           without_negative_zeros(encode_under(x_, actual_.scale.flat(), ties, *output_.format).flat(), *output_.format);
       for (const ArrangementMatch& match : match_codes(codes)) note_codes(ties, match);
     }
@@ -327,11 +326,11 @@ class QuantSearch {
   std::vector<Candidate> scale_candidates_;
   std::vector<Candidate> code_candidates_;
   Runs runs_;
-  Bytes unsigned_data_;
-  std::map<Bytes, Matches> scale_matches_;
+  std::vector<std::uint8_t> unsigned_data_;
+  std::map<std::vector<std::uint8_t>, Matches> scale_matches_;
   std::map<std::uint64_t, Matches> code_matches_;
   std::optional<std::uint64_t> expected_content_;
-  std::vector<Fit> fits_;
+  std::vector<QuantFit> fits_;
   QuantDiagnosis result_;
 };
 

@@ -12,9 +12,9 @@ namespace {
 
 using nlohmann::json;
 
-constexpr std::size_t kMostBytes = 100'000'000;
+constexpr std::size_t kMostJsonBytes = 100'000'000;
 constexpr std::size_t kMostValues = 4'000'000;
-constexpr std::size_t kMostDepth = 64;
+constexpr std::size_t kMostJsonDepth = 64;
 
 /// Reads the text once without keeping it, since a few bytes of JSON can cost a hundred in memory.
 class Limits : public json::json_sax_t {
@@ -45,8 +45,8 @@ class Limits : public json::json_sax_t {
     return true;
   }
   bool enter() {
-    if (keys_.size() == kMostDepth)
-      throw InputError(fmt::format("its JSON is past the limit of {} levels", kMostDepth));
+    if (keys_.size() == kMostJsonDepth)
+      throw InputError(fmt::format("its JSON is past the limit of {} levels", kMostJsonDepth));
     keys_.emplace_back();
     return count();
   }
@@ -66,8 +66,8 @@ void require(bool holds, const std::string& key, std::string_view kind) {
 }  // namespace
 
 json parse_json_object(const Source& text) {
-  if (text.size() > kMostBytes)
-    throw InputError(fmt::format("{} bytes of JSON is past the limit of {}", text.size(), kMostBytes));
+  if (text.size() > kMostJsonBytes)
+    throw InputError(fmt::format("{} bytes of JSON is past the limit of {}", text.size(), kMostJsonBytes));
   const Bytes bytes = text.read();
   Limits limits;
   json::sax_parse(bytes.text(), &limits);

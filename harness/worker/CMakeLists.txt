@@ -5,6 +5,7 @@ add_library(mxv_worker STATIC ${sources})
 add_library(mxv::worker ALIAS mxv_worker)
 target_link_libraries(mxv_worker PUBLIC mxv::findings PRIVATE nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 mxv_precompile(mxv_worker REUSE_FROM mxv_library_headers)
+mxv_batch(mxv_worker)
 mxv_calls_untyped_functions(devices/device.cpp devices/hip_driver.cpp adapters/aiter_f4gemm.cpp)
 
 find_library(MXV_FFI ffi REQUIRED)

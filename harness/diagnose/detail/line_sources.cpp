@@ -8,7 +8,7 @@
 namespace mxv::diagnose {
 namespace {
 
-constexpr std::size_t kMostComparisons = 50'000'000;
+constexpr std::size_t kMostLineComparisons = 50'000'000;
 constexpr std::size_t kMostRunsNamed = 4;
 
 }  // namespace
@@ -22,7 +22,7 @@ std::optional<std::vector<std::size_t>> find_line_sources(std::size_t lines,
     std::size_t source = line;
     const std::size_t next = line == 0 ? 0 : sources.back() + 1;
     for (std::size_t tried = 0; !holds(line, source); source = (next + tried++) % lines) {
-      if (tried == lines || ++comparisons > kMostComparisons) return std::nullopt;
+      if (tried == lines || ++comparisons > kMostLineComparisons) return std::nullopt;
     }
     sources.push_back(source);
   }

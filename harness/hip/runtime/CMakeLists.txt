@@ -10,6 +10,7 @@ target_link_options(mxv_hip PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sectio
                                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_source_files_properties(rtc.cpp PROPERTIES COMPILE_DEFINITIONS MXV_CLANG="${MXV_CLANG}")
 mxv_precompile(mxv_hip REUSE_FROM mxv_library_headers)
+mxv_batch(mxv_hip)
 
 # The empty libraries of aliases.cpp. Each depends on the runtime, so that dlsym finds the calls through it.
 # They define every version of symbols that a program may ask for, or else the linker would warn.

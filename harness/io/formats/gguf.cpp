@@ -19,10 +19,10 @@ constexpr uint32_t kUint32Value = 4;
 constexpr uint32_t kStringValue = 8;
 constexpr uint32_t kArrayValue = 9;
 constexpr uint32_t kNvfp4Tensor = 40;
-constexpr std::size_t kMostNameBytes = 0xFFFF;
+constexpr std::size_t kMostGgufNameBytes = 0xFFFF;
 constexpr std::size_t kMostEntries = 1 << 20;
-constexpr std::size_t kMostHeaderBytes = 1 << 28;
-constexpr std::size_t kMostAxes = 8;
+constexpr std::size_t kMostGgufHeaderBytes = 1 << 28;
+constexpr std::size_t kMostGgufAxes = 8;
 constexpr int kMostNesting = 8;
 
 std::size_t at_most(std::size_t count, std::size_t limit, std::string_view what) {
@@ -31,21 +31,21 @@ std::size_t at_most(std::size_t count, std::size_t limit, std::string_view what)
 }
 
 std::string read_name(Cursor& cursor) {
-  return std::string(cursor.take(at_most(cursor.read<uint64_t>(), kMostNameBytes, "bytes in a name")));
+  return std::string(cursor.take(at_most(cursor.read<uint64_t>(), kMostGgufNameBytes, "bytes in a name")));
 }
 
 void skip_values(Cursor& cursor, uint32_t type, uint64_t count, int nesting) {
   constexpr std::array<std::size_t, 13> kSizes{1, 1, 2, 2, 4, 4, 4, 1, 0, 0, 8, 8, 8};
   if (type >= kSizes.size() || nesting > kMostNesting) throw InputError("its metadata is damaged");
   if (type != kStringValue && type != kArrayValue) return cursor.skip(checked_product(count, kSizes[type]));
-  for (at_most(count, kMostHeaderBytes / sizeof(uint64_t), "values in a list"); count > 0; --count) {
+  for (at_most(count, kMostGgufHeaderBytes / sizeof(uint64_t), "values in a list"); count > 0; --count) {
     if (type == kStringValue) {
       cursor.skip(cursor.read<uint64_t>());
     } else {
       const auto item_type = cursor.read<uint32_t>();
       skip_values(cursor, item_type, cursor.read<uint64_t>(), nesting + 1);
     }
-    at_most(cursor.position(), kMostHeaderBytes, "bytes of metadata");
+    at_most(cursor.position(), kMostGgufHeaderBytes, "bytes of metadata");
   }
 }
 
@@ -75,7 +75,7 @@ struct TensorInfo {
 
 TensorInfo read_info(Cursor& cursor) {
   TensorInfo info{read_name(cursor)};
-  info.shape.resize(at_most(cursor.read<uint32_t>(), kMostAxes, "axes"));
+  info.shape.resize(at_most(cursor.read<uint32_t>(), kMostGgufAxes, "axes"));
   // The innermost axis is listed first.
   for (auto length = info.shape.rbegin(); length != info.shape.rend(); ++length) *length = cursor.read<uint64_t>();
   info.type = cursor.read<uint32_t>();
@@ -115,7 +115,7 @@ Entries read_gguf(const Source& file) {
   std::vector<TensorInfo> infos;
   while (infos.size() < count) {
     infos.push_back(read_info(cursor));
-    at_most(cursor.position(), kMostHeaderBytes, "bytes of metadata");
+    at_most(cursor.position(), kMostGgufHeaderBytes, "bytes of metadata");
   }
   Entries entries;
   const std::size_t data_offset = (cursor.position() + alignment - 1) / alignment * alignment;

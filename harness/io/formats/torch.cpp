@@ -36,8 +36,8 @@ std::size_t size_from(const PickleNode& node) {
 }
 
 Dims dims_from(const PickleNode& node) {
-  constexpr std::size_t kMostAxes = 64;
-  if (node.kind != Kind::sequence || node.items.size() > kMostAxes)
+  constexpr std::size_t kMostPickledAxes = 64;
+  if (node.kind != Kind::sequence || node.items.size() > kMostPickledAxes)
     throw InputError("its shape or its strides are malformed");
   Dims dims;
   for (const PickleNode* length : node.items) dims.push_back(size_from(*length));

@@ -18,7 +18,7 @@ namespace {
 constexpr std::size_t kScreenedBytes = 512;
 constexpr std::size_t kScreenedPlaces = 1 << 16;
 /// Each unit of cost multiplies the number of candidates by far less than 2^8.
-constexpr double kBitsPerCost = 8;
+constexpr double kArrangementBitsPerCost = 8;
 /// What a match must agree on if it covers under half of the bytes.
 constexpr double kBitsOfSmallMatch = 64;
 /// An offset that fewer bytes than this show is believed only if it is no larger than this.
@@ -164,7 +164,7 @@ bool convincing(const BytePair& bytes, const ArrangementMatch& match) {
   // Any one byte is some offset away from any other.
   if (match.offset != 0 && match.compared < kFewBytes && std::abs(match.offset) > kFewBytes) return false;
   if (match.cost <= kFaultCost + kOtherSizeCost && match.compared >= bytes.source.size()) return true;
-  return match.bits >= kBitsPerCost * std::max(match.cost - kFaultCost, 1);
+  return match.bits >= kArrangementBitsPerCost * std::max(match.cost - kFaultCost, 1);
 }
 
 }  // namespace
@@ -228,7 +228,7 @@ std::optional<ArrangementMatch> best_partial_match(const BytePair& bytes, std::s
     }
   }
   if (best) measure(bytes, *best);
-  if (best && (best->cost == 0 || best->differing == 0 || best->bits < 4 * kBitsPerCost)) best.reset();
+  if (best && (best->cost == 0 || best->differing == 0 || best->bits < 4 * kArrangementBitsPerCost)) best.reset();
   return best;
 }
 

@@ -12,7 +12,7 @@ namespace mxv::diagnose {
 namespace {
 
 /// Beyond the bits that it takes to name one place among all.
-constexpr double kConvincingBits = 24;
+constexpr double kConvincingWindowBits = 24;
 constexpr std::size_t kMostComparedRows = 200'000'000;
 constexpr std::size_t kMostCandidates = 16;
 
@@ -45,7 +45,7 @@ std::optional<Description> find_window(Elements whole, Elements part) {
   const std::size_t rows = (part.bytes.rend() - last_data + width - 1) / width;
   const std::size_t whole_rows = whole.extent.experts * whole.extent.rows;
   if (part.extent.cols > whole.extent.cols || rows > whole_rows) return std::nullopt;
-  if (entropy_bits(histogram(part.bytes.first(rows * width))) < kConvincingBits + std::log2(whole.extent.size()))
+  if (entropy_bits(histogram(part.bytes.first(rows * width))) < kConvincingWindowBits + std::log2(whole.extent.size()))
     return std::nullopt;
 
   std::size_t compared = 0;

@@ -14,9 +14,9 @@ namespace {
 
 using namespace reference;
 
-constexpr std::size_t kScreenedOutputs = 8;
+constexpr std::size_t kOutputsToScreenAPlace = 8;
 /// Fewer different outputs than this could fit one of many places by chance.
-constexpr std::size_t kFewestOutputs = 5;
+constexpr std::size_t kFewestDifferentOutputs = 5;
 constexpr std::size_t kLargestPadding = 512;
 
 struct Place {
@@ -111,13 +111,13 @@ void search_other_parts(const GemmInputs& inputs, MatrixView<float> c, const Gem
   const Hypothesis expected = expected_kernel(inputs, expectation, quantizers.front());
   std::vector<Sample> samples;
   Scatter scatter(c.size());
-  for (std::size_t step = 0; step < c.size() && samples.size() < kScreenedOutputs; ++step) {
+  for (std::size_t step = 0; step < c.size() && samples.size() < kOutputsToScreenAPlace; ++step) {
     const std::size_t index = scatter.next();
     const bool is_new = std::ranges::count(samples, c.data()[index], &Sample::actual) == 0;
     if (diagnosis.errors.data()[index] != Cell::right && is_telling(c.data()[index]) && is_new)
       samples.emplace_back(inputs, c, index, expected);
   }
-  if (samples.size() < kFewestOutputs) return;
+  if (samples.size() < kFewestDifferentOutputs) return;
 
   const Place own{whole.first_row, whole.first_k / kBlockSize};
   std::vector<std::size_t> all_rows(inputs.b.rows);
