@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <chrono>
 #include <fstream>
+#include <future>
 #include <set>
 #include <sstream>
 
@@ -129,9 +130,14 @@ bool are_settled(const std::set<std::string>& inputs, const fs::path& folder, fs
   });
 }
 
-}  // namespace
+/// What a build has left in the cache, and the files that went into it.
+struct Entry {
+  fs::path file;
+  std::set<std::string> inputs;
+  std::string errors;
+};
 
-fs::path find_cached(const BuildRequest& request) {
+Entry find_entry(const BuildRequest& request) {
   const fs::path folder = builds_dir();
   const std::string key = key_of(request);
   std::ifstream list(folder / (key + ".inputs"));
@@ -143,25 +149,33 @@ fs::path find_cached(const BuildRequest& request) {
   if (hash_of(read_file(library)) != library_hash) return {};
   std::error_code ignored;
   fs::last_write_time(library, fs::file_time_type::clock::now(), ignored);
-  return library;
+  return {library, inputs};
 }
 
-BuildResult build(const BuildRequest& request) {
+/// `preludes` are for the host and for the device, or none.
+Entry make_entry(const BuildRequest& request, const std::vector<Entry>& preludes) {
   const fs::path folder = builds_dir();
   const ScratchFolder scratch(folder);
   const auto start = fs::file_time_type::clock::now();
   const std::string key = key_of(request);
   const fs::path built = scratch.path() / "kernel.so";
   const fs::path record = scratch.path() / "inputs";
-  const ProcessResult result = run_process(
-      {command_for(request, built, record), {"TMPDIR=" + scratch.path().string()}, request.folder}, kSecondsToBuild);
+  std::vector<std::string> command = command_for(request, built, record);
+  if (!preludes.empty()) {
+    // The cache has compared the contents of the headers. clang would go by their dates.
+    command.insert(command.end(), {"-Xarch_host", "-Wp,-include-pch," + preludes[0].file.string(), "-Xarch_device",
+                                   "-Wp,-include-pch," + preludes[1].file.string(), "-Xclang=-fno-validate-pch"});
+  }
+  const ProcessResult result =
+      run_process({command, {"TMPDIR=" + scratch.path().string()}, request.folder}, kSecondsToBuild);
   if (result.timed_out) return {.errors = "the compiler did not finish"};
   if (!result.status.succeeded() || !fs::exists(built)) {
     return {.errors = result.output.empty() ? "the compiler " + result.status.describe() + " and left no library"
                                             : result.output};
   }
 
-  const std::set<std::string> inputs = inputs_in(record, request);
+  std::set<std::string> inputs = inputs_in(record, request);
+  for (const Entry& prelude : preludes) inputs.insert(prelude.inputs.begin(), prelude.inputs.end());
   std::string list = hash_of(read_file(built));
   const bool is_reusable = are_settled(inputs, request.folder, start);
   const fs::path library = folder / (is_reusable ? library_name(key, inputs, request.folder) : list + ".so");
@@ -170,7 +184,29 @@ BuildResult build(const BuildRequest& request) {
     for (const std::string& input : inputs) list += '\n' + input;
     write_file_atomically(folder / (key + ".inputs"), list);
   }
-  return {library};
+  return {library, inputs};
+}
+
+Entry prelude_for(const BuildRequest& request, const std::string& side) {
+  BuildRequest prelude{request.prelude_command, Language::hip, "/dev/null", "/"};
+  prelude.command.insert(prelude.command.end(), {"--cuda-" + side + "-only", "-S", "-Xclang=-emit-pch"});
+  const Entry found = find_entry(prelude);
+  return found.file.empty() ? make_entry(prelude, {}) : found;
+}
+
+}  // namespace
+
+fs::path find_cached(const BuildRequest& request) { return find_entry(request).file; }
+
+BuildResult build(const BuildRequest& request) {
+  std::vector<Entry> preludes;
+  if (!request.prelude_command.empty()) {
+    auto device = std::async(std::launch::async, prelude_for, std::cref(request), "device");
+    preludes = {prelude_for(request, "host"), device.get()};
+    if (preludes[0].file.empty() || preludes[1].file.empty()) preludes.clear();
+  }
+  Entry entry = make_entry(request, preludes);
+  return {std::move(entry.file), std::move(entry.errors)};
 }
 
 }  // namespace mxv::toolchain

@@ -17,6 +17,9 @@ struct BuildRequest {
   std::filesystem::path folder;
   /// Optional: a file that is compiled as if it were the end of the source.
   std::filesystem::path epilogue;
+  /// Optional: the command without the flags that only this source needs. What it includes before any source is then
+  /// precompiled, and shared between builds. That halves a small kernel's build.
+  std::vector<std::string> prelude_command;
 };
 
 struct BuildResult {

@@ -69,10 +69,17 @@ def build(units: dict[Path, list[str]], link_flags: list[str], library: Path) ->
     )
 
 
-def _build(units: dict[Path, list[str]], link_flags: list[str], library: Path) -> Built | Failure:
+def build_plainly(units: dict[Path, list[str]], link_flags: list[str], library: Path) -> Built | None:
+    """Without pybind11, which saves most of the time. It is for `build` to judge a failure."""
+    plain = {source: [*flags, "-DMXV_PLAIN_BINDINGS"] for source, flags in units.items()}
+    outcome = _build(plain, compiler.without_rocm(link_flags), library, judges=False)
+    return outcome if isinstance(outcome, Built) else None
+
+
+def _build(units: dict[Path, list[str]], link_flags: list[str], library: Path, judges: bool = True) -> Built | Failure:
     folder = library.parent
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        results = list(pool.map(lambda source: objects.compile_unit(source, units[source], folder), units))
+        results = list(pool.map(lambda source: objects.compile_unit(source, units[source], folder, judges), units))
     if failures := [result for result in results if isinstance(result, Failure)]:
         # One error of the author's is enough to fail the build anywhere.
         authors = [failure.diagnostics for failure in failures if not failure.is_gap]

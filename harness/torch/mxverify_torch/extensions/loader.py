@@ -4,6 +4,7 @@ import contextlib
 import inspect
 import io
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -18,6 +19,7 @@ from ..cuda import tensor_methods
 from . import compiler, diagnostics, libraries, source_lines
 
 _HIP_SUFFIXES = (".cu", ".hip")
+_NEEDS_PYBIND11 = re.compile(r"py::|pybind11|PYBIND11|TORCH_LIBRARY")
 
 Strings = str | Iterable[str] | None
 
@@ -40,6 +42,7 @@ def load_inline(
     if not no_implicit_headers:
         host.insert(0, "#include <torch/extension.h>")
         gpu = gpu and ["#include <torch/types.h>", "#include <hip/hip_runtime.h>", *gpu]
+    options["tries_plain_bindings"] = functions is not None and not any(map(_NEEDS_PYBIND11.search, host + gpu))
     if functions is not None:
         bindings = [f'm.def("{function}", torch::wrap_pybind_function({function}));' for function in _listed(functions)]
         host += ["PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {", *bindings, "}"]
@@ -64,6 +67,8 @@ def load(
     with_cuda: bool | None = None,
     with_sycl: bool | None = None,
     is_python_module: bool = True,
+    *others: Any,
+    tries_plain_bindings: bool = False,
     **ignored: Any,
 ) -> ModuleType | str:
     what = f"The extension {name}"
@@ -86,7 +91,8 @@ def load(
         Path(file.name): _flags_for(file, common + _split(extra_cflags), _split(extra_cuda_cflags)) for file in files
     }
     library = folder / f"{name}.so"
-    outcome = libraries.build(units, _split(extra_ldflags), library)
+    plain = libraries.build_plainly(units, _split(extra_ldflags), library) if tries_plain_bindings else None
+    outcome = plain or libraries.build(units, _split(extra_ldflags), library)
     if isinstance(outcome, diagnostics.Failure):
         raise outcome.report(what)
     if outcome.has_real_torch or any(map(compiler.is_hip, units.values())):

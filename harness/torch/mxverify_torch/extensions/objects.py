@@ -18,13 +18,13 @@ class Object:
     has_real_headers: bool
 
 
-def compile_unit(source: Path, flags: list[str], folder: Path) -> Object | Failure:
-    """`source` may be relative to `folder`, where the compiler runs."""
+def compile_unit(source: Path, flags: list[str], folder: Path, judges: bool) -> Object | Failure:
+    """`source` may be relative to `folder`, where the compiler runs. Unless it `judges`, any failure is a gap."""
     arguments = ["-fdebug-compilation-dir=.", *flags, str(source)]
-    first = _compile(arguments, folder, judges=True)
+    first = _compile(arguments, folder, judges)
     if isinstance(first, Path):
         return Object(first, has_real_headers=False)
-    if first.is_gap and not first.is_about_torch and originals.hip_headers():
+    if judges and first.is_gap and not first.is_about_torch and originals.hip_headers():
         second = _compile(compiler.with_real_hip_headers(arguments), folder, judges=False)
         if isinstance(second, Path):
             return Object(second, has_real_headers=True)
