@@ -92,9 +92,11 @@ std::vector<BuildRequest> attempts_for(const Target& target, Form form) {
   if (compiler.rocm.empty()) {
     // Other flags may name files, or change what the headers mean in another folder.
     const Words flags = split_words(target.options.cflags);
-    if (std::ranges::all_of(flags, [](const std::string& flag) { return flag.starts_with("-D"); })) {
+    if (std::ranges::all_of(
+            flags, [](const std::string& flag) { return flag.starts_with("-D") || flag.starts_with("-mllvm="); })) {
       attempts[0].prelude_command = compiler.command;
-      std::ranges::copy(flags, std::back_inserter(attempts[0].prelude_command));
+      std::ranges::copy_if(flags, std::back_inserter(attempts[0].prelude_command),
+                           [](const std::string& flag) { return flag.starts_with("-D"); });
     }
     // Real HIP headers bring in standard headers that ours leave out for speed, and some code counts on them.
     compiler.command.emplace_back("-DMXV_HIP_ALL_STD_HEADERS");

@@ -1,5 +1,7 @@
 #include "check/tracing.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 namespace mxv::check {
@@ -107,22 +109,41 @@ class Tracer {
 /// Runs `test`, and traces it if it goes wrong.
 std::optional<Trace> trace_case(Session& session, const Case& test, bool blames_loads = false) {
   const auto evidence = session.check(test).evidence;
-  return evidence ? Tracer(session, test.entry, *evidence, blames_loads).best_trace() : std::nullopt;
+  return evidence ? Tracer(session, test.entry, *evidence, blames_loads).best_trace(false) : std::nullopt;
 }
 
-/// The least shape leaves little room to tell a wrong load from a wrong store. Of the other shapes that failed, the
-/// one with most outputs is asked.
-bool larger_case_blames_loads(Session& session, const Failure& failure) {
+/// Of the other cases that failed in the same way, the one that `room_in` ranks highest, if it is above the shrunk one.
+template <class Room>
+std::optional<Case> roomiest_case(const Failure& failure, Room room_in) {
   const Case& shrunk = failure.reproduction->test;
-  const auto room_in = [&](const Sizes& shape) -> std::size_t {
-    if (work_of(shrunk.entry.operation(), shape) > kMostRoomyWork) return 0;
-    const io::Dims output = shrunk.entry.operation().operands.back().shape(shape);
+  Sizes best = shrunk.shape;
+  for (const Sizes& shape : failure.seen_on) {
+    if (work_of(shrunk.entry.operation(), shape) <= kMostRoomyWork && room_in(shape) > room_in(best)) best = shape;
+  }
+  return best == shrunk.shape ? std::nullopt : std::optional(Case{shrunk.entry, best, shrunk.values, shrunk.seed});
+}
+
+/// The least shape leaves little room to tell a wrong load from a wrong store.
+bool larger_case_blames_loads(Session& session, const Failure& failure) {
+  const std::optional<Case> larger = roomiest_case(failure, [&](const Sizes& shape) {
+    const io::Dims output = failure.reproduction->test.entry.operation().operands.back().shape(shape);
     return std::min(output.back(), io::element_count(output) / output.back());
-  };
-  const auto roomiest = std::ranges::max_element(failure.seen_on, {}, room_in);
-  if (roomiest == failure.seen_on.end() || room_in(*roomiest) <= room_in(shrunk.shape)) return false;
-  const std::optional<Trace> trace = trace_case(session, {shrunk.entry, *roomiest, shrunk.values, shrunk.seed});
+  });
+  const std::optional<Trace> trace = larger ? trace_case(session, *larger) : std::nullopt;
   return trace && !trace->is_ambiguous && !trace->operand.empty() && trace->operand != "c";
+}
+
+/// On the least shape a loop may not run at all, and a wrong index may find nothing but undefined bytes.
+std::optional<Trace> trace_larger_case(Session& session, const Failure& failure) {
+  const Case& shrunk = failure.reproduction->test;
+  const std::optional<Case> larger = roomiest_case(failure, [&](const Sizes& shape) {
+    const auto is_longer = [&](const Sizes::Named& axis) { return axis.second > shrunk.shape[axis.first]; };
+    return std::pair(std::ranges::count_if(shape, is_longer), -work_of(shrunk.entry.operation(), shape));
+  });
+  std::optional<Trace> trace = larger ? trace_case(session, *larger) : std::nullopt;
+  if (!trace || trace->operand.empty()) return std::nullopt;
+  trace->text = fmt::format("At {}, which shows more, {}", to_string(larger->shape), trace->text);
+  return trace;
 }
 
 /// LLVM drops the line of a load that it moves out of its loop, and an index that never advances lets it do just that.
@@ -151,6 +172,7 @@ void trace_mismatch(Session& session, Failure& failure, bool is_explained) {
     const std::optional<Trace> other = trace_without_hoisting(session, test, blames_loads);
     if (other && other->operand == best->operand && other->actual == best->actual) best = other;
   }
+  if (best->operand.empty() && !best->blames_arithmetic) best = trace_larger_case(session, failure).value_or(*best);
   if (!best->operand.empty() || !is_explained) failure.finding.message += '\n' + best->text;
   if (best->operand.empty()) return;
   failure.finding.kernel = best->kernel;

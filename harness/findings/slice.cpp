@@ -69,7 +69,8 @@ std::string to_json_text(const Slice& slice) {
                      {"offset", site.offset},
                      {"step", site.step},
                      {"lines", lines},
-                     {"has_own_line", site.has_own_line}});
+                     {"has_own_line", site.has_own_line},
+                     {"address_line", site.address_line}});
   }
   return dumped({{"sites", sites}, {"nodes", fmt::format("{}", fmt::join(numbers, " "))}, {"error", slice.failure}});
 }
@@ -81,6 +82,7 @@ Slice slice_from_json_text(std::string_view text) {
     if (!slice.failure.empty()) return slice;
     for (const json& from : all.at("sites")) {
       Slice::Site& site = slice.sites.emplace_back(Slice::Site{from.at("kernel"), from.at("offset"), from.at("step")});
+      site.address_line = from.at("address_line");
       site.has_own_line = from.at("has_own_line");
       for (const json& line : from.at("lines")) site.lines.push_back({line.at("file"), line.at("line")});
     }

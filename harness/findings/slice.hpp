@@ -42,6 +42,7 @@ struct Slice {
     Step step = Step::compute;
     std::vector<SourceLocation> lines;  ///< Its own, then its callers'.
     bool has_own_line = true;           ///< Otherwise `lines` are those of its address, or none.
+    unsigned address_line = 0;          ///< Of a load: where its address is finished, if that is in the same file.
   };
 
   struct Node {
@@ -56,6 +57,7 @@ struct Slice {
     std::optional<float> value;  ///< Known for the factors of products, and for sums in float32.
   };
 
+  /// Those of the nodes. Where LDS was read that nothing had written, also every other store of data to LDS.
   std::vector<Site> sites;
   std::vector<Node> nodes;  ///< The last is the root. Empty if the bits depend on no input.
   std::string failure;      ///< Why there is no graph.

@@ -74,7 +74,8 @@ TEST_F(Building, TwoRunsShareTheCache) {
   auto other = std::async(std::launch::async, [&] { return testing::run_mxverify(arguments, folder.path()); });
   EXPECT_EQ(testing::run_mxverify(arguments, folder.path()).status, 0);
   EXPECT_EQ(other.get().status, 0);
-  EXPECT_EQ(std::distance(fs::directory_iterator(folder / "cache/builds-1"), {}), 2);
+  // The library and the two preludes, each with its list of inputs.
+  EXPECT_EQ(std::distance(fs::directory_iterator(folder / "cache/builds-1"), {}), 6);
 }
 
 TEST_F(Building, TheUsersFlagsComeLastAndReachReplay) {

@@ -52,6 +52,28 @@ def test_load_inline_runs_and_is_built_once(check, source, cache):
     assert before.items() < after.items() and len(after) == len(before) + 1
 
 
+BINDINGS = """
+from torch.utils.cpp_extension import load_inline
+sources = ["double mix(int a, size_t b, float c, bool d) { return a + 10.0 * b + 100 * c + 1000 * d; }",
+           "void bump(torch::Tensor& x) { x.add_(1); }"]
+plain = load_inline("plain", sources, functions=["mix", "bump"])
+rich = load_inline("rich", "std::pair<int, std::string> pair(std::string s) { return {2, s}; }", functions="pair")
+x = torch.zeros(1, device="cuda")
+print("got", plain.mix(-1, 2, 3, True), plain.bump(x), x.item(), rich.pair("two"))
+for arguments in [(1.5, 2, 3, True), (2**31, 2, 3, True), (1, -2, 3, True), (1, 2, "3", True), (1, 2, 3)]:
+    try:
+        print("let through:", plain.mix(*arguments))
+    except TypeError:
+        pass
+"""
+
+
+def test_arguments_convert_with_and_without_pybind11(check, source):
+    outcome = check(source("triton_gemm", append=BINDINGS))
+    assert outcome.exit_code == 0 and "got 1319.0 None 1.0 (2, 'two')" in outcome.text
+    assert "let through" not in outcome.text
+
+
 def test_hiprtc_through_ctypes_runs_and_a_failed_build_is_reported(check, source):
     text = source("rtc_copy", append="\ntry:\n    build(b'nonsense')\nexcept AssertionError:\n    pass\n")
     outcome = check(text, *WIDE)

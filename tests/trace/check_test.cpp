@@ -95,6 +95,25 @@ TEST(Trace, FindsTheLineOfALoadThatTheCompilerTookOutOfItsLoop) {
       .expect_located("a", "K never advances");
 }
 
+TEST(Trace, TurnsToALargerCaseWhereTheLoopOfTheLeastNeverRuns) {
+  Mutant("staged.hip", "", "step < blocks; step += 4", "step < blocks - 4; step += 4")
+      .expect_located("sum", "which shows more, C[0, 0] added none of K", 18);
+}
+
+TEST(Trace, BlamesTheStoreOfAScaleWhoseCodesAreRight) {
+  Mutant("quantizer.hip", "", "scale[row * (k / 32)", "scale[(row >> 1) * (k / 32)")
+      .expect_located("c", "stored in the wrong place");
+}
+
+TEST(Trace, FindsTheLineOfLoadsThatTheCompilerJoined) {
+  Mutant("scalar.hip", "1x16x64", "a[row * (k / 2) + block * 16 + i / 2]", "a[row * (k / 2) + block * 16 + i % 2]")
+      .expect_located("a", "it needs A[0, 1]");
+}
+
+TEST(Trace, NamesTheStoreThatLeftLdsUnwritten) {
+  Mutant("staged.hip", "", "b_tile[item / 4 * 4 +", "b_tile[item / 4 * 8 +").expect_located("b", "B[");
+}
+
 TEST(Trace, BlamesNoAccessForAFaultOfArithmetic) {
   const Mutant mutant("quantizer.hip", "m=4,k=128", "(size > 2.5F)", "(size >= 2.5F)");
   EXPECT_FALSE(mutant.mismatch.contains("trace")) << mutant.mismatch;

@@ -13,7 +13,8 @@ constexpr std::array kFloatTests{"f", "lt",  "eq",  "le",  "gt",  "lg",  "ge",  
 
 template <class T>
 u32 outcome(T a, T b) {
-  return a < b ? less : (a == b ? equal : (a > b ? greater : unordered));
+  const u32 ordered = (a < b ? less : 0U) | (a == b ? equal : 0U) | (a > b ? greater : 0U);
+  return ordered != 0 ? ordered : unordered;
 }
 
 u32 outcome(Half a, Half b) { return outcome(a.widened(), b.widened()); }

@@ -36,8 +36,16 @@ WideAddresses wide_addresses(const Wave& wave, const Op& op) {
 }
 
 [[gnu::always_inline]] inline void access_segment_global(Wave& wave, const Op& op) {
-  if (op.src[vector_address].count == 2) return access_global(wave, op, whole(wave, op), wide_addresses(wave, op));
-  access_global(wave, op, whole(wave, op), narrow_addresses(wave, op));
+  Addresses addresses = narrow_addresses(wave, op);
+  if (op.src[vector_address].count == 2 && wave.exec() != 0) {
+    // The lanes mostly share their high dword, which then joins the base.
+    const Row& high = addresses.row[1];
+    const u32 first = high[std::countr_zero(wave.exec())];
+    if (!all_between(high, wave.exec(), first, 0))
+      return access_global(wave, op, whole(wave, op), wide_addresses(wave, op));
+    addresses.base += u64{first} << 32;
+  }
+  access_global(wave, op, whole(wave, op), addresses);
 }
 
 void access_segment_scratch(Wave& wave, const Op& op) {

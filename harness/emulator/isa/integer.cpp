@@ -150,6 +150,23 @@ void define_moves_and_logic(Table& table) {
   rare_op(table, "v_prng_b32", [](u32 a) { return a << 1 ^ (a >> 31) * 197; });
 }
 
+/// Nearly every 64-bit address is made so, and on dwords the loop needs no shuffles.
+bool shift_and_add_by_dwords(const LaneIo& io) {
+  std::array<Row, 2> sums;
+  for (unsigned lane = 0; lane < kWaveSize; ++lane) {
+    const u32 asked = (*io.sources[1])[lane] & 7;
+    const u32 shift = asked > 4 ? 0 : asked;
+    const u32 low = io.sources[0][0][lane];
+    const u32 addend = io.sources[2][0][lane];
+    sums[0][lane] = (low << shift) + addend;
+    sums[1][lane] = (io.sources[0][1][lane] << shift | low >> 1 >> (31 - shift)) + io.sources[2][1][lane] +
+                    (sums[0][lane] < addend ? 1 : 0);
+  }
+  io.result[0] = sums[0];
+  io.result[1] = sums[1];
+  return true;
+}
+
 void define_shifts(Table& table) {
   const auto left16 = [](u16 n, u16 a) { return static_cast<u16>(a << (n & 15)); };
   const auto right16 = [](u16 n, u16 a) { return static_cast<u16>(a >> (n & 15)); };
@@ -169,7 +186,8 @@ void define_shifts(Table& table) {
   vector_op(table, "v_lshl_or_b32", [](u32 a, u32 n, u32 c) { return a << (n & 31) | c; });
   vector_op(table, "v_lshl_add_u32", [](u32 a, u32 n, u32 c) { return (a << (n & 31)) + c; });
   vector_op(table, "v_add_lshl_u32", [](u32 a, u32 b, u32 n) { return (a + b) << (n & 31); });
-  vector_op(table, "v_lshl_add_u64", [](u64 a, u32 n, u64 c) { return (a << ((n & 7) > 4 ? 0 : n & 7)) + c; });
+  vector_op<shift_and_add_by_dwords>(table, "v_lshl_add_u64",
+                                     [](u64 a, u32 n, u64 c) { return (a << ((n & 7) > 4 ? 0 : n & 7)) + c; });
   vector_op(table, "v_alignbit_b32",
             [](u32 a, u32 b, u32 n) { return static_cast<u32>((u64{a} << 32 | b) >> (n & 31)); });
   rare_op(table, "v_alignbyte_b32",

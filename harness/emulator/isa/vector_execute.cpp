@@ -228,12 +228,24 @@ void execute_plain(Wave& wave, const Op& op) {
   PerCpuPath<execute_plain>::select()(wave, op);
 }
 
+void run_some_lanes(Wave& wave, const Op& op, const Row* first, const Row* second, const Row* third) {
+  Rows result;
+  prepare_result(op, result);
+  op.lanes(wave, op, first, second, third, result.data());
+  write_results(wave, op, result, wave.exec());
+}
+
+[[gnu::noinline]] void run_some_lanes_on_this_path(Wave& wave, const Op& op, const Row* first, const Row* second,
+                                                   const Row* third) {
+  PerCpuPath<run_some_lanes>::select()(wave, op, first, second, third);
+}
+
 /// For a plain one whose uniform sources are dwords, and whose only result is a vector register or a field of one.
 /// Bit i of `Uniform` is set unless source i is a vector register: knowing that here saves the branches on which most
 /// of an instruction's time would go.
 template <unsigned Count, unsigned Uniform>
 void execute_brief(Wave& wave, const Op& op) {
-  if (wave.exec() != kAllLanes || !mode::is_plain(wave.mode)) [[unlikely]] {
+  if (!mode::is_plain(wave.mode)) [[unlikely]] {
     return execute_plain_on_this_path(wave, op);
   }
   Sources sources{};
@@ -246,7 +258,8 @@ void execute_brief(Wave& wave, const Op& op) {
       sources[index] = &wave.rows[op.brief.sources[index]];
     }
   }
-  run_lanes(wave, op, sources, &wave.rows[op.brief.dst]);
+  if (wave.exec() == kAllLanes) return run_lanes(wave, op, sources, &wave.rows[op.brief.dst]);
+  run_some_lanes_on_this_path(wave, op, sources[0], sources[1], sources[2]);
 }
 
 template <unsigned Count, unsigned... Uniform>

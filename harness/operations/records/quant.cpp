@@ -116,9 +116,12 @@ trace::Trace trace_element(const Contract& contract, const TracedCall& call) {
   const std::size_t block = call.col / kBlockSize;
   const bool of_scale = call.outputs[1].plain.matrix()(call.row, block) != expected.scale(call.row, block);
   const Slice slice = of_scale ? call.slice(1, block, 8) : call.slice(0, call.col, contract.a().bits());
-  // Neighbouring scales are often equal, so a right one counts only with its codes.
+  // Neighbouring scales are often equal by chance. A wrong load would also have spoilt the block's codes.
+  const Comparison both{call.inputs["x"].matrix<Bf16>(), expected, call.outputs[0], call.outputs[1]};
+  bool has_wrong_code = false;
+  for (std::size_t i = 0; i < kBlockSize; ++i) has_wrong_code |= both.code_differs(call.row, block * kBlockSize + i);
   const auto clears_store = [&](Position at) {
-    return call.clears_store(at.row, at.col * (of_scale ? kBlockSize : 1));
+    return has_wrong_code && call.clears_store(at.row, at.col * (of_scale ? kBlockSize : 1));
   };
   return trace::trace_quant({slice, call.buffers, {call.row, of_scale ? block : call.col}, clears_store}, of_scale);
 }

@@ -19,6 +19,13 @@ class Undecided : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// Every element is the right one, so no other case would show a wrong access either.
+class WrongArithmetic : public Undecided {
+ public:
+  explicit WrongArithmetic(const std::string& what_is_right)
+      : Undecided(what_is_right + ", so the fault lies in the arithmetic on them") {}
+};
+
 /// Which element of a tensor. The column of a scale is a block.
 struct Element {
   enum class Place : std::uint8_t { inside, padding, outside };

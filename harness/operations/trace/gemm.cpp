@@ -188,7 +188,7 @@ class GemmTracer {
     const NodeId last = formula_.last_addition();
     const std::optional<float> sum = last == kNoNode ? std::nullopt : subject_.slice.nodes[last].value;
     if (!sum || !(std::abs(*sum - exact_.sum) <= std::min(float_error(exact_), 0x1p-12 * std::abs(exact_.sum))))
-      throw Undecided("it takes the right elements and scales, each once, so the fault lies in the arithmetic on them");
+      throw WrongArithmetic("it takes the right elements and scales, each once");
     return {"c",
             expected,
             actual,

@@ -51,8 +51,7 @@ class MoeTracer {
       return {
           "sum", needed, "nothing of it", fmt::format("lacks {}.", needed), {{"the other slots", any_product(shares)}}};
     }
-    throw Undecided(
-        "it takes the right elements, scales and routing weights, so the fault lies in the arithmetic on them");
+    throw WrongArithmetic("it takes the right elements, scales and routing weights");
   }
 
  private:

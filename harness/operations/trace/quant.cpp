@@ -40,7 +40,7 @@ Flaw find_quant_flaw(const Subject& subject, const Formula& formula, bool of_sca
     flaw.routes = {{"", source.node}};
     return flaw;
   }
-  if (all == block) throw Undecided("it is made from the right elements, so the fault lies in the arithmetic on them");
+  if (all == block) throw WrongArithmetic("it is made from the right elements");
   if (!of_scale && (!result->own || all.size() == 1)) throw Undecided("its element could not be told from its scale");
 
   Flaw flaw{"a_scale", "the largest of " + names.of(block), "the largest of " + names.of(all)};

@@ -11,6 +11,7 @@ namespace {
 using Step = Slice::Step;
 
 constexpr std::size_t kMostLocations = 8;
+constexpr unsigned kNearLines = 2;
 
 /// An instruction on a route. One without a verb only passes the value on.
 struct Stop {
@@ -57,6 +58,25 @@ std::vector<Stop> stops_of(const Slice& slice, const Route& route) {
   return stops;
 }
 
+/// The stores to LDS from which nothing reaches the output. One of them should have filled what was never written.
+std::vector<Stop> idle_lds_stores(const Slice& slice) {
+  std::vector<bool> is_used(slice.sites.size());
+  for (const Slice::Node& node : slice.nodes) {
+    if (node.kind >= Slice::Kind::other) is_used[node.site] = true;
+  }
+  std::vector<Stop> stops;
+  for (std::size_t index = 0; index < slice.sites.size(); ++index) {
+    const Slice::Site& site = slice.sites[index];
+    bool is_new = site.step == Step::lds_store && !is_used[index] && stops.size() < kMostLocations / 2;
+    for (std::size_t other = 0; is_new && other < slice.sites.size(); ++other) {
+      const Slice::Site& twin = slice.sites[other];
+      is_new = !(twin.step == Step::lds_store && twin.lines == site.lines && (is_used[other] || other < index));
+    }
+    if (is_new) stops.push_back({&site, "stored to LDS"});
+  }
+  return stops;
+}
+
 std::string describe(const std::vector<Stop>& stops) {
   std::vector<std::string> parts;
   std::string file;
@@ -90,6 +110,9 @@ std::vector<SourceLocation> locations_of(const std::vector<Stop>& stops) {
       const std::size_t rank = base + (depth == 0 ? 0 : depth + 1 == site->lines.size() || is_access ? 2 : 4);
       candidates.push_back({location, rank, candidates.size()});
     }
+    // LLVM gives loads that it joins the line of the statement after them.
+    if (site->address_line != 0 && site->lines[0].line - site->address_line <= kNearLines)
+      candidates.push_back({{site->lines[0].file, site->address_line, "addressed at"}, 2, candidates.size()});
   }
   std::ranges::sort(candidates, {}, [](const Candidate& each) { return std::pair(each.rank, each.order); });
   std::vector<Candidate> kept;
@@ -114,6 +137,7 @@ Trace report(const Subject& subject, const std::string& output_name, const std::
     flaw = find(Formula(subject));
   } catch (const Undecided& reason) {
     trace.text = fmt::format("The trace of {} points at no line: {}.", output_name, reason.what());
+    trace.blames_arithmetic = dynamic_cast<const WrongArithmetic*>(&reason) != nullptr;
     return trace;
   }
   trace.operand = flaw.operand;
@@ -133,6 +157,12 @@ Trace report(const Subject& subject, const std::string& output_name, const std::
     if (const std::string line = describe(stops); !line.empty())
       trace.text += fmt::format("\n  {}{}{}", route.what, route.what.empty() ? "" : ": ", line);
     all.insert(all.end(), stops.begin(), stops.end());
+  }
+  if (!flaw.routes.empty() && flaw.routes[0].from < subject.slice.nodes.size() &&
+      subject.slice.nodes[flaw.routes[0].from].kind == Slice::Kind::unwritten) {
+    const std::vector<Stop> idle = idle_lds_stores(subject.slice);
+    if (!idle.empty()) trace.text += "\n  what should have filled it: " + describe(idle);
+    all.insert(all.end(), idle.begin(), idle.end());
   }
   if (!all.empty()) trace.kernel = all.front().site->kernel;
   trace.lacks_a_line = std::ranges::any_of(

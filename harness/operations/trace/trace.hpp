@@ -46,6 +46,8 @@ struct Trace {
   std::vector<SourceLocation> locations;
   /// Another output may tell more: this one fits a wrong load as well as a wrong store.
   bool is_ambiguous = false;
+  /// It cannot decide because every access is right.
+  bool blames_arithmetic = false;
   /// The compiler has moved a load on the route, and dropped its line.
   bool lacks_a_line = false;
 };

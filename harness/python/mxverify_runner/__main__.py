@@ -2,6 +2,7 @@
 
 import ctypes
 import faulthandler
+import gc
 import json
 import traceback
 from collections.abc import Callable
@@ -33,6 +34,8 @@ class Worker:
     def _load(self) -> str:
         if not FUNCTION:
             scratch.prepare()
+        # Importing torch makes many objects that live for good. Looking for garbage among them is time lost.
+        gc.disable()
         try:
             from .function import Function
             from .submission import Submission
@@ -42,6 +45,8 @@ class Worker:
                 "`pip install 'mxverify[triton]'` adds them, or MXVERIFY_PYTHON names one."
             )
             return ""
+        gc.freeze()
+        gc.enable()
         self.target = Function() if FUNCTION else Submission()
         exported = self.target.load()
         return json.dumps({**exported, "returns_outputs": True}) if exported else ""

@@ -75,17 +75,29 @@ Cell loaded_cell(const Event& event, unsigned staged) {
 
 bool names(const Operand& operand, Register number) { return operand.overlaps({.first = number, .count = 1}); }
 
-/// An access that the compiler has moved may have no line. That of its address is then the next best.
-std::vector<SourceLocation> lines_for(const Program& program, const Op& op) {
+/// Those of the nearest instruction before an access that writes its address.
+std::vector<SourceLocation> lines_of_address(const Program& program, const Op& op) {
   constexpr unsigned kFarthest = 64;
-  std::vector<SourceLocation> lines = program.lines_of(op);
-  const Operand& address = op.src[op.src[vector_address].count != 0 ? vector_address : scalar_address];
-  if (op.action == Action::none || address.count == 0 || op.index == 0) return lines;
-  for (unsigned back = 1; lines.empty() && back <= std::min(kFarthest, op.index); ++back) {
+  const auto writes = [&](const Op& earlier, MemoryOperand operand) {
+    return op.src[operand].count != 0 && earlier.use.writes(op.src[operand].first);
+  };
+  for (unsigned back = 1; op.action != Action::none && back <= std::min(kFarthest, op.index); ++back) {
     const Op& earlier = program.ops()[op.index - back];
-    if (earlier.use.writes(address.first)) return program.lines_of(earlier);
+    if (writes(earlier, vector_address) || (!op.has(through_descriptor) && writes(earlier, scalar_address)))
+      return program.lines_of(earlier);
   }
-  return lines;
+  return {};
+}
+
+/// An access that the compiler has moved may have no line. That of its address is then the next best.
+Slice::Site site_of(const Kernel& kernel, const Event& event) {
+  Slice::Site site{kernel.name, event.op->offset - kernel.entry, step_of(event), kernel.program->lines_of(*event.op)};
+  const std::vector<SourceLocation> address = lines_of_address(*kernel.program, *event.op);
+  site.has_own_line = !site.lines.empty();
+  if (!site.has_own_line) site.lines = address;
+  if (site.step == Slice::Step::load && !address.empty() && address[0].file == site.lines[0].file)
+    site.address_line = address[0].line;
+  return site;
 }
 
 Kind kind_of(Arithmetic arithmetic) {
@@ -108,6 +120,11 @@ class Slicer {
       nodes_[id] = std::move(node);
     }
     if (roots.empty()) return {};
+    if (std::ranges::count(nodes_, Kind::unwritten, &Slice::Node::kind) != 0) {
+      for (const Event& event : recording_.events) {
+        if (event.in_lds && event.op->action == Action::store) node_at(event, 0, Kind::other);
+      }
+    }
     return ordered(roots.size() == 1 ? roots[0] : add_node({.site = nodes_[roots[0]].site, .children = roots}));
   }
 
@@ -157,11 +174,7 @@ class Slicer {
 
   Slice::Node node_at(const Event& event, unsigned lane, Kind kind, Children children = {}) {
     const auto [entry, added] = site_of_.try_emplace(event.op, static_cast<uint32_t>(sites_.size()));
-    if (added) {
-      const Kernel& kernel = recording_.kernels[event.kernel];
-      sites_.push_back({kernel.name, event.op->offset - kernel.entry, step_of(event),
-                        lines_for(*kernel.program, *event.op), !kernel.program->lines_of(*event.op).empty()});
-    }
+    if (added) sites_.push_back(site_of(recording_.kernels[event.kernel], event));
     return {.kind = kind, .lane = static_cast<uint8_t>(lane), .site = entry->second, .children = std::move(children)};
   }
 

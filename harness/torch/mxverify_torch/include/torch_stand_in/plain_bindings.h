@@ -36,6 +36,11 @@ bool convert(PyObject* object, T& to) {
   }
 }
 
+template <class T>
+bool convert(PyObject* object, std::optional<T>& to) {
+  return object == Py_None || convert(object, to.emplace());
+}
+
 template <class Result, class... Parameters>
 PyObject* call_plainly(PyObject* address, PyObject* const* arguments, Py_ssize_t count) {
   const auto function = reinterpret_cast<Result (*)(Parameters...)>(PyLong_AsVoidPtr(address));
