@@ -31,7 +31,8 @@ find_package(nlohmann_json REQUIRED)
 
 # Most of a file's compile time goes to these. Only clang precompiles them, so g++ still notices a missing #include.
 set(MXV_COMMON_HEADERS <algorithm> <array> <chrono> <cmath> <filesystem> <fstream> <functional> <future> <map> <memory>
-                       <numeric> <optional> <set> <span> <sstream> <string> <unordered_map> <vector> <fmt/core.h>)
+                       <numeric> <optional> <set> <span> <sstream> <string> <unordered_map> <vector> <fmt/core.h>
+                       ${CMAKE_CURRENT_LIST_DIR}/instantiated.hpp)
 file(CONFIGURE OUTPUT empty.cpp CONTENT "")
 
 # Takes what target_precompile_headers does.
@@ -42,8 +43,20 @@ function(mxv_precompile target)
 endfunction()
 
 add_library(mxv_library_headers OBJECT ${PROJECT_BINARY_DIR}/empty.cpp)
-target_link_libraries(mxv_library_headers PRIVATE fmt::fmt)
+target_link_libraries(mxv_library_headers PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
 mxv_precompile(mxv_library_headers PRIVATE ${MXV_COMMON_HEADERS})
+
+# Where nothing is hot, optimising would more than double the build time.
+find_package(CLI11 REQUIRED)
+add_library(mxv_cold_headers OBJECT ${PROJECT_BINARY_DIR}/empty.cpp)
+target_link_libraries(mxv_cold_headers PRIVATE fmt::fmt nlohmann_json::nlohmann_json CLI11::CLI11)
+target_compile_options(mxv_cold_headers PRIVATE -O0)
+mxv_precompile(mxv_cold_headers PRIVATE ${MXV_COMMON_HEADERS} <CLI/App.hpp> <CLI/Config.hpp> <CLI/Formatter.hpp>)
+
+function(mxv_cold target)
+  target_compile_options(${target} PRIVATE -O0 -fPIC)
+  mxv_precompile(${target} REUSE_FROM mxv_cold_headers)
+endfunction()
 
 # For files that call C functions without their headers, so with int for an enum and void* for any pointer.
 function(mxv_calls_untyped_functions)
@@ -60,10 +73,10 @@ function(mxv_batch target)
   endif()
 endfunction()
 
-# mxv_library(NAME [PUBLIC libraries...] [PRIVATE libraries...])
+# mxv_library(NAME [COLD] [PUBLIC libraries...] [PRIVATE libraries...])
 # Makes mxv::NAME of every .cpp file in and below the current folder.
 function(mxv_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "PUBLIC;PRIVATE")
+  cmake_parse_arguments(PARSE_ARGV 1 arg COLD "" "PUBLIC;PRIVATE")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   add_library(mxv_${name} STATIC ${sources})
   add_library(mxv::${name} ALIAS mxv_${name})
@@ -73,6 +86,10 @@ function(mxv_library name)
                                                 "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/harness>"
                                                 "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/mxverify>")
   target_link_libraries(mxv_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
-  mxv_precompile(mxv_${name} REUSE_FROM mxv_library_headers)
+  if(arg_COLD)
+    mxv_cold(mxv_${name})
+  else()
+    mxv_precompile(mxv_${name} REUSE_FROM mxv_library_headers)
+  endif()
   mxv_batch(mxv_${name})
 endfunction()

@@ -149,7 +149,7 @@ std::optional<Trace> trace_larger_case(Session& session, const Failure& failure)
 /// LLVM drops the line of a load that it moves out of its loop, and an index that never advances lets it do just that.
 std::optional<Trace> trace_without_hoisting(const Session& session, const Case& test, bool blames_loads) {
   TargetOptions options = session.target().options;
-  options.cflags += " -mllvm=-opt-disable=licm";
+  options.cflags += " -mllvm=-opt-disable=licm,loop-rotate";
   const Target target = prepare_target(session.target().name, options);
   if (target.program.command.empty()) return std::nullopt;
   Session rebuilt(target, session.options());

@@ -11,7 +11,7 @@
 namespace mxv::cli {
 namespace {
 
-struct Arguments {
+struct CheckArguments {
   std::vector<std::string> targets;
   std::string suite = "quick";
   std::vector<std::string> shapes;
@@ -29,7 +29,7 @@ struct Arguments {
   Reporter reporter;
 };
 
-check::CheckOptions options_from(const Arguments& arguments, std::vector<std::string>& notes) {
+check::CheckOptions options_from(const CheckArguments& arguments, std::vector<std::string>& notes) {
   check::CheckOptions options{.suite = parse_suite(arguments.suite),
                               .fixtures = arguments.fixtures,
                               .values = arguments.values,
@@ -49,7 +49,7 @@ check::CheckOptions options_from(const Arguments& arguments, std::vector<std::st
   return options;
 }
 
-Exit run(Arguments& arguments) {
+Exit run_check(CheckArguments& arguments) {
   std::vector<std::string> notes;
   check::CheckOptions options = options_from(arguments, notes);
   check::TargetOptions target_options;
@@ -79,8 +79,8 @@ Exit run(Arguments& arguments) {
   return arguments.reporter.finish();
 }
 
-Action define(CLI::App& parser) {
-  const auto arguments = std::make_shared<Arguments>();
+Action define_check(CLI::App& parser) {
+  const auto arguments = std::make_shared<CheckArguments>();
   const auto option = [&](const char* name, auto& value, const char* type, const char* help) {
     return parser.add_option(name, value, help)->type_name(type)->allow_extra_args(false);
   };
@@ -109,11 +109,11 @@ Action define(CLI::App& parser) {
   parser.add_flag("--shrink", arguments->shrink, "Shrink failures on named shapes too");
   arguments->run.add_to(parser);
   arguments->reporter.add_to(parser);
-  return [arguments] { return run_interruptibly([&] { return run(*arguments); }); };
+  return [arguments] { return run_interruptibly([&] { return run_check(*arguments); }); };
 }
 
-const Command command("check", "Check kernels against the exact model",
-                      "mxverify check kernel.hip --suite leaderboard --json report.json", define);
+const Command kCheck("check", "Check kernels against the exact model",
+                     "mxverify check kernel.hip --suite leaderboard --json report.json", define_check);
 
 }  // namespace
 }  // namespace mxv::cli

@@ -38,12 +38,12 @@ constexpr const char* kZsh = R"script(_mxverify() {
 compdef _mxverify mxverify
 )script";
 
-void describe(const CLI::App& parser, const std::string& path, std::string& paths, std::string& cases) {
+void add_cases(const CLI::App& parser, const std::string& path, std::string& paths, std::string& cases) {
   std::string words;
   for (const CLI::App* inner : parser.get_subcommands({})) {
     words += inner->get_name() + " ";
     paths += fmt::format("{}'{} {}'", paths.empty() ? "" : " | ", path, inner->get_name());
-    describe(*inner, path + " " + inner->get_name(), paths, cases);
+    add_cases(*inner, path + " " + inner->get_name(), paths, cases);
   }
   for (const CLI::Option* option : parser.get_options()) {
     for (const std::string& name : option->get_lnames()) words += "--" + name + " ";
@@ -51,7 +51,7 @@ void describe(const CLI::App& parser, const std::string& path, std::string& path
   cases += fmt::format("    '{}') echo '{}' ;;\n", path, words);
 }
 
-Action define(CLI::App& parser) {
+Action define_completion(CLI::App& parser) {
   const auto shell = std::make_shared<std::string>();
   parser.add_option("SHELL", *shell, "bash or zsh")
       ->required()
@@ -60,15 +60,15 @@ Action define(CLI::App& parser) {
   return [shell, &parser] {
     std::string paths;
     std::string cases;
-    describe(*parser.get_parent(), "", paths, cases);
+    add_cases(*parser.get_parent(), "", paths, cases);
     fmt::print(fmt::runtime(kWords), paths, cases);
     fmt::print("{}", *shell == "bash" ? kBash : kZsh);
     return Exit::passed;
   };
 }
 
-const Command command("completion", "Print a script that completes commands and flags",
-                      "source <(mxverify completion bash)", define);
+const Command kCompletion("completion", "Print a script that completes commands and flags",
+                          "source <(mxverify completion bash)", define_completion);
 
 }  // namespace
 }  // namespace mxv::cli

@@ -36,7 +36,7 @@ Exit compare(const Options& options) {
   return comparison.differing != 0 ? Exit::wrong : comparison.unchecked != 0 ? Exit::unchecked : Exit::passed;
 }
 
-Action define(CLI::App& parser) {
+Action define_conformance(CLI::App& parser) {
   const auto options = std::make_shared<Options>();
   auto* device = parser.add_option("--device", options->device, "Where the probes run")
                      ->check(CLI::IsMember({"emulator", "hip"}))
@@ -51,9 +51,9 @@ Action define(CLI::App& parser) {
   return [=] { return recording->count() != 0 ? compare(*options) : record(*options); };
 }
 
-const Command command("conformance", "Test the emulator against an MI355X, with small probe kernels",
-                      "mxverify conformance --device hip -o card.json && mxverify conformance --compare card.json",
-                      define);
+const Command kConformance("conformance", "Test the emulator against an MI355X, with small probe kernels",
+                           "mxverify conformance --device hip -o card.json && mxverify conformance --compare card.json",
+                           define_conformance);
 
 }  // namespace
 }  // namespace mxv::cli

@@ -266,7 +266,7 @@ Action define_gemm(CLI::App& parser) {
   return [arguments] { return arguments->run(); };
 }
 
-Action define(CLI::App& parser) {
+Action define_diagnose(CLI::App& parser) {
   return define_subcommands(
       parser,
       {{"layout", "Name how a tensor was made from a row-major one",
@@ -280,7 +280,7 @@ Action define(CLI::App& parser) {
 }
 
 const Command kDiagnose("diagnose", "Say what went wrong, given tensors that differ",
-                        "mxverify diagnose layout --expected plain.npy --actual dumped.npy", define);
+                        "mxverify diagnose layout --expected plain.npy --actual dumped.npy", define_diagnose);
 
 }  // namespace
 }  // namespace mxv::cli

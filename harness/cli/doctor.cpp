@@ -9,7 +9,7 @@
 namespace mxv::cli {
 namespace {
 
-Exit run() {
+Exit run_doctor() {
   const Health health = examine_installation();
   const Palette palette = Palette::of(stdout);
   for (const auto& [name, found, detail] : health.requirements) {
@@ -24,8 +24,8 @@ Exit run() {
   return health.can_check ? Exit::passed : Exit::unchecked;
 }
 
-const Command command("doctor", "Say which compilers and devices were found, and what is missing", "mxverify doctor",
-                      [](CLI::App& /*parser*/) -> Action { return [] { return run_interruptibly(run); }; });
+const Command kDoctor("doctor", "Say which compilers and devices were found, and what is missing", "mxverify doctor",
+                      [](CLI::App& /*parser*/) -> Action { return [] { return run_interruptibly(run_doctor); }; });
 
 }  // namespace
 }  // namespace mxv::cli

@@ -15,7 +15,7 @@ void print_guide(const KindGuide& guide) {
   fmt::print("## {}\n\n{}\n\n```cpp\n{}\n```\n\n{}\n", guide.name, wrap(guide.meaning), guide.trigger, wrap(guide.fix));
 }
 
-Action define(CLI::App& parser) {
+Action define_explain(CLI::App& parser) {
   const auto kind = std::make_shared<std::string>();
   parser.add_option("KIND", *kind, "A kind of finding, such as missing-wait (default: all of them)")->type_name("");
   return [kind] {
@@ -32,8 +32,8 @@ Action define(CLI::App& parser) {
   };
 }
 
-const Command command("explain", "Say what a kind of finding means, what draws it and what mends it",
-                      "mxverify explain lds-race", define);
+const Command kExplain("explain", "Say what a kind of finding means, what draws it and what mends it",
+                       "mxverify explain lds-race", define_explain);
 
 }  // namespace
 }  // namespace mxv::cli

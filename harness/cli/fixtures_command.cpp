@@ -141,8 +141,8 @@ Action define_fixtures(CLI::App& parser) {
               });
 }
 
-const Command command("fixtures", "Writes golden files, and checks them or judges outputs against them",
-                      "mxverify fixtures generate golden", define_fixtures);
+const Command kFixtures("fixtures", "Writes golden files, and checks them or judges outputs against them",
+                        "mxverify fixtures generate golden", define_fixtures);
 
 }  // namespace
 }  // namespace mxv::cli

@@ -50,7 +50,7 @@ struct MapOptions {
   }
 };
 
-std::string describe(const Axis& axis) {
+std::string describe_axis(const reference::Axis& axis) {
   return axis.multiple == 1 ? "any" : fmt::format("{} {}", axis.padded ? "padded to" : "multiple of", axis.multiple);
 }
 
@@ -62,7 +62,7 @@ Action define_list(CLI::App& /*parser*/) {
       const char* role = layout.role == LayoutRole::any     ? "either"
                          : layout.role == LayoutRole::scale ? "scales"
                                                             : "weights";
-      fmt::print(kLayoutRow, layout.name, role, describe(layout.rows), describe(layout.cols), layout.source);
+      fmt::print(kLayoutRow, layout.name, role, describe_axis(layout.rows), describe_axis(layout.cols), layout.source);
     }
     fmt::print("\nMATRIX INSTRUCTION, for `layout show`\n");
     for (const std::string& name : diagnose::mfma_names()) fmt::print("{}\n", name);
@@ -193,7 +193,7 @@ Action define_convert(CLI::App& parser) {
   };
 }
 
-Action define_layout(CLI::App& parser) {
+Action define_layout_command(CLI::App& parser) {
   return define_subcommands(parser,
                             {
                                 {"list", "Lists the layouts and the conventions", "mxverify layout list", define_list},
@@ -211,7 +211,7 @@ Action define_layout(CLI::App& parser) {
 }
 
 const Command kLayout("layout", "Describes, draws and converts the layouts of scales and weights",
-                      "mxverify layout list", define_layout);
+                      "mxverify layout list", define_layout_command);
 
 }  // namespace
 }  // namespace mxv::cli

@@ -14,7 +14,7 @@ std::map<std::string, const Command*>& commands() {
   return registered;
 }
 
-Exit run(int argc, char** argv) {
+Exit run_command(int argc, char** argv) {
   CLI::App parser("Checks MXFP4 GPU kernels against a bit-exact model, with no GPU.", "mxverify");
   parser.set_version_flag("--version", "mxverify " MXV_VERSION);
   parser.require_subcommand(1);
@@ -51,7 +51,7 @@ int main(int argc, char** argv) {
   using mxv::cli::Exit;
   mxv::keep_freed_memory();
   try {
-    return static_cast<int>(mxv::cli::run(argc, argv));
+    return static_cast<int>(mxv::cli::run_command(argc, argv));
   } catch (const mxv::InputError& error) {
     return mxv::cli::fail(error, Exit::bad_usage);
   } catch (const std::filesystem::filesystem_error& error) {

@@ -41,7 +41,7 @@ void print_command(const CLI::App& parser, const std::string& name) {
   for (const CLI::App* inner : parser.get_subcommands({})) print_command(*inner, name + " " + inner->get_name());
 }
 
-Action define(CLI::App& parser) {
+Action define_manual(CLI::App& parser) {
   return [&parser] {
     fmt::print("# Commands, flags and variables\n\n`mxverify manual` prints this page. {}\n",
                parser.get_parent()->get_footer());
@@ -53,8 +53,8 @@ Action define(CLI::App& parser) {
   };
 }
 
-const Command command("manual", "Print every command, flag and variable, as Markdown", "mxverify manual | less",
-                      define);
+const Command kManual("manual", "Print every command, flag and variable, as Markdown", "mxverify manual | less",
+                      define_manual);
 
 }  // namespace
 }  // namespace mxv::cli

@@ -7,7 +7,7 @@
 namespace mxv::cli {
 namespace {
 
-struct Arguments {
+struct MutateArguments {
   std::vector<std::string> targets;
   std::optional<std::string> suite;
   std::vector<std::string> shapes;
@@ -21,7 +21,7 @@ struct Arguments {
   ContractFlags contract;
 };
 
-mutate::CampaignOptions options_from(const Arguments& arguments) {
+mutate::CampaignOptions options_from(const MutateArguments& arguments) {
   mutate::CampaignOptions options{.check = {.suite = parse_suite(arguments.suite.value_or("quick")),
                                             .values = arguments.values,
                                             .seed = parse_count(arguments.seed),
@@ -34,7 +34,7 @@ mutate::CampaignOptions options_from(const Arguments& arguments) {
   return options;
 }
 
-Exit run(const Arguments& arguments) {
+Exit run_mutate(const MutateArguments& arguments) {
   mutate::CampaignOptions options = options_from(arguments);
   check::TargetOptions target_options{.device = worker::DeviceKind::emulator};
   arguments.contract.apply(target_options);
@@ -62,8 +62,8 @@ Exit run(const Arguments& arguments) {
   return exit_for(verdict_of(campaigns));
 }
 
-Action define(CLI::App& parser) {
-  const auto arguments = std::make_shared<Arguments>();
+Action define_mutate(CLI::App& parser) {
+  const auto arguments = std::make_shared<MutateArguments>();
   const auto option = [&](const char* name, auto& value, const char* type, const char* help) {
     return parser.add_option(name, value, help)->type_name(type)->allow_extra_args(false);
   };
@@ -80,11 +80,11 @@ Action define(CLI::App& parser) {
   option("--json", arguments->json, "FILE", "Write every mutant's fate as JSON");
   arguments->run.add_to(parser);
   arguments->contract.add_to(parser);
-  return [arguments] { return run_interruptibly([&] { return run(*arguments); }); };
+  return [arguments] { return run_interruptibly([&] { return run_mutate(*arguments); }); };
 }
 
-const Command command("mutate", "Plant faults in a kernel's machine code, and count how many the suite finds",
-                      "mxverify mutate blocked --only wait,barrier", define);
+const Command kMutate("mutate", "Plant faults in a kernel's machine code, and count how many the suite finds",
+                      "mxverify mutate blocked --only wait,barrier", define_mutate);
 
 }  // namespace
 }  // namespace mxv::cli

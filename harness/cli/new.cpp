@@ -51,7 +51,7 @@ Starter starter_for(const fs::path& file, const operations::Contract& contract) 
   return starter;
 }
 
-Exit run(fs::path file, const operations::Contract& contract) {
+Exit run_new(fs::path file, const operations::Contract& contract) {
   if (fs::is_directory(file)) file /= "kernel.hip";
   if (!file.has_extension()) file += ".hip";
   if (file.extension() != ".hip" && file.extension() != ".py")
@@ -63,15 +63,15 @@ Exit run(fs::path file, const operations::Contract& contract) {
   return Exit::passed;
 }
 
-Action define(CLI::App& parser) {
+Action define_new(CLI::App& parser) {
   const auto file = std::make_shared<std::string>("kernel.hip");
   const auto contract = std::make_shared<operations::Contract>();
   parser.add_option("FILE", *file, "The file to write: .hip, or .py for Triton (default: kernel.hip)")->type_name("");
   add_format_flags(parser, *contract);
-  return [file, contract] { return run(*file, *contract); };
+  return [file, contract] { return run_new(*file, *contract); };
 }
 
-const Command command("new", "Write a small working GEMM to start from", "mxverify new my_kernel.hip", define);
+const Command kNew("new", "Write a small working GEMM to start from", "mxverify new my_kernel.hip", define_new);
 
 }  // namespace
 }  // namespace mxv::cli

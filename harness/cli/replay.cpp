@@ -6,14 +6,14 @@
 namespace mxv::cli {
 namespace {
 
-struct Arguments {
+struct ReplayArguments {
   std::string path;
   std::optional<std::string> target;
   RunFlags run;
   Reporter reporter;
 };
 
-Exit run(Arguments& arguments) {
+Exit run_replay(ReplayArguments& arguments) {
   check::SavedCase saved = check::load_case(arguments.path);
   if (arguments.target) {
     saved.target = *arguments.target;
@@ -29,18 +29,18 @@ Exit run(Arguments& arguments) {
   return arguments.reporter.finish();
 }
 
-Action define(CLI::App& parser) {
-  const auto arguments = std::make_shared<Arguments>();
+Action define_replay(CLI::App& parser) {
+  const auto arguments = std::make_shared<ReplayArguments>();
   parser.add_option("CASE", arguments->path, "A folder that `check` saved")->required()->type_name("");
   parser.add_option("--target", arguments->target, "Run it on this, not on the target that failed")
       ->type_name("TARGET");
   arguments->run.add_to(parser);
   arguments->reporter.add_to(parser);
-  return [arguments] { return run_interruptibly([&] { return run(*arguments); }); };
+  return [arguments] { return run_interruptibly([&] { return run_replay(*arguments); }); };
 }
 
-const Command command("replay", "Run a saved failing case again, on the kernel as it is now",
-                      "mxverify replay mxverify-failures/kernel-33x16x64-normal-5f2c1a", define);
+const Command kReplay("replay", "Run a saved failing case again, on the kernel as it is now",
+                      "mxverify replay mxverify-failures/kernel-33x16x64-normal-5f2c1a", define_replay);
 
 }  // namespace
 }  // namespace mxv::cli

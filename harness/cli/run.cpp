@@ -15,7 +15,7 @@
 namespace mxv::cli {
 namespace {
 
-struct Arguments {
+struct RunArguments {
   run::Options options;
   std::vector<std::string> cflags;
   std::optional<std::string> test_budget;
@@ -26,7 +26,7 @@ struct Arguments {
   bool no_sanitize = false;
 };
 
-run::Options options_from(const Arguments& arguments) {
+run::Options options_from(const RunArguments& arguments) {
   run::Options options = arguments.options;
   options.cflags = diagnose::joined(arguments.cflags, " ");
   options.settings.sanitize = !arguments.no_sanitize;
@@ -39,7 +39,7 @@ run::Options options_from(const Arguments& arguments) {
   return options;
 }
 
-Exit run_program(Arguments& arguments) {
+Exit run_program(RunArguments& arguments) {
   const run::Options options = options_from(arguments);
   std::vector<std::string> inputs = options.command;
   inputs.push_back(arguments.known_failures);
@@ -53,7 +53,7 @@ Exit run_program(Arguments& arguments) {
 }
 
 Action define_run(CLI::App& parser) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<RunArguments>();
   run::Options& options = arguments->options;
   // The command's words must stay as they are, so the parser is left to pass them over. This positional takes none of
   // them: it is there for the help, and so that `--` does not end the subcommand.

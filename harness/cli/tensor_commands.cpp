@@ -69,7 +69,7 @@ Action define_dequantize(CLI::App& parser) {
   };
 }
 
-Action define_gemm(CLI::App& parser) {
+Action define_gemm_command(CLI::App& parser) {
   struct Options {
     GemmOperandOptions operands;
     std::string convention, output;
@@ -156,7 +156,7 @@ const Command kDequantize("dequantize", "Decodes an MX format, and writes `x` as
                           define_dequantize);
 const Command kGemm("gemm", "Quantises A, and writes `c`, its exact product with B, rounded once",
                     "mxverify gemm --a dump.pt:x --b-q dump.pt:w --b-scale dump.pt:w_scale -o c.safetensors",
-                    define_gemm);
+                    define_gemm_command);
 const Command kInspect("inspect", "Lists a file's tensors, and how each is understood", "mxverify inspect model/",
                        define_inspect);
 

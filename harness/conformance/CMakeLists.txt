@@ -1,4 +1,4 @@
-mxv_library(conformance PUBLIC mxv::support
+mxv_library(conformance COLD PUBLIC mxv::support
             PRIVATE mxv::worker mxv::hip_headers nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 
 # Built ahead, so that an installation carries the probes to a machine that has a card but no compiler.

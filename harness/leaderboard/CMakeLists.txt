@@ -1,1 +1,1 @@
-mxv_library(leaderboard PUBLIC mxv::check)
+mxv_library(leaderboard COLD PUBLIC mxv::check)

@@ -1,1 +1,1 @@
-mxv_library(mutate PUBLIC mxv::leaderboard PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
+mxv_library(mutate COLD PUBLIC mxv::leaderboard PRIVATE fmt::fmt nlohmann_json::nlohmann_json)

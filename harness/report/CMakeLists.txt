@@ -1,2 +1,2 @@
-mxv_library(report PUBLIC mxv::check PRIVATE nlohmann_json::nlohmann_json)
+mxv_library(report COLD PUBLIC mxv::check PRIVATE nlohmann_json::nlohmann_json)
 target_compile_options(mxv_report PRIVATE -Wno-deprecated-declarations)

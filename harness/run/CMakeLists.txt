@@ -1,4 +1,4 @@
-mxv_library(run PUBLIC mxv::report PRIVATE nlohmann_json::nlohmann_json)
+mxv_library(run COLD PUBLIC mxv::report PRIVATE nlohmann_json::nlohmann_json)
 if(TARGET mxv_torch)
   add_dependencies(mxv_run mxv_torch)
 endif()

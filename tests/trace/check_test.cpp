@@ -93,6 +93,8 @@ TEST(Trace, TakesNoMisplacedStoreForAWrongLoad) {
 TEST(Trace, FindsTheLineOfALoadThatTheCompilerTookOutOfItsLoop) {
   Mutant("staged.hip", "2x32x256", "a[a_row * blocks + step + item % 4]", "a[a_row * blocks + item % 4]")
       .expect_located("a", "K never advances");
+  Mutant("scalar.hip", "1x16x64", "a[row * (k / 2) + block * 16 + i / 2]", "a[row * (k / 2) + block * 16]")
+      .expect_located("a", "it needs A[0, 2]");
 }
 
 TEST(Trace, TurnsToALargerCaseWhereTheLoopOfTheLeastNeverRuns) {
@@ -112,6 +114,17 @@ TEST(Trace, FindsTheLineOfLoadsThatTheCompilerJoined) {
 
 TEST(Trace, NamesTheStoreThatLeftLdsUnwritten) {
   Mutant("staged.hip", "", "b_tile[item / 4 * 4 +", "b_tile[item / 4 * 8 +").expect_located("b", "B[");
+}
+
+TEST(Trace, TakesNoWrongRowOfW13ForAWrongLoadOfH) {
+  Mutant("experts.hip", "m=1,hidden=128,inter=128,experts=2,top_k=1", "* layer.inter + col;",
+         "* layer.inter + (col & ~2);")
+      .expect_located("b", "the rows of w13 for h[2]", 1);
+}
+
+TEST(Trace, TakesNoStoreToAnotherTokenForAWrongLoadOfX) {
+  Mutant("experts.hip", "m=2,hidden=128,inter=128,experts=2,top_k=1", "layer.y[token *", "layer.y[(token ^ 1) *")
+      .expect_located("c", "wrong place");
 }
 
 TEST(Trace, BlamesNoAccessForAFaultOfArithmetic) {

@@ -156,15 +156,22 @@ class MoeTracer {
     const auto& [expert, share] = *shares.begin();
     const std::optional<Element> h = usual_row(share, &Product::left);
     const std::optional<Element> w2 = usual_row(share, &Product::right);
-    if (!h || !w2 || w2->row == col_ || find_flaw(share, second_product(h->row, expert, w2->row), subject_, names_) ||
+    if (!h || !w2) return std::nullopt;
+    const Product& some = *std::ranges::find_if(share, &Product::is_whole);
+    // A wrong load of x leaves the token its own routing weight.
+    const Leaves weights = some.tags_of(Tensor::routing_weight);
+    const bool is_another_tokens = h->row != token_ && !weights.empty() && weights[0].row == h->row;
+    if ((w2->row == col_ && !is_another_tokens) ||
+        find_flaw(share, second_product(h->row, expert, w2->row), subject_, names_) ||
         subject_.clears_store({static_cast<std::size_t>(h->row), static_cast<std::size_t>(w2->row)}))
       return std::nullopt;
     Flaw flaw{"c", fmt::format("the sum for y[{}, {}]", token_, col_),
               fmt::format("a sum for y[{}, {}]", h->row, w2->row)};
     flaw.sentence = fmt::format(
         "holds {}: it is moved to the wrong place, or whole rows are loaded from the wrong one.", flaw.actual);
-    const Product& some = *std::ranges::find_if(share, &Product::is_whole);
-    flaw.routes = {{"the sum", some.term->product}, {names_.of_row(*w2), some.right->node, some.term->product}};
+    flaw.routes = {{"the sum", some.term->product}};
+    if (w2->row != col_) flaw.routes.push_back({names_.of_row(*w2), some.right->node, some.term->product});
+    if (is_another_tokens && some.term->left->own) flaw.routes.push_back(route_into(some, &Product::left));
     flaw.is_ambiguous = true;
     return flaw;
   }
@@ -176,6 +183,27 @@ class MoeTracer {
       if (first.is_whole()) return {names_.of(*(first.*side)), (first.*side)->node};
     }
     return {"h", h.node};
+  }
+
+  /// An element of h is known only by the rows of w13 that made it, so wrong rows there look like a wrong load of h.
+  /// They are to blame if one element was made twice, and otherwise both ways are given.
+  void consider_rows_of_w13(const std::vector<Product>& share, Flaw& flaw) const {
+    const auto is_made = [](const Product& each) { return each.is_whole() && each.term->left->own; };
+    const auto wrong = std::ranges::find_if(
+        share, [&](const Product& each) { return is_made(each) && each.left->col != each.right->col; });
+    if (wrong == share.end()) return;
+    const Element& made = *wrong->left;
+    const bool is_made_twice = std::ranges::any_of(share, [&](const Product& each) {
+      return is_made(each) && *each.left == made && each.term->left->own->col != wrong->term->left->own->col;
+    });
+    Route rows = route_into(*wrong, &Product::right);
+    rows.to = wrong->term->product;
+    if (!is_made_twice) return flaw.routes.push_back(rows);
+    Element needed = made;
+    needed.col = wrong->right->col;
+    flaw = {"b", "the rows of w13 for " + names_.of(Leaf{needed}), "those for " + names_.of(Leaf{made})};
+    flaw.sentence = fmt::format("needs {}, but used {}.", flaw.expected, flaw.actual);
+    flaw.routes = {rows};
   }
 
   std::optional<Flaw> flaw_of_share(std::int64_t expert, const std::vector<Product>& share) const {
@@ -195,6 +223,7 @@ class MoeTracer {
       return flaw;
     }
     if (auto flaw = if_sure(find_flaw(share, second_product(token_, expert, col_), subject_, names_))) {
+      if (flaw->operand == "a" || flaw->operand == "pairing") consider_rows_of_w13(share, *flaw);
       flaw->sentence = fmt::format("in expert {} {}", expert, flaw->sentence);
       return flaw;
     }
