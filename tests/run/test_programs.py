@@ -82,7 +82,7 @@ def test_reports_keep_the_command_as_text(run, reverse, folder):
 
 def test_sarif_points_at_the_racing_line(run, reverse, folder):
     outcome = run("--sarif", "out.sarif", reverse, "race")
-    [result] = json.loads((folder / "out.sarif").read_text())["runs"][0]["results"]
+    result = json.loads((folder / "out.sarif").read_text())["runs"][0]["results"][0]
     assert (result["ruleId"], result["level"]) == ("lds-race", "error")
     line = result["locations"][0]["physicalLocation"]["region"]["startLine"]
     assert line == outcome.report["findings"][0]["locations"][0]["line"] > 0

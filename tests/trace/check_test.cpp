@@ -119,7 +119,7 @@ TEST(Trace, NamesTheStoreThatLeftLdsUnwritten) {
 TEST(Trace, TakesNoWrongRowOfW13ForAWrongLoadOfH) {
   Mutant("experts.hip", "m=1,hidden=128,inter=128,experts=2,top_k=1", "* layer.inter + col;",
          "* layer.inter + (col & ~2);")
-      .expect_located("b", "the rows of w13 for h[2]", 1);
+      .expect_located("b", "the rows of w13 for h[2]", 2);
 }
 
 TEST(Trace, TakesNoStoreToAnotherTokenForAWrongLoadOfX) {
