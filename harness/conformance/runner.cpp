@@ -27,6 +27,8 @@ Runner::Runner(worker::DeviceKind kind)
   if (!std::filesystem::exists(probes)) {
     throw CannotCheck("this mxverify has no probes: it was built with neither LLVM 20 nor ROCm 7");
   }
+  // The probes ask what no source settles, on purpose. The runtime is not to warn of that.
+  device_->configure(R"({"supervised": true})");
   hipModule_t module = nullptr;
   require(HIP(hipModuleLoad)(&module, probes.c_str()),
           "the probes are gfx950 code, and did not load on " + device_->driver().device_name());

@@ -18,6 +18,7 @@ class Conformance : public Test {
   void SetUp() override {
     const auto result = run_mxverify({"conformance", "-o", file});
     ASSERT_EQ(result.status, 0) << result.out << result.err;
+    EXPECT_EQ(result.err, "");
     recording = read_recording(file);
   }
 

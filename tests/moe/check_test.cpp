@@ -40,7 +40,7 @@ TEST(MoeKernel, PassesTheGoldenFixturesWhichTheModelStillGives) {
   EXPECT_EQ(run_mxverify({"check", "moe", "--fixtures", fixtures}, folder.path()).status, 0);
 }
 
-// 140 MiB of weights, of which one token meets two experts.
+// Of these 750 experts, the one token meets two.
 TEST(MoeKernel, ALargeLayerHoldsOnlyItsRoutedExpertsAndIsStillJudged) {
   constexpr const char* kLarge = "m=1,hidden=256,inter=256,experts=750,top_k=2";
   const auto operation = operations::make_operation("moe", {}, {"w13_shuffle"});
