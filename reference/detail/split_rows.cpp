@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "reference/detail/gemm_methods.hpp"
+#include "reference/detail/integer_codes.hpp"
 #include "support/cpu_path.hpp"
 
 namespace mxv::reference::detail {
