@@ -2,8 +2,6 @@
 
 #include <sys/ioctl.h>
 
-#include <CLI/Validators.hpp>
-
 #include "cli/parsing/arguments.hpp"
 #include "diagnose/wording.hpp"
 #include "leaderboard/task.hpp"

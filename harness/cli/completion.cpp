@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include <CLI/Validators.hpp>
-
 #include "cli/command.hpp"
 
 namespace mxv::cli {

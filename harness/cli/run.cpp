@@ -1,7 +1,5 @@
 #include "run/run.hpp"
 
-#include <CLI/Validators.hpp>
-
 #include <csignal>
 
 #include "cli/command.hpp"

@@ -1,3 +1,5 @@
+#include <gmock/gmock.h>
+
 #include "sanitizer/twins.hpp"
 
 namespace mxv::testing {

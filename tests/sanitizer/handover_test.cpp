@@ -1,4 +1,6 @@
 // The rule for handing data from one workgroup to another, on the idioms that libraries ship.
+#include <gmock/gmock.h>
+
 #include <fmt/core.h>
 
 #include "sanitizer/twins.hpp"
