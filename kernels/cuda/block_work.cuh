@@ -13,47 +13,64 @@ __device__ inline void operator+=(float4& sums, float4 more) {
 }
 
 /// A block computes kTiles tiles of B's rows by kGroups groups of A's rows. One MMA's 16x8 sums are a patch, and the
-/// kShare patches that one warp ends up with are a share. The blocks of a cluster (grid dimension y) split K. Each
-/// share belongs to one of them, which gets the others' float32 partials in its shared memory and adds them in order.
-template <int kTiles, int kGroups, int kShare>
+/// kShare patches that one warp ends up with are a share. If kCanSplit, the blocks of a cluster (grid dimension y)
+/// split K. Each owns a run of shares, gets the others' float32 partials for them in its shared memory and adds them in
+/// order.
+template <int kTiles, int kGroups, int kShare, bool kCanSplit>
 class BlockWork {
   static_assert(kGroups % kShare == 0);
   using Partials = float4[kShare][kLanes];
-
-  /// The inbox is this, and then the partials.
-  struct alignas(128) Inbox {
-    Barrier filled;
-  };
 
  public:
   static constexpr int kPatches = kTiles * kGroups;
   static constexpr int kShares = kPatches / kShare;
 
+  /// Where a lane's part of a share goes. It is worked out apart from `finish`, so that a time of waiting can be used.
+  struct Outlet {
+    uint16_t* target;
+    unsigned rows;  ///< Of C, from the target's on. None if its columns lie outside.
+    unsigned owner;
+    float4* slot;  ///< In the owner's inbox.
+    Barrier* filled;
+
+    __device__ uint32_t digest() const {
+      return digest_of(target) ^ rows ^ (kCanSplit ? owner ^ shared_address(slot) ^ shared_address(filled) : 0);
+    }
+  };
+
+  static unsigned shares_per_split(unsigned splits) { return divide_up(kShares, splits); }
+
   static size_t inbox_bytes(unsigned splits) {
-    return sizeof(Inbox) + divide_up(kShares, splits) * (splits - 1) * sizeof(Partials);
+    return sizeof(Inbox) + shares_per_split(splits) * (splits - 1) * sizeof(Partials);
   }
 
-  __host__ __device__ static unsigned blocks_along_m(unsigned m) { return divide_up(m, kGroups * kGroupRows); }
-  __host__ __device__ static unsigned blocks_along_n(unsigned n) { return divide_up(n, kTiles * kTileRows); }
+  static unsigned blocks_along_m(unsigned m) { return divide_up(m, kGroups * kGroupRows); }
+  static unsigned blocks_along_n(unsigned n) { return divide_up(n, kTiles * kTileRows); }
 
   template <class A>
   __device__ BlockWork(const Problem<A>& problem, void* inbox)
       : inbox_(static_cast<Inbox*>(inbox)),
         c_(problem.c),
+        shares_per_split_(problem.shares_per_split),
         m_(problem.m),
         n_(problem.n),
         first_step_(rank() * problem.steps_per_split),
         steps_(min(problem.steps_per_split, problem.k / kStep - first_step_)),
-        first_m_(blockIdx.x % blocks_along_m(m_) * (kGroups * kGroupRows)),
-        first_n_(blockIdx.x / blocks_along_m(m_) * (kTiles * kTileRows)) {
-    if (splits() == 1) return;
-    if (threadIdx.x == blockDim.x - 1) {
-      const unsigned own_shares = (kShares + splits() - 1 - rank()) / splits();
-      inbox_->filled.init(1);
-      inbox_->filled.arrive_expecting(own_shares * (splits() - 1) * sizeof(Partials));
-    }
+        first_m_(problem.blocks_along_m.remainder(blockIdx.x) * (kGroups * kGroupRows)),
+        first_n_(problem.blocks_along_m.quotient(blockIdx.x) * (kTiles * kTileRows)) {
+    if (senders() == 0) return;
+    // The lanes of one warp would take turns at this, slowly.
+    const unsigned warp = warp_id();
+    const bool prepares = warp < shares_per_split_.value && lane_id() == 0;
+    if (prepares) inbox_->filled[warp].init(1);
+    // The compiler has the whole warp initialise the barrier, which racecheck would hold against one lane's arrival.
+    __syncwarp();
+    if (prepares) inbox_->filled[warp].arrive_expecting(senders() * sizeof(Partials));
     announce_to_cluster();
   }
+
+  __device__ static unsigned rank() { return kCanSplit ? blockIdx.y : 0; }
+  __device__ static unsigned senders() { return kCanSplit ? gridDim.y - 1 : 0; }
 
   __device__ unsigned first_m() const { return first_m_; }
   __device__ unsigned first_step() const { return first_step_; }
@@ -67,57 +84,69 @@ class BlockWork {
 
   /// Every thread calls this before `finish`.
   __device__ void join_cluster() const {
-    if (splits() > 1) wait_for_cluster();
+    if (senders() > 0) wait_for_cluster();
+  }
+
+  __device__ Outlet outlet(unsigned share) const {
+    const unsigned patch = share * kShare;
+    const unsigned row = first_m_ + patch % kGroups * kGroupRows + row_in_group();
+    const unsigned column = first_n_ + patch / kGroups * kTileRows + takes_right() * 8 + lane_id() / 2 % 2 * 4;
+    const unsigned owner = kCanSplit ? shares_per_split_.quotient(share) : 0;
+    const unsigned place = share - owner * shares_per_split_.value;
+    const unsigned sender = rank() == owner ? 0 : rank() - (rank() > owner);
+    return {.target = c_ + size_t{row} * n_ + column,
+            .rows = row < m_ && column < n_ ? m_ - row : 0,
+            .owner = owner,
+            .slot = &reinterpret_cast<Partials*>(inbox_ + 1)[place * senders() + sender][0][lane_id()],
+            .filled = inbox_->filled + place};
   }
 
   /// One warp calls this for each share.
-  __device__ void finish(unsigned share, float4 (&sums)[kShare]) const {
-    if (splits() > 1) {
-      const unsigned owner = share % splits();
-      Partials* partials = reinterpret_cast<Partials*>(inbox_ + 1) + share / splits() * (splits() - 1);
-      if (rank() != owner) {
+  __device__ void finish(const Outlet& outlet, float4 (&sums)[kShare]) const {
+    if (senders() > 0) {
+      if (rank() != outlet.owner) {
 #pragma unroll
-        for (int p = 0; p < kShare; ++p) {
-          send(owner, partials[rank() - (rank() > owner)][p][lane_id()], inbox_->filled, sums[p]);
-        }
+        for (int p = 0; p < kShare; ++p) send(outlet.owner, outlet.slot[p * kLanes], *outlet.filled, sums[p]);
         return;
       }
-      inbox_->filled.wait(0);
+      outlet.filled->wait(0);
 #pragma unroll 1
-      for (unsigned sender = 0; sender < splits() - 1; ++sender) {
+      for (unsigned sender = 0; sender < senders(); ++sender) {
 #pragma unroll
-        for (int p = 0; p < kShare; ++p) sums[p] += partials[sender][p][lane_id()];
+        for (int p = 0; p < kShare; ++p) sums[p] += outlet.slot[(sender * kShare + p) * kLanes];
       }
     }
-    store(share * kShare, sums);
+    store(outlet, sums);
   }
 
  private:
-  __device__ static unsigned splits() { return gridDim.y; }
-  __device__ static unsigned rank() { return blockIdx.y; }
+  /// The inbox is this, and then the partials.
+  struct alignas(128) Inbox {
+    Barrier filled[kShares];
+  };
+
+  __device__ static bool takes_right() { return lane_id() % 2; }
 
   /// A patch is C transposed. Turning it and trading with a neighbour gives each lane four consecutive outputs.
-  __device__ void store(unsigned first_patch, const float4 (&sums)[kShare]) const {
-    const bool takes_right = lane_id() % 2;
-    const unsigned row = first_m_ + first_patch % kGroups * kGroupRows + row_in_group();
-    const unsigned column = first_n_ + first_patch / kGroups * kTileRows + takes_right * 8 + lane_id() / 2 % 2 * 4;
+  __device__ void store(const Outlet& outlet, const float4 (&sums)[kShare]) const {
     uint2 outputs[kShare];
 #pragma unroll
     for (int p = 0; p < kShare; ++p) {
       const Pair left = transpose(round_to_pair(sums[p].x, sums[p].y));
       const Pair right = transpose(round_to_pair(sums[p].z, sums[p].w));
-      const Pair traded = __shfl_xor_sync(kAllLanes, takes_right ? left : right, 1);
-      outputs[p] = takes_right ? uint2{traded, right} : uint2{left, traded};
+      const Pair traded = __shfl_xor_sync(kAllLanes, takes_right() ? left : right, 1);
+      outputs[p] = takes_right() ? uint2{traded, right} : uint2{left, traded};
     }
-    uint16_t* target = c_ + size_t{row} * n_ + column;
+    uint16_t* target = outlet.target;
 #pragma unroll
     for (int p = 0; p < kShare; ++p, target += size_t{kGroupRows} * n_) {
-      if (row + p * kGroupRows < m_ && column < n_) *reinterpret_cast<uint2*>(target) = outputs[p];
+      if (p * kGroupRows < outlet.rows) *reinterpret_cast<uint2*>(target) = outputs[p];
     }
   }
 
   Inbox* inbox_;
   uint16_t* c_;
+  Divisor shares_per_split_;
   unsigned m_, n_, first_step_, steps_, first_m_, first_n_;
 };
 

@@ -19,13 +19,23 @@ inline size_t slab_count(unsigned m, unsigned k) { return size_t{divide_up(m, Sl
 __device__ inline unsigned slab_step(unsigned k) { return blockIdx.x % (k / kStep); }
 __device__ inline unsigned slab_row(unsigned k) { return blockIdx.x / (k / kStep) * Slab::kRows + threadIdx.x / 4; }
 
-template <class A>
+/// If kEarly, the GEMM is launched before this kernel can begin, and so is ready by the time that it has finished.
+template <class A, bool kEarly>
 __global__ void __launch_bounds__(Slab::kThreads) slab_kernel(A a, Slab* slabs, unsigned m, unsigned k) {
+  if constexpr (kEarly) let_next_kernel_start();
   const A reader = a.reader(min(slab_row(k), m - 1), slab_step(k), k);
+  Pair* const target = &slabs[blockIdx.x].pairs[threadIdx.x / kLanes][0][lane_id()];
+  settle(reader.digest() ^ digest_of(target));
   follow_previous_kernel();
-  const Fragment values = A::expand(reader.load());
+  const typename A::Measured measured = A::measure(reader.load(0));
+  Fragment values;
+  if (__all_sync(kAllLanes, is_usual(measured))) [[likely]] {
+    values = A::template expand<Range::usual>(measured);
+  } else {
+    values = A::template expand<Range::any>(measured);
+  }
 #pragma unroll
-  for (int p = 0; p < kPairs; ++p) slabs[blockIdx.x].pairs[threadIdx.x / kLanes][p][lane_id()] = values.pairs[p];
+  for (int p = 0; p < kPairs; ++p) target[p * kLanes] = values.pairs[p];
 }
 
 static __global__ void __launch_bounds__(Slab::kThreads)
@@ -33,7 +43,7 @@ static __global__ void __launch_bounds__(Slab::kThreads)
   const unsigned row = slab_row(k), step = slab_step(k);
   const PlainA reader = a.reader(min(row, m - 1), step, k);
   follow_previous_kernel();
-  const PackedHalfBlock packed = pack(reader.load());
+  const PackedHalfBlock packed = pack(reader.load(0));
   if (row >= m) return;
   *reinterpret_cast<uint2*>(codes + element_index(row, step, k) / 2) = packed.codes;
   if (half_block_in_step() % 2 == 0) scales[scale_offset(row, step, k)] = packed.scale;

@@ -1,88 +1,71 @@
-// For few rows of A, where latency is all. Operands go from global memory straight to the registers of a warp-wide
-// MMA. Every warp computes the block's whole tile over its own steps of K, so no element is converted twice.
+// For few rows of A, where latency is all: one launch, whose warps split K as `WarpWork` describes.
 #pragma once
 
-#include "kernels/cuda/block_work.cuh"
+#include "kernels/cuda/warp_work.cuh"
 
 namespace mxv::cuda {
 
 template <int kTiles, int kGroups, int kWarps>
 struct Direct {
   static constexpr int kThreads = kWarps * kLanes;
-  static constexpr int kResidentBlocks = 1;
-  static constexpr int kShare = kTiles * kGroups <= kWarps ? 1 : kGroups;
-  using Work = BlockWork<kTiles, kGroups, kShare>;
-  static_assert(kWarps % kPeriod == 0 && Work::kShares <= kWarps);
+  static constexpr int kResidentBlocks = kGroups == 1 ? 2 : 1;
+  using Work = BlockWork<kTiles, kGroups, 1, /*kCanSplit=*/true>;
 
   struct alignas(128) Shared {
     float4 sums[kWarps][Work::kPatches][kLanes];
   };
 
-  /// Each operand is loaded again as soon as it has been converted, a whole step before it is needed.
+  /// Two sets of registers take turns: one is loaded while the other is converted.
   template <class A>
-  __device__ static void accumulate(const Problem<A>& problem, const Work& work, unsigned warp,
-                                    float4 (&sums)[Work::kPatches]) {
-    A a[kGroups];
-    ShuffledB b[kTiles];
-#pragma unroll
-    for (int g = 0; g < kGroups; ++g) a[g] = problem.a.reader(work.a_row(g), work.first_step() + warp, problem.k);
-#pragma unroll
-    for (int t = 0; t < kTiles; ++t) b[t] = problem.b.reader(work.b_row(t), work.first_step() + warp, problem.k);
-    follow_previous_kernel();
-    if (warp >= work.steps()) return;
-
-    typename A::Loaded loaded_a[kGroups];
-    ShuffledB::Loaded loaded_b[kTiles];
-#pragma unroll
-    for (int g = 0; g < kGroups; ++g) loaded_a[g] = a[g].load();
-#pragma unroll
-    for (int t = 0; t < kTiles; ++t) loaded_b[t] = b[t].load();
+  __device__ static void run(const Problem<A>& problem, const Work& work, Shared& shared) {
+    WarpWork<A, kTiles, kGroups, kWarps, Work> warp(problem, work);
+    WarpStep<A, kTiles, kGroups> steps[2];
+    steps[0] = warp.start(shared.sums);
+    float4 sums[Work::kPatches] = {};
 #pragma unroll 1
-    for (unsigned step = warp; step < work.steps(); step += kWarps) {
-      const bool more = step + kWarps < work.steps();
-      Fragment columns[kGroups];
+    for (; warp.has(0); warp.skip(2)) {
 #pragma unroll
-      for (int g = 0; g < kGroups; ++g) {
-        columns[g] = A::expand(loaded_a[g]);
-        a[g].skip(kWarps);
-        if (more) loaded_a[g] = a[g].load();
-      }
-#pragma unroll
-      for (int t = 0; t < kTiles; ++t) {
-        Fragment rows[2];
-        dequantize(loaded_b[t].groups, rows);
-        b[t].skip(kWarps);
-        if (more) loaded_b[t] = b[t].load();
-#pragma unroll
-        for (int p = 0; p < kPairs; p += 2) {
-#pragma unroll
-          for (int g = 0; g < kGroups; ++g) {
-            warp_mma(sums[t * kGroups + g], &rows[0].pairs[p], &rows[1].pairs[p], &columns[g].pairs[p]);
-          }
+      for (int turn = 0; turn < 2; ++turn) {
+        if (turn > 0 && !warp.has(turn)) continue;
+        if (warp.has(turn + 1)) steps[1 - turn] = warp.load(turn + 1);
+        const auto measured = steps[turn].measure();
+        if (__all_sync(kAllLanes, measured.usual)) [[likely]] {
+          steps[turn].template accumulate<Range::usual>(measured, sums);
+        } else {
+          steps[turn].template accumulate<Range::any>(measured, sums);
         }
       }
     }
+    warp.submit(sums);
+    warp.finish();
   }
+};
 
+/// The same where K is so short that no warp has a second step. It leaves room for a block of the next kernel.
+template <int kTiles, int kGroups>
+struct ShortDirect {
+  static constexpr int kWarps = 8;
+  static constexpr int kMostK = kWarps * kStep;
+  static constexpr int kThreads = kWarps * kLanes;
+  static constexpr int kResidentBlocks = 2;
+  using Work = BlockWork<kTiles, kGroups, 1, /*kCanSplit=*/false>;
+  using Shared = typename Direct<kTiles, kGroups, kWarps>::Shared;
+
+  /// Takes the values to be usual and checks afterwards, so that whatever arrives first can be converted first.
   template <class A>
   __device__ static void run(const Problem<A>& problem, const Work& work, Shared& shared) {
-    const unsigned warp = warp_id();
+    WarpWork<A, kTiles, kGroups, kWarps, Work> warp(problem, work);
+    const auto step = warp.start(shared.sums);
+    const auto measured = step.measure();
     float4 sums[Work::kPatches] = {};
-    accumulate(problem, work, warp, sums);
-#pragma unroll
-    for (int patch = 0; patch < Work::kPatches; ++patch) shared.sums[warp][patch][lane_id()] = sums[patch];
-    work.join_cluster();
-    __syncthreads();
-    if (warp >= Work::kShares) return;
-
-    float4 totals[kShare];
-#pragma unroll
-    for (int p = 0; p < kShare; ++p) {
-      totals[p] = shared.sums[0][warp * kShare + p][lane_id()];
-#pragma unroll
-      for (int w = 1; w < kWarps; ++w) totals[p] += shared.sums[w][warp * kShare + p][lane_id()];
+    step.template accumulate<Range::usual>(measured, sums);
+    warp.submit(sums);
+    if (__any_sync(kAllLanes, !measured.usual || !warp.has(0))) [[unlikely]] {
+      float4 again[Work::kPatches] = {};
+      if (warp.has(0)) step.template accumulate<Range::any>(measured, again);
+      warp.submit(again);
     }
-    work.finish(warp, totals);
+    warp.finish();
   }
 };
 

@@ -1,7 +1,9 @@
 // The variants: which kernel runs on which shape.
 #include "kernels/cuda/gemm.hpp"
 
+#include <cmath>
 #include <initializer_list>
+#include <limits>
 
 #include "kernels/cuda/blocked_kernel.cuh"
 #include "kernels/cuda/direct_kernel.cuh"
@@ -10,65 +12,29 @@
 namespace mxv::cuda {
 namespace {
 
-// The cost model, fitted to an H200: nanoseconds beyond those that any launch takes.
+// The cost model, in nanoseconds, fitted to an H200.
 constexpr unsigned kMultiprocessors = 132;
-constexpr double kTileStepCost = 19, kGroupStepCost = 16, kPatchStepCost = 2, kClusterCost = 370;
-constexpr double kBlockedStepCost = 110, kBlockedStartCost = 2700;
 
 template <class A>
-struct DirectPlan {
-  cudaError_t (*launch)(Problem<A>, unsigned splits, cudaStream_t);
-  unsigned splits;
-  double cost;
+struct Plan {
+  cudaError_t (*run)(A, Shape, const Operands&, const Launch&, unsigned splits) = nullptr;
+  unsigned splits = 1;
+  double cost = std::numeric_limits<double>::infinity();
+
+  void keep_cheapest(std::initializer_list<Plan> others) {
+    for (const Plan& other : others) {
+      if (other.cost < cost) *this = other;
+    }
+  }
 };
 
-template <class A, int kTiles, int kGroups, int kWarps>
-DirectPlan<A> plan_with(Shape shape, unsigned splits) {
-  using Design = Direct<kTiles, kGroups, kWarps>;
-  const Split split = split_k(shape.k, splits);
+/// The blocks that the busiest multiprocessor gets.
+template <class Design>
+double waves_of(Shape shape, Split split) {
   // A cluster cannot span two of the chip's groups of multiprocessors, so large clusters leave some idle.
   const size_t usable = split.parts > 2 ? kMultiprocessors * 7 / 8 : kMultiprocessors;
   const size_t waves = (blocks_for<Design>(shape.m, shape.n) * split.parts - 1) / usable + 1;
-  const double step_cost = kTiles * kTileStepCost + kGroups * kGroupStepCost + kTiles * kGroups * kPatchStepCost;
-  return {launch_gemm<Design, A>, splits, waves * step_cost * split.steps + (split.parts > 1 ? kClusterCost : 0)};
-}
-
-/// The cheapest tile, at the cheapest of the split counts.
-template <class A>
-DirectPlan<A> plan_direct(Shape shape, std::initializer_list<int> split_counts) {
-  DirectPlan<A> best{};
-  for (const int splits : split_counts) {
-    for (const auto plan_tile :
-         {plan_with<A, 2, 1, 8>, plan_with<A, 2, 2, 16>, plan_with<A, 3, 2, 8>, plan_with<A, 4, 2, 8>}) {
-      const DirectPlan<A> plan = plan_tile(shape, splits);
-      if (best.launch == nullptr || plan.cost < best.cost) best = plan;
-    }
-  }
-  return best;
-}
-
-template <class A>
-DirectPlan<A> plan_automatic(Shape shape) {
-  return plan_direct<A>(shape, {1, 2, 4, 8});
-}
-
-bool blocked_is_faster(Shape shape) {
-  const int steps_each = shape.k / kStep;
-  const double steps = static_cast<double>(blocks_for<Blocked<1>>(shape.m, shape.n)) * steps_each;
-  return kBlockedStartCost + steps * kBlockedStepCost / kMultiprocessors < plan_automatic<PlainA>(shape).cost;
-}
-
-/// A multiprocessor needs about three warpgroups to keep its tensor cores busy, but a short part does not repay its
-/// sum.
-cudaError_t launch_blocked(const Problem<const Slab*>& problem, const Launch& how) {
-  constexpr size_t kBlocksWanted = 3 * kMultiprocessors, kFewestSteps = 12;
-  const size_t tiles = blocks_for<Blocked<1>>(problem.m, problem.n);
-  const size_t most_parts = problem.k / kStep / kFewestSteps;
-  // Parts within a block are cheaper than parts in a cluster, but they cannot spread over idle multiprocessors.
-  if (how.splits == 0 && most_parts >= 2 && tiles > kMultiprocessors / 2 && tiles <= kMultiprocessors)
-    return launch_gemm<Blocked<4>>(problem, 1, how.stream);
-  const size_t splits = how.splits > 0 ? how.splits : std::max<size_t>(1, std::min(kBlocksWanted / tiles, most_parts));
-  return launch_gemm<Blocked<1>>(problem, splits, how.stream);
+  return static_cast<double>(waves);
 }
 
 template <class A>
@@ -78,26 +44,120 @@ Problem<A> make_problem(A a, Shape shape, const Operands& operands) {
   return {a, b, static_cast<uint16_t*>(operands.c), unsigned(m), unsigned(n), unsigned(k)};
 }
 
+template <class Design, class A>
+cudaError_t run_direct(A a, Shape shape, const Operands& operands, const Launch& how, unsigned splits) {
+  return launch_gemm<Design>(make_problem(a, shape, operands), splits, how.stream);
+}
+
+template <class A, int kTiles, int kGroups, int kWarps>
+Plan<A> plan_tile(Shape shape, unsigned splits) {
+  constexpr double kStartCost = 300, kRoundCost = 1200, kClusterCost = 370;
+  constexpr double kStepCost = 15 * kTiles + 10 * kGroups + 2 * kTiles * kGroups;
+  using Long = Direct<kTiles, kGroups, kWarps>;
+  using Short = ShortDirect<kTiles, kGroups>;
+  const Split split = split_k(shape.k, splits);
+  const bool is_short = shape.k <= Short::kMostK && split.parts == 1;
+  const double waves = waves_of<Long>(shape, split);
+  // Blocks that are resident together wait for their first loads together.
+  const double rounds = std::ceil(waves / (is_short ? Short::kResidentBlocks : Long::kResidentBlocks));
+  const double cost =
+      kStartCost + rounds * kRoundCost + waves * std::min<unsigned>(split.steps, shape.k / kStep) * kStepCost;
+  return {is_short ? run_direct<Short, A> : run_direct<Long, A>, splits, cost + (split.parts > 1 ? kClusterCost : 0)};
+}
+
+/// The cheapest tile, at the cheapest of the split counts.
 template <class A>
-cudaError_t run_direct(DirectPlan<A> plan, A a, Shape shape, const Operands& operands, const Launch& how) {
-  if (how.splits > 0) plan = plan_direct<A>(shape, {how.splits});
-  return plan.launch(make_problem(a, shape, operands), plan.splits, how.stream);
+Plan<A> plan_direct(Shape shape, std::initializer_list<int> split_counts) {
+  Plan<A> best;
+  for (const int splits : split_counts) {
+    best.keep_cheapest({plan_tile<A, 2, 1, 8>(shape, splits), plan_tile<A, 2, 2, 12>(shape, splits),
+                        plan_tile<A, 3, 2, 8>(shape, splits), plan_tile<A, 4, 2, 8>(shape, splits)});
+  }
+  return best;
+}
+
+template <class Design, class A>
+cudaError_t run_blocked(A a, Shape shape, const Operands& operands, const Launch& how, unsigned splits) {
+  // Blocks that are launched early go wherever there is room, so small ones would spread unevenly.
+  constexpr bool kEarly = Design::kResidentBlocks == 1;
+  constexpr size_t kReservedBytes = kEarly ? 164 << 10 : kAllSharedBytes;
+  auto* slabs = static_cast<Slab*>(how.workspace);
+  const Problem<const Slab*> problem = make_problem<const Slab*>(slabs, shape, operands);
+  Grid grid{.blocks = slab_count(problem.m, problem.k), .threads = Slab::kThreads, .reserved_bytes = kReservedBytes};
+  if (kEarly && grid.blocks <= kMultiprocessors) {
+    // These would crowd into the multiprocessors that the last GEMM left idle, unless each took the room beside one.
+    grid.shared_bytes = kReservedBytes - 3 * kSystemBytes - shared_bytes_for<Design>(split_k(problem.k, splits));
+  }
+  const cudaError_t error = launch(slab_kernel<A, kEarly>, grid, how.stream, a, slabs, problem.m, problem.k);
+  return error != cudaSuccess ? error : launch_gemm<Design>(problem, splits, how.stream, kReservedBytes);
+}
+
+/// Blocks of one warpgroup, which hide one another's starts and ends.
+template <class A>
+Plan<A> plan_narrow(Shape shape, unsigned splits) {
+  constexpr double kStartCost = 2200, kWaveCost = 350, kStepCost = 120, kStepLatency = 70, kClusterCost = 1200;
+  using Design = Blocked<1, 1>;
+  const Split split = split_k(shape.k, splits);
+  const double wave_cost = kWaveCost + split.steps * kStepCost;
+  const double cost = kStartCost + split.steps * kStepLatency + waves_of<Design>(shape, split) * wave_cost;
+  return {run_blocked<Design, A>, splits, cost + (split.parts > 1 ? kClusterCost : 0)};
+}
+
+/// Blocks of three warpgroups, which fetch A once for all three.
+template <class A>
+Plan<A> plan_wide(Shape shape, unsigned splits) {
+  constexpr double kWaveCost = 2500, kStepCost = 335, kClusterCost = 1000;
+  // Larger clusters of such blocks often do not fit the chip at once.
+  constexpr unsigned kMostParts = 4;
+  using Design = Blocked<3, 1>;
+  const Split split = split_k(shape.k, splits);
+  if (split.parts > kMostParts) return {};
+  const double wave_cost = kWaveCost + split.steps * kStepCost + (split.parts > 1 ? kClusterCost : 0);
+  return {run_blocked<Design, A>, splits, waves_of<Design>(shape, split) * wave_cost};
+}
+
+/// Blocks of four warpgroups that split K. That is cheaper than a cluster, but cannot spread over idle multiprocessors.
+template <class A>
+Plan<A> plan_deep(Shape shape) {
+  constexpr double kWaveCost = 3100, kStepCost = 440;
+  constexpr unsigned kParts = 4;
+  using Design = Blocked<1, kParts>;
+  const double wave_cost = kWaveCost + split_k(shape.k, kParts).steps * kStepCost;
+  return {run_blocked<Design, A>, 1, waves_of<Design>(shape, split_k(shape.k, 1)) * wave_cost};
+}
+
+/// `splits` is as in `Launch`.
+template <class A>
+Plan<A> plan_blocked(Shape shape, int splits) {
+  Plan<A> best;
+  if (splits > 0) {
+    best.keep_cheapest({plan_narrow<A>(shape, splits), plan_wide<A>(shape, splits)});
+    return best;
+  }
+  best = plan_deep<A>(shape);
+  for (const int count : {1, 2, 3, 4, 6, 8})
+    best.keep_cheapest({plan_narrow<A>(shape, count), plan_wide<A>(shape, count)});
+  return best;
+}
+
+bool blocked_is_faster(Shape shape) {
+  return plan_blocked<PlainA>(shape, 0).cost < plan_direct<PlainA>(shape, {1, 2, 4, 8}).cost;
 }
 
 template <class A>
-cudaError_t run_blocked(A a, Shape shape, const Operands& operands, const Launch& how) {
-  auto* slabs = static_cast<Slab*>(how.workspace);
-  const Problem<const Slab*> problem = make_problem<const Slab*>(slabs, shape, operands);
-  // The GEMM can start beside this kernel only where the multiprocessor has already set its shared memory aside.
-  const Grid grid{.blocks = slab_count(problem.m, problem.k), .threads = Slab::kThreads, .reserve_shared = true};
-  if (const cudaError_t error = launch(slab_kernel<A>, grid, how.stream, a, slabs, problem.m, problem.k)) return error;
-  return launch_blocked(problem, how);
+Plan<A> plan_automatic(Shape shape, int splits) {
+  if (blocked_is_faster(shape)) return plan_blocked<A>(shape, splits);
+  return splits > 0 ? plan_direct<A>(shape, {splits}) : plan_direct<A>(shape, {1, 2, 4, 8});
+}
+
+template <class A>
+cudaError_t run(const Plan<A>& plan, A a, Shape shape, const Operands& operands, const Launch& how) {
+  return plan.run(a, shape, operands, how, plan.splits);
 }
 
 template <class A>
 cudaError_t run_automatic(A a, Shape shape, const Operands& operands, const Launch& how) {
-  return blocked_is_faster(shape) ? run_blocked(a, shape, operands, how)
-                                  : run_direct(plan_automatic<A>(shape), a, shape, operands, how);
+  return run(plan_automatic<A>(shape, how.splits), a, shape, operands, how);
 }
 
 size_t code_bytes(Shape shape) { return size_t(shape.m) * (shape.k / 2); }
@@ -138,11 +198,12 @@ cudaError_t gemm(Variant variant, Shape shape, const Operands& operands, const L
   const PlainA a{static_cast<const uint16_t*>(operands.a)};
   switch (variant) {
     case Variant::fused:
-      return run_direct(plan_direct<PlainA>(shape, {1}), a, shape, operands, {.stream = how.stream});
+      return run(plan_direct<PlainA>(shape, {1}), a, shape, operands, how);
     case Variant::splitk:
-      return run_direct(plan_direct<PlainA>(shape, {2, 4, 8}), a, shape, operands, how);
+      return run(how.splits > 0 ? plan_direct<PlainA>(shape, {how.splits}) : plan_direct<PlainA>(shape, {2, 4, 8}), a,
+                 shape, operands, how);
     case Variant::blocked:
-      return run_blocked(a, shape, operands, how);
+      return run(plan_blocked<PlainA>(shape, how.splits), a, shape, operands, how);
     case Variant::external_quant:
       return run_external_quant(shape, operands, how);
     case Variant::automatic:

@@ -13,10 +13,38 @@ __device__ inline unsigned lane_id() { return threadIdx.x % kLanes; }
 /// The reduction tells the compiler that the value is the same across the warp.
 __device__ inline unsigned warp_id() { return __reduce_max_sync(kAllLanes, threadIdx.x / kLanes); }
 
-/// Kernels are launched while their predecessor in the stream still runs, and touch none of its memory before this. It
-/// waits for that one to finish, and lets the next one start.
+/// True in one lane. Unlike a test of the lane's number, this lets the compiler keep to uniform registers.
+__device__ inline bool is_elected() {
+  uint32_t elected;
+  asm volatile("{ .reg .pred one; elect.sync _|one, 0xFFFFFFFF; selp.u32 %0, 1, 0, one; }" : "=r"(elected));
+  return elected;
+}
+
+/// The next kernel in the stream may start once every block has called this or ended.
+__device__ inline void let_next_kernel_start() { asm volatile("griddepcontrol.launch_dependents;" ::: "memory"); }
+
+/// Kernels are launched while their predecessor in the stream still runs, and neither read nor write global memory
+/// before this. It waits for that one to finish, and lets the next one start.
 __device__ inline void follow_previous_kernel() {
-  asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  let_next_kernel_start();
+}
+
+/// Brings memory into the L2 cache. All writes pass through that, so this may come before `follow_previous_kernel`. The
+/// address and the size are multiples of 16.
+__device__ inline void prefetch_in_bulk(const void* address, unsigned bytes) {
+  asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(__cvta_generic_to_global(address)), "r"(bytes));
+}
+
+/// Has the values that went into `digest` computed by now. The compiler otherwise puts arithmetic off until its result
+/// is needed, which moves it from a time of waiting to the critical path. Only a profiler can see the event.
+__device__ inline void settle(uint32_t digest) {
+  asm volatile("{ .reg .pred rare; setp.eq.u32 rare, %0, 0x9E3779B9; @rare pmevent 0; }" ::"r"(digest) : "memory");
+}
+
+__device__ inline uint32_t digest_of(const void* global) {
+  const uint64_t address = __cvta_generic_to_global(global);
+  return address ^ address >> 32;
 }
 
 /// Two bf16 values, the first in the low half.
@@ -89,7 +117,13 @@ __device__ void wait_for_threads(unsigned barrier) {
   asm volatile("bar.sync %0, %1;" ::"r"(barrier), "n"(kThreads) : "memory");
 }
 
-/// Makes this thread's new barriers visible to the copy engine.
+/// Counts among those threads, and does not wait.
+template <int kThreads>
+__device__ void signal_to_threads(unsigned barrier) {
+  asm volatile("bar.arrive %0, %1;" ::"r"(barrier), "n"(kThreads) : "memory");
+}
+
+/// Makes the new barriers that this thread can see visible to the copy engine.
 __device__ inline void publish_barriers() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
 /// Starts a copy from global to shared memory, whose bytes are counted at `barrier`.
@@ -132,15 +166,19 @@ __device__ inline void warp_mma(float4& sums, const Pair* upper, const Pair* low
       : "r"(upper[0]), "r"(lower[0]), "r"(upper[1]), "r"(lower[1]), "r"(columns[0]), "r"(columns[1]));
 }
 
-__device__ inline uint32_t matrix_address(const void* pointer) { return shared_address(pointer) % (1 << 18) / 16; }
+/// Names 8x8 matrices in shared memory, whose neighbours along K are adjacent. Adding to it moves it by 16 bytes. The
+/// reduction keeps the compiler from working it out again for every MMA.
+constexpr uint32_t kMatrixUnits = kLanes * sizeof(Pair) / 16;
+__device__ inline uint32_t describe_matrices(const void* first) {
+  return __reduce_max_sync(kAllLanes, shared_address(first) % (1 << 18) / 16 + (kMatrixUnits << 16));
+}
 
 /// Starts sums[64x64] += rows[64x16] * columns[16x64] in four warps, which hold 16 rows each as for `warp_mma`.
-/// The columns are 8x8 matrices in shared memory, whose neighbours along K and N lie the given bytes apart.
-/// `columns_over_16` comes from `matrix_address`.
-template <uint32_t kStrideK, uint32_t kStrideN>
-__device__ void warpgroup_mma(float4 (&sums)[8], const Pair* upper, const Pair* lower, uint32_t columns_over_16) {
+/// `matrices` describes the columns, whose neighbours along N lie kStride matrices apart.
+template <uint32_t kStride>
+__device__ void warpgroup_mma(float4 (&sums)[8], const Pair* upper, const Pair* lower, uint32_t matrices) {
   uint64_t columns;
-  asm("mov.b64 %0, {%1, %2};" : "=l"(columns) : "r"(columns_over_16 + (kStrideK / 16 << 16)), "n"(kStrideN / 16));
+  asm("mov.b64 %0, {%1, %2};" : "=l"(columns) : "r"(matrices), "n"(kStride * kMatrixUnits));
   asm volatile(
       "wgmma.mma_async.sync.aligned.m64n64k16.f32.bf16.bf16 "
       "{%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, "
@@ -154,9 +192,11 @@ __device__ void warpgroup_mma(float4 (&sums)[8], const Pair* upper, const Pair* 
 
 __device__ inline void begin_warpgroup_mmas() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 
+__device__ inline void end_warpgroup_mmas() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
+
 /// Naming the sums keeps the compiler from reading them earlier.
-__device__ inline void finish_warpgroup_mmas(float4 (&sums)[8]) {
-  asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;" ::: "memory");
+__device__ inline void wait_for_warpgroup_mmas(float4 (&sums)[8]) {
+  asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
 #pragma unroll
   for (float4& tile : sums) asm volatile("" : MXV_SUMS(tile));
 }

@@ -10,12 +10,17 @@
 
 namespace mxv::cuda {
 
+/// A multiprocessor's most shared memory, and what the system takes from it for each block.
+constexpr size_t kAllSharedBytes = 228 << 10, kSystemBytes = 1 << 10;
+
 struct Grid {
   size_t blocks;
   unsigned threads;
   unsigned cluster = 1;  ///< Each of the blocks becomes a cluster of this many, along y.
   size_t shared_bytes = 0;
-  bool reserve_shared = false;  ///< Favours shared memory over the L1 cache.
+  /// What the multiprocessor is to set aside as shared memory, at the L1 cache's expense; 0 leaves it to the driver.
+  /// Blocks of two kernels can share a multiprocessor only if they agree on it.
+  size_t reserved_bytes = 0;
 };
 
 /// The kernel must call `follow_previous_kernel`.
@@ -23,13 +28,13 @@ template <class... Arguments>
 cudaError_t launch(void (*kernel)(Arguments...), Grid grid, cudaStream_t stream, Arguments... arguments) {
   if (grid.blocks > INT_MAX) return cudaErrorInvalidConfiguration;
   // The same for every call of a kernel, so that threads cannot change them under one another.
-  constexpr int kMostSharedBytes = 227 << 10;
   cudaError_t error = cudaSuccess;
   if (grid.shared_bytes > 0) {
-    error = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, kMostSharedBytes);
-  } else if (grid.reserve_shared) {
-    error =
-        cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout, cudaSharedmemCarveoutMaxShared);
+    error = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, kAllSharedBytes - kSystemBytes);
+  }
+  if (grid.reserved_bytes > 0 && error == cudaSuccess) {
+    const int percent = static_cast<int>(100 * grid.reserved_bytes / kAllSharedBytes);
+    error = cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout, percent);
   }
   if (error != cudaSuccess) return error;
 
@@ -71,14 +76,22 @@ inline Split split_k(unsigned k, unsigned most_parts) {
   return {divide_up(k / kStep, steps), steps};
 }
 
+template <class Design>
+size_t shared_bytes_for(Split split) {
+  return sizeof(typename Design::Shared) + Design::Work::inbox_bytes(split.parts);
+}
+
 template <class Design, class A>
-cudaError_t launch_gemm(Problem<A> problem, unsigned splits, cudaStream_t stream) {
+cudaError_t launch_gemm(Problem<A> problem, unsigned splits, cudaStream_t stream, size_t reserved_bytes = 0) {
   const Split split = split_k(problem.k, splits);
   problem.steps_per_split = split.steps;
+  problem.blocks_along_m = Design::Work::blocks_along_m(problem.m);
+  problem.shares_per_split = Design::Work::shares_per_split(split.parts);
   const Grid grid{.blocks = blocks_for<Design>(problem.m, problem.n),
                   .threads = Design::kThreads,
                   .cluster = split.parts,
-                  .shared_bytes = sizeof(typename Design::Shared) + Design::Work::inbox_bytes(split.parts)};
+                  .shared_bytes = shared_bytes_for<Design>(split),
+                  .reserved_bytes = reserved_bytes};
   return launch(gemm_kernel<Design, A>, grid, stream, problem);
 }
 

@@ -43,31 +43,28 @@ __device__ inline Pair spread_codes(uint32_t codes, int nibble) {
   return (codes & both(0xF << 4 * nibble)) * shifts & both(kCodeBits);
 }
 
+/// The largest scale that can be applied by the same multiplication that undoes the 2^-126.
+constexpr uint32_t kLargestUsualScale = 2 * kBias + kCodeExponent;
+
+/// Conversions come in two forms. The quick one is right only for usual values, and the general one for all.
+enum class Range { usual, any };
+
+__device__ inline bool is_usual(const PackedHalfBlock& packed) { return packed.scale <= kLargestUsualScale; }
+
 /// Exact, unless a value reaches 2^128.
-template <int kCount>
-__device__ void dequantize(const PackedHalfBlock (&packed)[kCount], Fragment (&values)[kCount]) {
-  // The largest scale that can be applied by the same multiplication that undoes the 2^-126.
-  constexpr uint32_t kLargestDirect = 2 * kBias + kCodeExponent;
-  uint32_t largest = 0;
+template <Range kRange>
+__device__ Fragment dequantize(const PackedHalfBlock& packed) {
+  const uint32_t first = kRange == Range::usual ? packed.scale : min(packed.scale, kLargestUsualScale);
+  const Pair factor = power_of_two(static_cast<int>(first) - kBias - kCodeExponent);
+  const Pair rest = packed.scale == kNanScale ? both(0x7FC0) : power_of_two(packed.scale - first);
+  Fragment values;
 #pragma unroll
-  for (int f = 0; f < kCount; ++f) {
-    const Pair factor = power_of_two(static_cast<int>(min(packed[f].scale, kLargestDirect)) - kBias - kCodeExponent);
-    largest = max(largest, packed[f].scale);
-#pragma unroll
-    for (int p = 0; p < kPairs; ++p) {
-      const uint32_t word = p < 4 ? packed[f].codes.x : packed[f].codes.y;
-      values[f].pairs[p] = multiply(spread_codes(word >> p % 4 / 2 * 8, p % 2), factor);
-    }
+  for (int p = 0; p < kPairs; ++p) {
+    const uint32_t word = p < 4 ? packed.codes.x : packed.codes.y;
+    values.pairs[p] = multiply(spread_codes(word >> p % 4 / 2 * 8, p % 2), factor);
+    if constexpr (kRange == Range::any) values.pairs[p] = multiply(values.pairs[p], rest);
   }
-  if (!__any_sync(kAllLanes, largest > kLargestDirect)) [[likely]]
-    return;
-#pragma unroll
-  for (int f = 0; f < kCount; ++f) {
-    const uint32_t scale = packed[f].scale;
-    const Pair rest = scale == kNanScale ? both(0x7FC0) : power_of_two(max(scale, kLargestDirect) - kLargestDirect);
-#pragma unroll
-    for (Pair& pair : values[f].pairs) pair = multiply(pair, rest);
-  }
+  return values;
 }
 
 /// Sixteen bf16 elements as they lie in memory.
@@ -92,52 +89,65 @@ __device__ inline Fragment arrange(const PlainHalfBlock& plain) {
 /// aiter gives this scale, and zeros, to a block whose largest magnitude rounds up to 2^128.
 constexpr uint32_t kOverflowScale = 254;
 
+/// Half an MX block that is yet to be rounded.
+struct MeasuredHalfBlock {
+  PlainHalfBlock plain;
+  Pair four_units;  ///< Four times the block's scale, in both halves.
+
+  __device__ uint32_t scale() const {
+    return four_units == both(kExponentMask) ? kOverflowScale : (four_units >> (16 + kMantissaBits)) - 2;
+  }
+};
+
 /// aiter's rule: round the block's largest magnitude to a power of two, up from 1.75, and divide by 4.
-__device__ inline uint32_t choose_scale(const Fragment& values) {
-  const Pair* p = values.pairs;
-  Pair largest = larger_magnitude(larger_magnitude(larger_magnitude(p[0], p[1]), larger_magnitude(p[2], p[3])),
-                                  larger_magnitude(larger_magnitude(p[4], p[5]), larger_magnitude(p[6], p[7])));
+__device__ inline MeasuredHalfBlock measure(const PlainHalfBlock& plain) {
+  const auto largest_in = [](uint4 w) {
+    return larger_magnitude(larger_magnitude(w.x, w.y), larger_magnitude(w.z, w.w));
+  };
+  Pair largest = larger_magnitude(largest_in(plain.words[0]), largest_in(plain.words[1]));
   largest = larger_magnitude(largest, __shfl_xor_sync(kAllLanes, largest, 1));
-  largest = larger_magnitude(largest, largest >> 16);
-  const uint32_t exponent = ((largest & 0x7FFF) + 0x20) >> kMantissaBits;
-  return exponent >= 2 * kBias + 1 ? kOverflowScale : max(exponent, 2U) - 2;
+  largest = larger_magnitude(largest, __byte_perm(largest, 0, 0x1032));
+  return {plain, max((largest + both(0x20)) & both(kExponentMask), power_of_two(2 - kBias))};
 }
 
-/// Rounds to an E2M1 value times `unit`, ties to even. Adding 96 times an element's own power of two, or 96 units if
-/// that is more, leaves it one bit after the point. The scale rule keeps it below 7 units, so nothing saturates.
-__device__ inline Pair round_to_e2m1(Pair pair, Pair unit) {
-  constexpr Pair kNinetySix = both(0x42C0), kMinusNinetySix = both(0xC2C0);
-  const Pair binade = __vmaxu2(pair & both(kExponentMask), unit);
-  return multiply_add(binade, kMinusNinetySix, multiply_add(binade, kNinetySix, pair));
+/// Above this, 64 times an element may overflow.
+__device__ inline bool is_usual(const MeasuredHalfBlock& block) { return block.four_units <= power_of_two(kBias - 7); }
+
+/// Rounds to an E2M1 value times a unit, ties to even. Taking away 64 times an element, or 96 units if that is more,
+/// leaves it one bit after the point. The scale rule keeps it below 7 units, so nothing saturates.
+__device__ inline Pair round_to_e2m1(Pair pair, Pair unit_and_a_half) {
+  const Pair bound = larger_magnitude(pair, unit_and_a_half);
+  return multiply_add(bound, power_of_two(6), multiply_add(bound, power_of_two(6) | both(0x8000), pair));
 }
 
 /// The E2M1 value nearest to `pair` divided by its scale.
 __device__ inline Pair normalize(Pair pair, uint32_t scale) {
+  constexpr Pair kOneAndAHalf = both(0x3FC0);
   // For kOverflowScale the factor's bits are those of zero.
-  return round_to_e2m1(multiply(pair, power_of_two(kBias - static_cast<int>(scale))), power_of_two(0));
+  return round_to_e2m1(multiply(pair, power_of_two(kBias - static_cast<int>(scale))), kOneAndAHalf);
 }
 
-/// dequantize(quantize(plain)), without ever forming the codes.
-__device__ inline Fragment round_to_mxfp4(const PlainHalfBlock& plain) {
-  // Above this, 96 times an element may overflow.
-  constexpr uint32_t kLargestDirect = 2 * kBias - 9;
-  constexpr Pair kSmallestUnit = both(0x0040);
-  Fragment values = arrange(plain);
-  const uint32_t scale = choose_scale(values);
-  const Pair unit = max(power_of_two(static_cast<int>(scale) - kBias), kSmallestUnit);
-  if (__any_sync(kAllLanes, scale > kLargestDirect)) [[unlikely]] {
+/// dequantize(quantize(block)), without ever forming the codes.
+template <Range kRange>
+__device__ Fragment round_to_mxfp4(const MeasuredHalfBlock& block) {
+  constexpr Pair kQuarter = both(0x3E80), kThreeEighths = both(0x3EC0);
+  Fragment values = arrange(block.plain);
+  if constexpr (kRange == Range::usual) {
+    const Pair unit_and_a_half = multiply(block.four_units, kThreeEighths);
 #pragma unroll
-    for (Pair& pair : values.pairs) pair = multiply(normalize(pair, scale), unit);
+    for (Pair& pair : values.pairs) pair = round_to_e2m1(pair, unit_and_a_half);
   } else {
+    // An overflowed block is all zeros, and must not meet an infinite unit.
+    const Pair unit = multiply(min(block.four_units, power_of_two(kBias)), kQuarter);
 #pragma unroll
-    for (Pair& pair : values.pairs) pair = round_to_e2m1(pair, unit);
+    for (Pair& pair : values.pairs) pair = multiply(normalize(pair, block.scale()), unit);
   }
   return values;
 }
 
 __device__ inline PackedHalfBlock pack(const PlainHalfBlock& plain) {
   const Fragment values = arrange(plain);
-  const uint32_t scale = choose_scale(values);
+  const uint32_t scale = measure(plain).scale();
   uint32_t words[2] = {};
 #pragma unroll
   for (int p = 0; p < kPairs; ++p) {

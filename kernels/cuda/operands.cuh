@@ -1,5 +1,6 @@
-// Where the operands lie in memory. A reader gives each lane its part of a Fragment in two moves, `load` and `expand`,
-// so that loads can run ahead. Rows past the end repeat the last one, and their results are never stored.
+// Where the operands lie in memory. A reader gives each lane its part of a Fragment in separate moves, so that loads
+// can run ahead: `load`, `measure`, which tells whether the values are usual, and `expand`. Rows past the end repeat
+// the last one, and their results are never stored.
 #pragma once
 
 #include <cstddef>
@@ -18,25 +19,28 @@ __host__ __device__ constexpr unsigned divide_up(unsigned count, unsigned part) 
 __device__ inline unsigned row_in_group() { return lane_id() / 4; }
 __device__ inline unsigned half_block_in_step() { return lane_id() % 4; }
 
-__host__ __device__ constexpr size_t padded_scale_columns(unsigned k) { return divide_up(k / kBlock, 8) * 8; }
+__host__ __device__ constexpr unsigned padded_scale_columns(unsigned k) { return divide_up(k / kBlock, 8) * 8; }
 
-/// aiter_e8m0_shuffle. A scale's offset is the sum of a part for its row and a part for its column.
-__device__ inline size_t scale_row_offset(unsigned row, unsigned k) {
-  return row / 32 * 32 * padded_scale_columns(k) + row % 16 * 4 + row / 16 % 2;
+/// aiter_e8m0_shuffle. The scales of a band of 32 rows lie together. Within it, a scale's offset is the sum of a part
+/// for its row and a part for its column.
+constexpr int kBandRows = 32;
+__device__ inline size_t scale_band_offset(unsigned row, unsigned k) {
+  return size_t{row / kBandRows * kBandRows} * padded_scale_columns(k);
 }
+__device__ inline unsigned scale_row_offset(unsigned row) { return row % 16 * 4 + row / 16 % 2; }
 __device__ inline unsigned scale_column_offset(unsigned column) {
   return column / 8 * 256 + column % 4 * 64 + column / 4 % 2 * 2;
 }
 
-/// The scales' pattern repeats every four steps. So a reader skips by multiples of that, and it can load from steps
-/// ahead of it only if it started at such a multiple.
+/// The scales' pattern repeats every four steps. So a reader skips by multiples of that, and it can load from other
+/// steps ahead of it only if it started at such a multiple.
 constexpr int kPeriod = 4;
 
 __device__ inline unsigned scale_step_offset(unsigned step) { return scale_column_offset(2 * step); }
 
 /// The offset of this lane's scale.
 __device__ inline size_t scale_offset(unsigned row, unsigned step, unsigned k) {
-  return scale_row_offset(row, k) + scale_column_offset(2 * step + half_block_in_step() / 2);
+  return scale_band_offset(row, k) + scale_row_offset(row) + scale_column_offset(2 * step + half_block_in_step() / 2);
 }
 
 /// The index of this lane's first element in a row-major matrix.
@@ -49,19 +53,27 @@ struct PlainA {
   const uint16_t* elements;
 
   using Loaded = PlainHalfBlock;
+  using Measured = MeasuredHalfBlock;
 
   __device__ PlainA reader(unsigned row, unsigned step, unsigned k) const {
     return {elements + element_index(row, step, k)};
   }
 
+  __device__ uint32_t digest() const { return digest_of(elements); }
+
   __device__ void skip(int steps) { elements += steps * kStep; }
 
-  __device__ Loaded load() const {
-    const auto* words = reinterpret_cast<const uint4*>(elements);
+  __device__ Loaded load(int ahead) const {
+    const auto* words = reinterpret_cast<const uint4*>(elements + ahead * kStep);
     return {{words[0], words[1]}};
   }
 
-  __device__ static Fragment expand(const Loaded& loaded) { return round_to_mxfp4(loaded); }
+  __device__ static Measured measure(const Loaded& loaded) { return cuda::measure(loaded); }
+
+  template <Range kRange>
+  __device__ static Fragment expand(const Measured& measured) {
+    return round_to_mxfp4<kRange>(measured);
+  }
 };
 
 /// A already quantised: row-major codes and shuffled scales.
@@ -72,19 +84,25 @@ struct PackedA {
   static constexpr int kStepBytes = kStep / 2;
 
   using Loaded = PackedHalfBlock;
+  using Measured = PackedHalfBlock;
 
   __device__ PackedA reader(unsigned row, unsigned step, unsigned k) const {
     return {codes + element_index(row, step, k) / 2, scales + scale_offset(row, step, k)};
   }
 
+  __device__ uint32_t digest() const { return digest_of(codes) ^ digest_of(scales); }
+
   __device__ void skip(int steps) { *this = {codes + steps * kStepBytes, scales + scale_step_offset(steps)}; }
 
-  __device__ Loaded load() const { return {*reinterpret_cast<const uint2*>(codes), *scales}; }
+  __device__ Loaded load(int ahead) const {
+    return {*reinterpret_cast<const uint2*>(codes + ahead * kStepBytes), scales[scale_step_offset(ahead)]};
+  }
 
-  __device__ static Fragment expand(const Loaded& loaded) {
-    Fragment values[1];
-    dequantize({loaded}, values);
-    return values[0];
+  __device__ static Measured measure(const Loaded& loaded) { return loaded; }
+
+  template <Range kRange>
+  __device__ static Fragment expand(const Measured& measured) {
+    return dequantize<kRange>(measured);
   }
 };
 
@@ -99,26 +117,50 @@ struct ShuffledB {
 
   struct Loaded {
     PackedHalfBlock groups[2];
+
+    __device__ uint32_t largest_scale() const { return max(groups[0].scale, groups[1].scale); }
   };
 
+  /// Only the last moves depend on the tile, so the readers of several tiles share the rest of the arithmetic.
   __device__ ShuffledB reader(unsigned first_row, unsigned step, unsigned k) const {
     const unsigned half = half_block_in_step();
     const unsigned in_step = half / 2 * kBlockBytes + row_in_group() * kRowBytes + half % 2 * (kRowBytes / 2);
-    return {codes + size_t{first_row} * (k / 2) + size_t{step} * kStepBytes + in_step,
-            scales + scale_offset(first_row + row_in_group(), step, k)};
+    const unsigned in_band = scale_row_offset(row_in_group()) + scale_column_offset(2 * step + half / 2);
+    return {codes + in_step + size_t{step} * kStepBytes + size_t{first_row} * (k / 2),
+            scales + in_band + scale_band_offset(first_row, k) + first_row / kTileRows % 2};
   }
+
+  /// One thread asks for a tile's steps, from a multiple of kPeriod.
+  __device__ void prefetch(unsigned first_row, unsigned step, unsigned steps, unsigned k) const {
+    prefetch_in_bulk(codes + size_t{step} * kStepBytes + size_t{first_row} * (k / 2), steps * kStepBytes);
+    prefetch_in_bulk(scales + step / kPeriod * scale_step_offset(kPeriod) + scale_band_offset(first_row, k),
+                     divide_up(steps, kPeriod) * scale_step_offset(kPeriod));
+  }
+
+  __device__ uint32_t digest() const { return digest_of(codes) ^ digest_of(scales); }
 
   __device__ void skip(int steps) { *this = {codes + steps * kStepBytes, scales + scale_step_offset(steps)}; }
 
-  __device__ Loaded load(int ahead = 0) const {
+  __device__ Loaded load(int ahead) const {
     Loaded loaded;
 #pragma unroll
     for (int g = 0; g < 2; ++g) {
       loaded.groups[g] = {*reinterpret_cast<const uint2*>(codes + ahead * kStepBytes + g * kGroupRows * kRowBytes),
-                          scales[scale_step_offset(ahead) + scale_row_offset(g * kGroupRows, kStep)]};
+                          scales[scale_step_offset(ahead) + scale_row_offset(g * kGroupRows)]};
     }
     return loaded;
   }
+};
+
+/// The GPU divides slowly, so the host supplies a reciprocal. Exact for dividends below 2^31.
+struct Divisor {
+  unsigned value;
+  uint64_t reciprocal;
+
+  Divisor(unsigned value = 1) : value(value), reciprocal(((uint64_t{1} << 63) - 1) / value + 1) {}
+
+  __device__ unsigned quotient(unsigned dividend) const { return __umul64hi(2 * dividend, reciprocal); }
+  __device__ unsigned remainder(unsigned dividend) const { return dividend - quotient(dividend) * value; }
 };
 
 template <class A>
@@ -128,6 +170,8 @@ struct Problem {
   uint16_t* c;
   unsigned m, n, k;
   unsigned steps_per_split;  ///< A multiple of kPeriod.
+  Divisor blocks_along_m;
+  Divisor shares_per_split;
 };
 
 }  // namespace mxv::cuda

@@ -125,6 +125,43 @@ TEST_P(Hopper, TakesEveryScaleOfAAgainstEveryScaleOfB) {
   expect_right(fixtures::make_problem(problem.recipe, problem.a, problem.b_q));
 }
 
+// The shapes lead to each kind of kernel, with ragged edges, an odd number of steps and a few large scales.
+TEST_P(Hopper, EveryKernelTakesRaggedShapesAndRareLargeScales) {
+  MXV_SKIP_WITHOUT_HOPPER();
+  for (const fixtures::Shape shape : {fixtures::Shape{5, 2864, 448},
+                                      {31, 2864, 448},
+                                      {31, 4080, 448},
+                                      {5, 2096, 1728},
+                                      {15, 2096, 7104},
+                                      {63, 3056, 1472},
+                                      {63, 7152, 1984},
+                                      {250, 3056, 1472},
+                                      {250, 1008, 3008}}) {
+    SCOPED_TRACE(to_string(shape));
+    fixtures::Problem problem = fixtures::generate({.shape = shape});
+    for (std::size_t row = 0; row < shape.n; row += 37) problem.b_q.scale(row, row % (shape.k / 32)) = 130;
+    problem.a(shape.m - 1, shape.k - 1) = reference::to_bf16(std::ldexp(1.25, 122));
+    expect_right(fixtures::make_problem(problem.recipe, problem.a, problem.b_q));
+  }
+}
+
+// Every bf16 value of either sign, from the largest that a scale takes down through 15 binades.
+TEST_P(Hopper, RoundsEveryValueOfABlock) {
+  MXV_SKIP_WITHOUT_HOPPER();
+  constexpr std::size_t kSide = 64;
+  fixtures::Problem problem = fixtures::generate({.shape = {kSide, kSide, kSide}});
+  const Bf16 largest = reference::to_bf16(6.96875);
+  unsigned count = 0;
+  for (std::size_t i = 0; i < kSide * kSide; ++i) {
+    const unsigned below = i % 32 == 0 ? 0 : count++;
+    problem.a.flat()[i] = Bf16{static_cast<std::uint16_t>(below % 2 << 15 | (largest.bits - below / 2))};
+  }
+  Matrix<Bf16> identity(kSide, kSide);
+  for (std::size_t i = 0; i < kSide; ++i) identity(i, i) = reference::to_bf16(1.0);
+  const reference::QuantRules& rules = reference::find_convention(problem.recipe.convention).rules;
+  expect_right(fixtures::make_problem(problem.recipe, problem.a, reference::quantize(identity, rules)));
+}
+
 // Tensor cores align the terms of a sum to the largest exponent among them, which must not be that of a zero.
 TEST_P(Hopper, ZerosTimesHugeValuesLeaveTinySumsExact) {
   MXV_SKIP_WITHOUT_HOPPER();

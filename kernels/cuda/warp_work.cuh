@@ -1,0 +1,152 @@
+// What a warp does where every warp computes its block's whole tile over its own steps of K. Operands go from global
+// memory straight to the registers of a warp-wide MMA, and no element is converted twice.
+#pragma once
+
+#include "kernels/cuda/block_work.cuh"
+
+namespace mxv::cuda {
+
+/// One step of the block's rows of A and of B, in registers.
+template <class A, int kTiles, int kGroups>
+struct WarpStep {
+  typename A::Loaded a[kGroups];
+  ShuffledB::Loaded b[kTiles];
+
+  struct Measured {
+    typename A::Measured a[kGroups];
+    bool usual;  ///< In this lane.
+  };
+
+  __device__ Measured measure() const {
+    uint32_t largest_scale = 0;
+#pragma unroll
+    for (const ShuffledB::Loaded& tile : b) largest_scale = max(largest_scale, tile.largest_scale());
+    Measured measured{.usual = largest_scale <= kLargestUsualScale};
+#pragma unroll
+    for (int g = 0; g < kGroups; ++g) {
+      measured.a[g] = A::measure(a[g]);
+      measured.usual &= is_usual(measured.a[g]);
+    }
+    return measured;
+  }
+
+  template <Range kRange>
+  __device__ void accumulate(const Measured& measured, float4 (&sums)[kTiles * kGroups]) const {
+    Fragment columns[kGroups];
+#pragma unroll
+    for (int g = 0; g < kGroups; ++g) columns[g] = A::template expand<kRange>(measured.a[g]);
+#pragma unroll
+    for (int t = 0; t < kTiles; ++t) {
+      const Fragment upper = dequantize<kRange>(b[t].groups[0]), lower = dequantize<kRange>(b[t].groups[1]);
+#pragma unroll
+      for (int p = 0; p < kPairs; p += 2) {
+#pragma unroll
+        for (int g = 0; g < kGroups; ++g) {
+          warp_mma(sums[t * kGroups + g], &upper.pairs[p], &lower.pairs[p], &columns[g].pairs[p]);
+        }
+      }
+    }
+  }
+};
+
+/// Warp w takes the block's steps w, w + kWarps, and so on. At the end the warps add their sums in shared memory.
+template <class A, int kTiles, int kGroups, int kWarps, class Work>
+class WarpWork {
+  static_assert(kWarps % kPeriod == 0 && Work::kShares <= kWarps);
+  static constexpr int kShare = Work::kPatches / Work::kShares;
+
+ public:
+  using Step = WarpStep<A, kTiles, kGroups>;
+  using Sums = float4[Work::kPatches];
+  using SharedSums = float4[kWarps][Work::kPatches][kLanes];
+
+  /// Does all that can be done while the previous kernel runs.
+  __device__ WarpWork(const Problem<A>& problem, const Work& work)
+      : work_(work), warp_(warp_id()), left_(work.steps() - warp_) {
+    // A warp that has no step reads the last one, which spares the others a branch.
+    const unsigned step = work.first_step() + min(warp_, work.steps() - 1);
+    uint32_t digest = left_;
+#pragma unroll
+    for (int g = 0; g < kGroups; ++g) {
+      a_[g] = problem.a.reader(work.a_row(g), step, problem.k);
+      digest ^= a_[g].digest();
+    }
+#pragma unroll
+    for (int t = 0; t < kTiles; ++t) {
+      b_[t] = problem.b.reader(work.b_row(t), step, problem.k);
+      digest ^= b_[t].digest();
+    }
+    settle(digest);
+    if (work.first_m() == 0 && warp_ < kTiles && is_elected()) {
+      problem.b.prefetch(work.b_row(warp_), work.first_step(), min(work.steps(), kWarps), problem.k);
+    }
+    work.join_cluster();
+  }
+
+  /// Whether the warp has a step this many turns ahead.
+  __device__ bool has(int turns) const { return left_ > turns * kWarps; }
+
+  __device__ Step load(int turns) const {
+    Step step;
+#pragma unroll
+    for (int g = 0; g < kGroups; ++g) step.a[g] = a_[g].load(turns * kWarps);
+#pragma unroll
+    for (int t = 0; t < kTiles; ++t) step.b[t] = b_[t].load(turns * kWarps);
+    return step;
+  }
+
+  __device__ void skip(int turns) {
+    left_ -= turns * kWarps;
+#pragma unroll
+    for (A& reader : a_) reader.skip(turns * kWarps);
+#pragma unroll
+    for (ShuffledB& reader : b_) reader.skip(turns * kWarps);
+  }
+
+  /// Loads the first step, and prepares `finish` while that is on its way.
+  __device__ Step start(SharedSums& shared) {
+    // Loads return in order. So one warp of each scheduler asks first, and has work before all the rest have come.
+    constexpr int kSchedulers = 4;
+    follow_previous_kernel();
+    if (warp_ >= kSchedulers) wait_for_threads<kWarps * kLanes>(1);
+    const Step step = load(0);
+    if (warp_ < kSchedulers) wait_for_threads<kWarps * kLanes>(1);
+
+    outlet_ = work_.outlet(warp_);
+    own_ = &shared[warp_][0][lane_id()];
+    share_ = &shared[0][warp_ % Work::kShares * kShare][lane_id()];
+    settle(outlet_.digest() ^ shared_address(own_) ^ shared_address(share_));
+    return step;
+  }
+
+  /// A later call replaces the sums of an earlier one.
+  __device__ void submit(const Sums& sums) const {
+#pragma unroll
+    for (int patch = 0; patch < Work::kPatches; ++patch) own_[patch * kLanes] = sums[patch];
+  }
+
+  __device__ void finish() const {
+    __syncthreads();
+    if (warp_ >= Work::kShares) return;
+    float4 totals[kShare];
+#pragma unroll
+    for (int p = 0; p < kShare; ++p) {
+      totals[p] = share_[p * kLanes];
+#pragma unroll
+      for (int w = 1; w < kWarps; ++w) totals[p] += share_[(w * Work::kPatches + p) * kLanes];
+    }
+    work_.finish(outlet_, totals);
+  }
+
+ private:
+  const Work& work_;
+  unsigned warp_;
+  int left_;  ///< The block's steps, from this warp's next one on.
+  A a_[kGroups];
+  ShuffledB b_[kTiles];
+  typename Work::Outlet outlet_;
+  float4* own_;
+  const float4* share_;
+};
+
+}  // namespace mxv::cuda
