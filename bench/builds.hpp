@@ -6,6 +6,7 @@
 
 #include "support/install_paths.hpp"
 #include "support/shell.hpp"
+#include "testing/testing.hpp"
 
 namespace mxv::bench {
 
@@ -23,6 +24,15 @@ inline std::vector<Build> builds() {
   if (const auto other = environment_value("MXVERIFY_BENCH_OTHER"))
     all.push_back({std::filesystem::absolute(*other), kOtherSuffix});
   return all;
+}
+
+/// The interpreter that has torch and Triton.
+inline const std::string& python() {
+  static const std::string kPath = [] {
+    const std::string line = testing::run_program({testing::source_dir() / "scripts/python-env.sh"}).out;
+    return line.substr(0, line.find('\n'));
+  }();
+  return kPath;
 }
 
 }  // namespace mxv::bench

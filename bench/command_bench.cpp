@@ -1,4 +1,4 @@
-// Whole commands, as a user waits for them. MXVERIFY_AITER_DIR adds one of aiter's binaries.
+// Whole commands, as a user waits for them.
 #include <benchmark/benchmark.h>
 #include <fmt/core.h>
 
@@ -27,10 +27,9 @@ struct Command {
 void time_command(benchmark::State& state, const Command& command, const Build& build) {
   static const testing::TempDir folder;
   static int runs = 0;
-  static const std::string python = testing::run_program({testing::source_dir() / "scripts/python-env.sh"}).out;
   const std::string cache = command.cache == Cache::nothing ? std::to_string(++runs) : "cache" + build.suffix;
-  Words words{"env", "MXVERIFY_CACHE_DIR=" + (folder / cache).string(),
-              "MXVERIFY_PYTHON=" + python.substr(0, python.find('\n')), build.folder / "bin/mxverify"};
+  Words words{"env", "MXVERIFY_CACHE_DIR=" + (folder / cache).string(), "MXVERIFY_PYTHON=" + python(),
+              build.folder / "bin/mxverify"};
   words.insert(words.end(), command.words.begin(), command.words.end());
   if (!command.file.empty()) {
     std::string text = testing::read_text(testing::source_dir() / command.file);
@@ -48,27 +47,19 @@ std::vector<Command> commands() {
     return Words{"check", target, "--shape", shape, "--values", "normal", "--threads", threads};
   };
   const std::string triton = "tests/python/submissions/triton_gemm.py";
-  std::vector<Command> all{
-      {"large_shape_1_thread", on("blocked", "2560x3072x1536", "1")},
-      {"large_shape", on("blocked", "2560x3072x1536", "0")},
-      {"quick_suite_1_thread", {"check", "blocked", "--threads", "1"}},
-      {"quick_suite", {"check", "blocked"}},
-      {"leaderboard_suite", {"check", "auto", "--suite", "leaderboard"}},
-      {"edit_hip",
-       {"check", "kernel.hip"},
-       "harness/cli/templates/kernel.hip",
-       Cache::all_but_one_edit,
-       "step + quarter"},
-      {"edit_triton", {"check", "triton_gemm.py"}, triton, Cache::all_but_one_edit, "range(k // 64"},
-      {"triton_gemm", on("triton_gemm.py", "256x3072x1536", "1"), triton},
-      {"cold_load_inline", on("inline_copy.py", "4x256x256", "0"), "tests/python/submissions/inline_copy.py",
-       Cache::nothing}};
-  if (const auto aiter = environment_value("MXVERIFY_AITER_DIR")) {
-    const std::string binary = *aiter + "/hsa/gfx950/f4gemm/f4gemm_bf16_per1x32Fp4_BpreShuffle_64x128.co";
-    Words& words = all.emplace_back(Command{"aiter_binary", on(binary, "2560x3072x1536", "1")}).words;
-    words.insert(words.end(), {"--abi", "aiter-f4gemm"});
-  }
-  return all;
+  return {{"large_shape_1_thread", on("blocked", "2560x3072x1536", "1")},
+          {"large_shape", on("blocked", "2560x3072x1536", "0")},
+          {"quick_suite_1_thread", {"check", "blocked", "--threads", "1"}},
+          {"quick_suite", {"check", "blocked"}},
+          {"leaderboard_suite", {"check", "auto", "--suite", "leaderboard"}},
+          {"edit_hip",
+           {"check", "kernel.hip"},
+           "harness/cli/templates/kernel.hip",
+           Cache::all_but_one_edit,
+           "step + quarter"},
+          {"edit_triton", {"check", "triton_gemm.py"}, triton, Cache::all_but_one_edit, "range(k // 64"},
+          {"cold_load_inline", on("inline_copy.py", "4x256x256", "0"), "tests/python/submissions/inline_copy.py",
+           Cache::nothing}};
 }
 
 [[maybe_unused]] const bool kRegistered = [] {

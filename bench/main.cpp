@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <ostream>
 #include <vector>
@@ -36,12 +37,27 @@ class RatioReporter : public benchmark::ConsoleReporter {
   void Finalize() override {
     for (auto& [name, seconds] : seconds_) std::ranges::sort(seconds);
     GetOutputStream() << "\nRatios of times. Where the two differ much, the machine was busy.\nmedian    best\n";
+    struct Product {
+      double median = 1;
+      double best = 1;
+      int count = 0;
+    };
+    std::map<std::string, Product> products;
     for (const Ratio& ratio : ratios()) {
       if (!seconds_.contains(ratio.numerator) || !seconds_.contains(ratio.denominator)) continue;
       const std::vector<double>& above = seconds_[ratio.numerator];
       const std::vector<double>& below = seconds_[ratio.denominator];
-      GetOutputStream() << fmt::format("{:6.2f}  {:6.2f}  {} / {}\n", above[above.size() / 2] / below[below.size() / 2],
-                                       above.front() / below.front(), ratio.numerator, ratio.denominator);
+      const double median = above[above.size() / 2] / below[below.size() / 2];
+      const double best = above.front() / below.front();
+      GetOutputStream() << fmt::format("{:6.2f}  {:6.2f}  {} / {}\n", median, best, ratio.numerator, ratio.denominator);
+      if (ratio.mean.empty()) continue;
+      Product& product = products[ratio.mean];
+      product = {product.median * median, product.best * best, product.count + 1};
+    }
+    for (const auto& [name, product] : products) {
+      GetOutputStream() << fmt::format("{:6.2f}  {:6.2f}  {}: the geometric mean of {}\n",
+                                       std::pow(product.median, 1.0 / product.count),
+                                       std::pow(product.best, 1.0 / product.count), name, product.count);
     }
   }
 
@@ -51,8 +67,8 @@ class RatioReporter : public benchmark::ConsoleReporter {
 
 }  // namespace
 
-Ratio::Ratio(std::string numerator, std::string denominator)
-    : numerator(std::move(numerator)), denominator(std::move(denominator)) {
+Ratio::Ratio(std::string numerator, std::string denominator, std::string mean)
+    : numerator(std::move(numerator)), denominator(std::move(denominator)), mean(std::move(mean)) {
   ratios().push_back(*this);
 }
 
