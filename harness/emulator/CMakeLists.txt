@@ -21,8 +21,10 @@ set_source_files_properties(${loader} PROPERTIES COMPILE_OPTIONS "-isystem;${llv
 
 # A helper that is not inlined into a CPU path's copy stays portable code, and clang's `flatten` goes one level deep.
 if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  # The rare instructions' loops do not vectorise, and need not.
+  target_compile_options(mxv_emulator PRIVATE -Wno-pass-failed)
   set_source_files_properties(
-    staging.cpp transfer.cpp isa/float.cpp isa/global_memory.cpp isa/integer.cpp isa/lds.cpp isa/matrix.cpp
-    isa/matrix_fp4.cpp isa/narrow_formats.cpp isa/vector_execute.cpp
+    staging.cpp transfer.cpp isa/division.cpp isa/float.cpp isa/global_memory.cpp isa/integer.cpp isa/lds.cpp
+    isa/matrix.cpp isa/matrix_fp4.cpp isa/narrow_formats.cpp isa/transcendental.cpp isa/vector_execute.cpp
     PROPERTIES COMPILE_OPTIONS "-mllvm;-inline-threshold=1500")
 endif()

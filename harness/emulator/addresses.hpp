@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "emulator/bitmap.hpp"
 #include "emulator/registers.hpp"
 
 namespace mxv::emulator {
@@ -64,6 +65,41 @@ constexpr bool fits(uint64_t offset, unsigned size, uint64_t limit) {
   uint32_t gaps = 0;
   for (unsigned lane = 0; lane < kWaveSize; ++lane) gaps |= row[lane] - lane * step != row[0] ? ~0U : 0;
   return gaps == 0;
+}
+
+/// Calls `visit(index, mask)` for the words of a bitmap of bytes that some lanes touch, with `size` up to 64. A word
+/// may come more than once, and a byte does just if several lanes touch it.
+template <class Visit>
+void for_each_word(Addresses offsets, LaneMask lanes, unsigned size, Visit visit) {
+  const Row& row = *offsets.row;
+  if (lanes == kAllLanes && is_ramp(row, size)) return Bitmap::for_each_word(offsets[0], size * kWaveSize, visit);
+  uint64_t word = 0;
+  uint64_t mask = 0;
+  const auto add = [&](uint64_t next_word, uint64_t bits) {
+    if (next_word != word || (mask & bits) != 0) {
+      if (mask != 0) visit(word, mask);
+      word = next_word;
+      mask = 0;
+    }
+    mask |= bits;
+  };
+  const uint64_t ones = ~uint64_t{0} >> (64 - size);
+  const auto add_lane = [&](unsigned lane) {
+    const uint64_t first = offsets[lane];
+    add(first / 64, ones << first % 64);
+    if (first % 64 + size > 64) [[unlikely]]
+      add(first / 64 + 1, ones >> (64 - first % 64));
+  };
+  if (lanes != kAllLanes || row[1] - row[0] == size) {
+    for_each_bit(lanes, add_lane);
+  } else {
+    // The results of an MFMA that are neighbours in memory lie 16 or 32 lanes apart.
+    for (unsigned lane = 0; lane < 16; ++lane) {
+#pragma GCC unroll 4
+      for (const unsigned group : {0, 32, 16, 48}) add_lane(lane + group);
+    }
+  }
+  if (mask != 0) visit(word, mask);
 }
 
 /// The least and the greatest address of some lanes.

@@ -7,25 +7,41 @@
 
 namespace mxv::emulator {
 
-/// One bit for each byte of some memory, all clear at first. Untouched parts of a large one cost nothing.
-class Bitmap {
+/// An array that starts as all zeros. Untouched parts of a large one cost nothing.
+template <class T>
+class Zeroed {
  public:
-  explicit Bitmap(uint64_t bits = 0) : words_(static_cast<uint64_t*>(std::calloc(bits / 64 + 1, sizeof(uint64_t)))) {
-    if (!words_) throw std::bad_alloc();
+  explicit Zeroed(std::size_t count) : values_(static_cast<T*>(std::calloc(count, sizeof(T)))) {
+    if (!values_) throw std::bad_alloc();
   }
 
-  uint64_t* words() { return words_.get(); }
-  const uint64_t* words() const { return words_.get(); }
+  T* data() const { return values_.get(); }
+
+ private:
+  struct Free {
+    void operator()(void* values) const { std::free(values); }
+  };
+  std::unique_ptr<T, Free> values_;
+};
+
+/// One bit for each byte of some memory, all clear at first.
+class Bitmap {
+ public:
+  explicit Bitmap(uint64_t bits = 0) : words_(bits / 64 + 1) {}
+
+  uint64_t* words() { return words_.data(); }
+  const uint64_t* words() const { return words_.data(); }
   bool test(uint64_t bit) const { return (words()[bit / 64] >> bit % 64 & 1) != 0; }
 
   void set(uint64_t first, uint64_t count) {
     for_each_word(first, count, [&](uint64_t word, uint64_t mask) { words()[word] |= mask; });
   }
   void clear(uint64_t first, uint64_t count) {
+    for_each_word(first, count, [&](uint64_t word, uint64_t mask) { clear_in_word(word, mask); });
+  }
+  void clear_in_word(uint64_t word, uint64_t mask) {
     // Testing first leaves the pages of a sparse bitmap unwritten.
-    for_each_word(first, count, [&](uint64_t word, uint64_t mask) {
-      if ((words()[word] & mask) != 0) words()[word] &= ~mask;
-    });
+    if ((words()[word] & mask) != 0) words()[word] &= ~mask;
   }
   bool any(uint64_t first, uint64_t count) const {
     uint64_t found = 0;
@@ -48,10 +64,7 @@ class Bitmap {
   }
 
  private:
-  struct Free {
-    void operator()(uint64_t* words) const { std::free(words); }
-  };
-  std::unique_ptr<uint64_t, Free> words_;
+  Zeroed<uint64_t> words_;
 };
 
 }  // namespace mxv::emulator

@@ -80,11 +80,13 @@ class Device::Run {
     for (Tool* tool : tools_) tool->pass_started(dispatch_.pass);
     Outcome outcome{.completed = apart ? run_apart() : run_in_order()};
     outcome.over_budget = over_budget_ && !outcome.completed;
-    for (Tool* tool : tools_) tool->pass_ended(outcome.completed || !apart);
-    for (const auto& slot : std::span(device_.slots_).first(slots_open_)) {
-      slot->stores = {};
-      outcome.counts += slot->counts;
+    if (outcome.completed || !apart) {
+      const std::vector<const Writes::Page*> written = writes_.pages();
+      for (Tool* tool : tools_) tool->pass_stood(written);
+    } else {
+      writes_.undo();
     }
+    for (const auto& slot : std::span(device_.slots_).first(slots_open_)) outcome.counts += slot->counts;
     return outcome;
   }
 
@@ -94,7 +96,7 @@ class Device::Run {
     if (slots_open_ == slots.size()) slots.push_back(std::make_unique<Workgroup>());
     std::vector<Observer*> observers;
     for (Tool* tool : tools_) observers.push_back(&tool->observer_for(slots_open_));
-    slots[slots_open_]->begin_pass(dispatch_, std::move(observers));
+    slots[slots_open_]->begin_pass(dispatch_, std::move(observers), writes_.add_writer());
     return *slots[slots_open_++];
   }
 
@@ -115,6 +117,7 @@ class Device::Run {
   std::span<Tool* const> tools_;
   Schedule schedule_;
   uint64_t budget_;
+  Writes writes_;
   std::atomic<uint64_t> spent_ = 0;
   std::atomic<bool> over_budget_ = false;
   unsigned slots_open_ = 0;
@@ -125,27 +128,32 @@ bool Device::Run::run_apart() {
   std::atomic<bool> dropped = false;
   // The pass in order finds any fault again, and always the same one first. Giving up early halves a hang's cost.
   const uint64_t step_limit = settings_.step_limit / 4;
-  const auto work = [&](Workgroup& slot) {
+  const uint64_t threads =
+      std::min<uint64_t>(settings_.threads != 0 ? settings_.threads : usable_cores(), schedule_.size());
+  // Neighbours store to the same cache lines, so a thread takes several at once.
+  const uint64_t batch = std::clamp<uint64_t>(schedule_.size() / threads / 32, 1, 16);
+  const auto run_workgroup = [&](Workgroup& slot, uint64_t position) {
+    slot.start(schedule_[position]);
+    auto progress = Workgroup::Progress::running;
+    while (progress == Workgroup::Progress::running && !dropped && slot.steps() <= step_limit)
+      progress = slot.advance();
+    if (progress != Workgroup::Progress::finished || !stays_in_budget(slot)) dropped = true;
+  };
+  const auto work = [&](unsigned slot) {
     std::fesetenv(FE_DFL_ENV);
     try {
-      for (uint64_t position = next++; position < schedule_.size() && !dropped; position = next++) {
-        slot.start(schedule_[position]);
-        auto progress = Workgroup::Progress::running;
-        while (progress == Workgroup::Progress::running && !dropped && slot.steps() <= step_limit)
-          progress = slot.advance();
-        if (progress != Workgroup::Progress::finished || !stays_in_budget(slot)) dropped = true;
+      for (uint64_t first = next.fetch_add(batch); first < schedule_.size() && !dropped;
+           first = next.fetch_add(batch)) {
+        for (uint64_t position = first; position < std::min(first + batch, schedule_.size()) && !dropped; ++position)
+          run_workgroup(*device_.slots_[slot], position);
       }
     } catch (const SharedMemoryFound&) {
       dropped = true;
     }
   };
-
-  const uint64_t threads =
-      std::min<uint64_t>(settings_.threads != 0 ? settings_.threads : usable_cores(), schedule_.size());
-  std::vector<const StoreLog*> logs;
-  while (logs.size() < threads) logs.push_back(&open_slot().stores);
-  run_on_threads(threads, [&](unsigned slot) { work(*device_.slots_[slot]); });
-  return !dropped && StoreLog::commit(logs);
+  while (slots_open_ < threads) open_slot();
+  run_on_threads(threads, work);
+  return !dropped;
 }
 
 Fault Device::Run::deadlock() const {

@@ -169,7 +169,6 @@ Dispatch prepare_dispatch(const Launch& launch, const Memory& memory, const Allo
   Dispatch dispatch{.launch = launch, .memory = &memory, .program = &launch.module->program()};
   dispatch.entry = dispatch.program->at(kernel.start());
   if (dispatch.entry == nullptr) throw LaunchError(fmt::format("{} does not start at an instruction", kernel.name));
-  for (const auto& allocation : memory.live()) dispatch.writable_bytes += allocation->read_only ? 0 : allocation->size;
   dispatch.lds_bytes = kernel.lds_bytes + launch.dynamic_lds_bytes;
   dispatch.scratch_bytes = kernel.scratch_bytes + ((kernel.properties >> 11 & 1) != 0 ? kDynamicStackBytes : 0);
   const uint32_t registers = ((kernel.rsrc1 & 0x3F) + 1) * 8;

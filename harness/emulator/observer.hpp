@@ -6,7 +6,9 @@
 
 #include "emulator/addresses.hpp"
 #include "emulator/memory.hpp"
+#include "emulator/stretch.hpp"
 #include "emulator/wave.hpp"
+#include "emulator/writes.hpp"
 
 namespace mxv::emulator {
 
@@ -17,12 +19,6 @@ struct alignas(64) Staging : std::array<std::byte, kWaveSize * 16> {};
 
 /// The distance between two lanes' bytes in a Staging.
 constexpr unsigned lane_stride(const Op& op) { return op.size < 4 ? 4 : op.size; }
-
-/// Neighbouring lanes whose bytes are neighbours in memory too.
-struct Extent {
-  uint64_t offset;
-  uint32_t size;
-};
 
 /// Part or all of a memory instruction: the lanes that go to one allocation, or to LDS, or to scratch.
 struct Access {
@@ -40,16 +36,17 @@ struct Access {
   Addresses offsets;
   /// Unless the access is stray: the memory, still unchanged.
   const std::byte* memory = nullptr;
-  /// Stores: what is about to be written. Global ones also come as extents.
+  /// Stores: what is about to be written.
   const Staging* staged = nullptr;
-  std::span<const Extent> extents;
+
+  bool writes_global_memory() const { return space == Space::global && action != Action::load; }
 };
 
 /// How much an observer is told. Each level includes those before it.
 enum class Interest : uint8_t {
   stores,        ///< Stray accesses, global stores, atomics, and all events that are not about memory.
   accesses,      ///< Every access.
-  instructions,  ///< `before` and `after_memory` too.
+  instructions,  ///< `skips`, `before` and `after_memory` too.
 };
 
 /// Watches one workgroup at a time, and changes nothing. Events describe whole waves.
@@ -60,6 +57,8 @@ class Observer {
   virtual Interest interest() const = 0;
 
   virtual void workgroup_started(const Workgroup& /*workgroup*/) {}
+  /// True if it has taken note of the whole stretch, which is about to run. `before` may still be called for each part.
+  virtual bool skips(const Wave& /*wave*/, const Stretch& /*stretch*/) { return false; }
   virtual void before(const Wave& /*wave*/, const Op& /*op*/) {}
   virtual void access(const Wave& /*wave*/, const Op& /*op*/, const Access& /*access*/) {}
   /// A load or an atomic has had all its accesses.
@@ -70,9 +69,9 @@ class Observer {
   virtual void faulted(const Wave& /*wave*/, const Op& /*op*/, const Fault& /*fault*/) {}
 };
 
-/// A launch first runs its workgroups apart, on all cores, with their stores held back. That pass stands only if
-/// they turn out to share no memory that is written. Otherwise it is dropped and they run in order, on one core.
-/// Either way the result is the same at any thread count.
+/// A launch first runs its workgroups apart, on all cores. That pass stands only if they turn out to share no memory
+/// that is written. Otherwise its stores are undone and they run in order, on one core. Either way the result is the
+/// same at any thread count.
 enum class Pass : uint8_t { apart, in_order };
 
 /// Watches launches. The device takes a list of them.
@@ -85,8 +84,8 @@ class Tool {
   virtual void pass_started(Pass pass) = 0;
   /// The observer of the workgroups that run in one slot. Each slot is used by one thread at a time.
   virtual Observer& observer_for(unsigned slot) = 0;
-  /// Until this returns, the slots of a pass apart keep their logs of stores.
-  virtual void pass_ended(bool stands) = 0;
+  /// Not called for a pass that is dropped. A pass in order lists no pages.
+  virtual void pass_stood(std::span<const Writes::Page* const> written) = 0;
 };
 
 }  // namespace mxv::emulator

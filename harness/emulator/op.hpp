@@ -9,6 +9,7 @@
 namespace mxv::emulator {
 
 struct Op;
+struct Stretch;
 struct Wave;
 
 /// How an instruction reads the bits of an operand. It decides what constants and modifiers mean.
@@ -104,6 +105,8 @@ enum Trait : uint32_t {
   workgroup_scope = 1U << 27,     ///< A load or store that is coherent within the workgroup.
   multi_pass = 1U << 28,          ///< It writes part of its result before it has read all its sources.
   limits_range = 1U << 29,        ///< A minimum, a median or a select.
+  obeys_mode = 1U << 30,          ///< MODE's rounding and denormal bits apply to it.
+  is_direct = 1U << 31,           ///< Its lane loop can write the destination itself.
 };
 
 /// Where a memory instruction keeps its operands in `Op::src`.
@@ -111,10 +114,11 @@ enum MemoryOperand : uint8_t { vector_address, scalar_address, scalar_offset, da
 
 enum class Action : uint8_t { none, load, store, atomic };
 
-/// The operands once more, as the commonest instructions need them. A uniform source is the sum of its register and
-/// its constant, of which one is zero.
+/// The operands once more, as the commonest instructions need them.
 struct BriefOperands {
-  std::array<uint64_t, 3> constants{};
+  /// A scalar instruction's source is the sum of this and its register, of which one is zero. For the vector ALU this
+  /// says where the source's rows lie: at an offset in the wave or, for a constant, at an address.
+  std::array<uint64_t, 3> values{};
   std::array<Register, 3> sources{};
   Register dst = 0;
 };
@@ -122,31 +126,38 @@ struct BriefOperands {
 /// One decoded instruction. The commonest ones touch only its first cache line, so that a loop stays in the cache.
 struct alignas(64) Op {
   using Handler = void (*)(Wave&, const Op&);
-  /// Computes all lanes of a vector instruction. What does not fit in these arguments lies in the wave.
-  /// If `result` is the destination itself, a narrow value goes to its field.
-  using LaneLoop = void (*)(Wave&, const Op&, const Row* first, const Row* second, const Row* third, Row* result);
+  /// Computes all lanes of a vector instruction, and gives its lane mask if it has one. What does not fit in these
+  /// arguments lies in the wave. If `result` is the destination itself, a narrow value goes to its field.
+  using LaneLoop = LaneMask (*)(Wave&, const Op&, const Row* first, const Row* second, const Row* third, Row* result);
 
   Handler execute = nullptr;
+  /// If the instruction `is_direct`: puts the sources that no register holds as they are needed in `Wave::prepared`.
+  Handler prepare = nullptr;
   LaneLoop lanes = nullptr;
   uint32_t traits = 0;
   Unit unit = Unit::control;
   Action action = Action::none;
-  uint8_t sources = 0;
+  /// Of the vector ALU: a comparison, or one with a carry.
+  bool writes_flags = false;
   /// Memory: bytes that one lane moves. Matrix: passes.
   uint8_t size = 0;
-  std::array<int32_t, 2> immediate{};
   BriefOperands brief;
+  std::array<int32_t, 2> immediate{};
+  /// The stretch that starts here, if one does.
+  const Stretch* stretch = nullptr;
+  uint32_t index = 0;
+  uint8_t sources = 0;
+  bool clamp = false;
+  float output_scale = 1;
   Operand dst;
   /// A lane mask or SCC that is written beside `dst`, or the second register of a swap.
   Operand second_dst;
   std::array<Operand, 5> src;
   const Op* target = nullptr;
-  /// Says why no source settles what the instruction is about to do, or gives null.
+  /// Says why no source settles what the instruction is about to do, or gives null. Of the wave, it may look
+  /// only at EXEC and the last source.
   const char* (*unspecified)(const Wave&, const Op&) = nullptr;
   alignas(64) RegisterUse use;
-
-  bool clamp = false;
-  float output_scale = 1;
 
   uint64_t (*atomic)(uint64_t old, uint64_t value, uint64_t expected, uint32_t mode) = nullptr;
   /// DPP and swizzles: the lane that each lane reads, or -1.
@@ -157,11 +168,11 @@ struct alignas(64) Op {
   /// In the loaded image.
   uint64_t offset = 0;
   uint32_t length = 0;
-  uint32_t index = 0;
   std::string text;
   std::string mnemonic;
   /// Why it cannot run; empty if it can.
   std::string refusal;
+  char pad[64];
 
   bool has(uint32_t any_of) const { return (traits & any_of) != 0; }
 };

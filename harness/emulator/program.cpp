@@ -52,6 +52,7 @@ Program::Program(std::vector<DisassembledLine> lines, uint64_t base, SourceLooku
     throw Fault(FindingKind::crash, "the wave runs past its last instruction");
   };
   for (Op& op : ops_) link(op);
+  stretches_ = find_stretches(ops_);
 }
 
 void Program::place(std::size_t index, uint64_t offset, uint32_t length, std::string text) {
@@ -95,6 +96,7 @@ void Program::patch(std::span<const Patch> patches, std::span<const KernelInfo> 
   const auto rewrite = [&](std::size_t index, std::string text) {
     place(index, ops_[index].offset, ops_[index].length, std::move(text));
     link(ops_[index]);
+    stretches_ = find_stretches(ops_);
   };
   for (; !replaced_.empty(); replaced_.pop_back()) rewrite(replaced_.back().first, replaced_.back().second);
   for (const Patch& patch : patches) {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "emulator/code_object.hpp"
-#include "emulator/op.hpp"
+#include "emulator/stretch.hpp"
 #include "findings/finding.hpp"
 #include "findings/settings.hpp"
 
@@ -63,6 +63,7 @@ class Program {
   SourceLookup source_;
   std::vector<Variable> variables_;
   std::vector<Op> ops_;
+  std::deque<Stretch> stretches_;
   std::vector<uint64_t> offsets_;
   std::vector<std::pair<std::size_t, std::string>> replaced_;
 };

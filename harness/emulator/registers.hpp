@@ -6,6 +6,10 @@
 #include <span>
 #include <string>
 
+#if defined(__x86_64__)
+#include <emmintrin.h>
+#endif
+
 namespace mxv::emulator {
 
 constexpr unsigned kWaveSize = 64;
@@ -46,15 +50,28 @@ inline void merge(Row& to, const Row& from, LaneMask lanes) {
   to = merged;
 }
 
-/// Each lane holds 0 or 1.
-inline LaneMask to_mask(const Row& bits) {
-  uint32_t low = 0;
-  uint32_t high = 0;
-  for (unsigned lane = 0; lane < 32; ++lane) {
-    low |= bits[lane] << lane;
-    high |= bits[lane + 32] << lane;
+/// Whether `holds` does for the dword of each lane.
+template <class Test>
+[[gnu::always_inline]] inline bool all_lanes(const Row& row, Test holds) {
+  uint32_t fails = 0;
+  for (const uint32_t value : row) fails |= holds(value) ? 0 : ~0U;
+  return fails == 0;
+}
+
+/// The top bit of each lane.
+inline LaneMask to_mask(const Row& flags) {
+  LaneMask mask = 0;
+#if defined(__x86_64__)
+  // No compiler finds this by itself, and it takes a fifth of the time.
+  const auto* quads = reinterpret_cast<const __m128i*>(flags.data());
+  for (unsigned lane = 0; lane < kWaveSize; lane += 16, quads += 4) {
+    const __m128i bytes = _mm_packs_epi16(_mm_packs_epi32(quads[0], quads[1]), _mm_packs_epi32(quads[2], quads[3]));
+    mask |= static_cast<LaneMask>(_mm_movemask_epi8(bytes)) << lane;
   }
-  return low | LaneMask{high} << 32;
+#else
+  for (unsigned lane = 0; lane < kWaveSize; ++lane) mask |= LaneMask{flags[lane] >> 31} << lane;
+#endif
+  return mask;
 }
 
 /// Registers of every kind share one numbering: VGPRs, AGPRs, then scalars in the order of their operand codes.
@@ -119,6 +136,8 @@ class RegisterSet {
     return words_ != before;
   }
   uint64_t word(unsigned index) const { return words_[index]; }
+  void insert_in_word(unsigned index, uint64_t bits) { words_[index] |= bits; }
+  void erase_in_word(unsigned index, uint64_t bits) { words_[index] &= ~bits; }
 
   bool touched_by(const RegisterUse& use) const {
     const auto common_in = [&](std::size_t position) {

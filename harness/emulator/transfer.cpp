@@ -36,39 +36,18 @@ void for_each_lane(Piece piece, std::size_t stride, Copy copy) {
 
 std::byte* staged_bytes(Wave& wave, Piece piece) { return wave.workgroup->staging.data() + piece.skip; }
 
-Access access_of(Wave& wave, Piece piece, Space space, const Allocation* allocation, Addresses offsets) {
-  return {.space = space,
-          .action = piece.action,
-          .lanes = piece.lanes,
-          .size = piece.size,
-          .skip = piece.skip,
-          .allocation = allocation,
-          .offsets = offsets,
-          .staged = &wave.workgroup->staging};
-}
-
-[[gnu::noinline]] void update_lanes(Wave& wave, const Op& op, Piece piece, const Region& region, Addresses offsets) {
-  // Float atomics in LDS obey MODE's denormal bits; those in global memory flush f32.
-  const uint32_t mode = region.space == Space::global ? 0 : wave.mode;
-  for_each_bit(piece.lanes, [&](unsigned lane) {
-    const auto operand = [&](const Operand& source) {
-      const uint64_t high = source.count == 2 ? wave.read(source, lane, 1) : 0;
-      return wave.read(source, lane) | high << 32;
-    };
-    std::byte* target = region.memory + offsets[lane];
-    uint64_t old = 0;
-    std::memcpy(&old, target, piece.size);
-    const uint64_t next = op.atomic(old, operand(op.src[data]), operand(op.src[second_data]), mode);
-    std::memcpy(target, &next, piece.size);
-    std::memcpy(staged_bytes(wave, piece) + lane * lane_stride(op), &old, piece.size);
-  });
-}
-
 /// A stray load still gives the bytes that do lie in `valid`.
 void access_stray(Wave& wave, const Op& op, Piece piece, Space space, const Allocation* nearest, Addresses offsets,
                   std::span<const std::byte> valid) {
-  Access access = access_of(wave, piece, space, nearest, offsets);
-  access.stray = true;
+  const Access access{.space = space,
+                      .action = piece.action,
+                      .stray = true,
+                      .lanes = piece.lanes,
+                      .size = piece.size,
+                      .skip = piece.skip,
+                      .allocation = nearest,
+                      .offsets = offsets,
+                      .staged = &wave.workgroup->staging};
   for (Observer* observer : wave.workgroup->observers()) observer->access(wave, op, access);
   if (piece.action == Action::store) return;
   const std::byte outside = space == Space::lds ? std::byte{0} : kPoison;
@@ -91,32 +70,36 @@ Piece without_strays(Wave& wave, const Op& op, Piece piece, Space space, Address
   return piece;
 }
 
-using Extents = std::array<Extent, kWaveSize>;
-
-std::span<const Extent> join_lanes(Piece piece, Addresses offsets, Extents& extents) {
-  const Row& row = *offsets.row;
-  Row follows;
-  follows[0] = 0;
-  for (unsigned lane = 1; lane < kWaveSize; ++lane)
-    follows[lane] = static_cast<uint32_t>(row[lane] - row[lane - 1] == piece.size) & (row[lane] >= piece.size);
-  const LaneMask joined = to_mask(follows) & piece.lanes & piece.lanes << 1;
-  std::size_t count = 0;
-  for_each_bit(piece.lanes & ~joined, [&](unsigned lane) {
-    extents[count++] = {offsets[lane], (1U + std::countr_one(joined >> lane >> 1)) * piece.size};
-  });
-  return {extents.data(), count};
+/// Reads `Count` values of type T for each lane. A destination may hold the addresses.
+template <class T, unsigned Count>
+void load_lanes(Row* rows, LaneMask lanes, Addresses addresses) {
+  const auto load = [=](unsigned lane) {
+    const auto* from = reinterpret_cast<const std::byte*>(addresses[lane]);
+#pragma GCC unroll 4
+    for (unsigned part = 0; part < Count; ++part) {
+      T value;
+      std::memcpy(&value, from + part * sizeof value, sizeof value);
+      rows[part][lane] = static_cast<uint32_t>(int64_t{value});
+    }
+  };
+  if (lanes != kAllLanes) return for_each_bit(lanes, load);
+#pragma GCC unroll 16
+  for (unsigned lane = 0; lane < kWaveSize; ++lane) load(lane);
 }
 
-/// Copies the lanes' staged bytes with no gaps between them.
-void pack_lanes(Piece piece, const std::byte* __restrict staged, std::size_t stride, std::byte* __restrict packed) {
-  if (piece.lanes == kAllLanes && piece.size == stride) {
-    std::memcpy(packed, staged, stride * kWaveSize);
-    return;
+void access_shared_on_any_path(Wave& wave, const Op& op, Piece piece, const Allocation& allocation, Addresses offsets) {
+  Workgroup& group = *wave.workgroup;
+  const Region region{Space::global, allocation.data, &allocation};
+  const bool apart = group.dispatch().pass == Pass::apart;
+  const bool loads = piece.action == Action::load;
+  if (piece.action != Action::store) {
+    if (apart && !(loads && allocation.read_only)) throw SharedMemoryFound{};
+    group.sampled_shared_memory = group.sampled_shared_memory || op.dst;
   }
-  for_each_lane(piece, stride, [&](std::size_t lane, auto size, auto step) {
-    std::memcpy(packed, staged + lane * step, size);
-    packed += size;
-  });
+  (loads ? group.counts.bytes_loaded : group.counts.bytes_stored) += uint64_t{piece.size} * std::popcount(piece.lanes);
+  if (loads) Writes::note_load(allocation, apart);
+  if (!loads && apart) group.writer->claim(allocation, offsets, piece.lanes, piece.size);
+  access_region(wave, op, piece, region, offsets);
 }
 
 /// Takes the lanes that lie within 2 GiB of the first, then those near the first that is left, and so on.
@@ -138,23 +121,40 @@ void access_by_windows(Wave& wave, const Op& op, Piece piece, const WideAddresse
 
 }  // namespace
 
-void detail::announce(Wave& wave, const Op& op, Piece piece, const Region& region, Addresses offsets,
-                      std::span<const Extent> extents) {
-  Access access = access_of(wave, piece, region.space, region.allocation, offsets);
-  access.memory = region.memory;
-  access.extents = extents;
-  const Interest least = extents.empty() ? Interest::accesses : Interest::stores;
-  for (Observer* observer : wave.workgroup->observers(least)) observer->access(wave, op, access);
+void detail::update_lanes(Wave& wave, const Op& op, Piece piece, Space space, Addresses addresses) {
+  // Float atomics in LDS obey MODE's denormal bits; those in global memory flush f32.
+  const uint32_t mode = space == Space::global ? 0 : wave.mode;
+  for_each_bit(piece.lanes, [&](unsigned lane) {
+    const auto operand = [&](const Operand& source) {
+      const uint64_t high = source.count == 2 ? wave.read(source, lane, 1) : 0;
+      return wave.read(source, lane) | high << 32;
+    };
+    void* target = reinterpret_cast<void*>(addresses[lane]);
+    uint64_t old = 0;
+    std::memcpy(&old, target, piece.size);
+    const uint64_t next = op.atomic(old, operand(op.src[data]), operand(op.src[second_data]), mode);
+    std::memcpy(target, &next, piece.size);
+    std::memcpy(staged_bytes(wave, piece) + lane * lane_stride(op), &old, piece.size);
+  });
 }
 
-void detail::move_lanes(Wave& wave, const Op& op, Piece piece, const Region& region, Addresses offsets) {
-  if (piece.action == Action::atomic) return update_lanes(wave, op, piece, region, offsets);
+void detail::load_registers(Wave& wave, const Op& op, Addresses addresses) {
+  Row* rows = &wave.rows[op.dst.first];
+  const LaneMask lanes = wave.exec();
+  const bool is_signed = op.dst.sign_extend;
+  if (op.size == 1) (is_signed ? load_lanes<int8_t, 1> : load_lanes<uint8_t, 1>)(rows, lanes, addresses);
+  if (op.size == 2) (is_signed ? load_lanes<int16_t, 1> : load_lanes<uint16_t, 1>)(rows, lanes, addresses);
+  if (op.size == 4) load_lanes<uint32_t, 1>(rows, lanes, addresses);
+  if (op.size == 8) load_lanes<uint32_t, 2>(rows, lanes, addresses);
+  if (op.size == 12) load_lanes<uint32_t, 3>(rows, lanes, addresses);
+  if (op.size == 16) load_lanes<uint32_t, 4>(rows, lanes, addresses);
+  if (const Field field = op.dst.field; !field.whole())
+    for_each_bit(lanes, [&](unsigned lane) { (*rows)[lane] = (*rows)[lane] << field.shift & field.mask(); });
+}
+
+void detail::move_lanes(Wave& wave, const Op& op, Piece piece, Addresses addresses) {
   std::byte* const staged = staged_bytes(wave, piece);
-  // As a pointer, it might lie outside the memory.
-  const uint64_t origin = reinterpret_cast<uint64_t>(region.memory) + offsets.base;
-  const auto place = [origin, row = offsets.row](std::size_t lane) {
-    return reinterpret_cast<void*>(origin + (*row)[lane]);
-  };
+  const auto place = [addresses](std::size_t lane) { return reinterpret_cast<void*>(addresses[lane]); };
   if (piece.action == Action::load) {
     for_each_lane(piece, lane_stride(op), [=](std::size_t lane, auto size, auto stride) {
       std::memcpy(staged + lane * stride, place(lane), size);
@@ -167,24 +167,7 @@ void detail::move_lanes(Wave& wave, const Op& op, Piece piece, const Region& reg
 }
 
 void detail::access_shared(Wave& wave, const Op& op, Piece piece, const Allocation& allocation, Addresses offsets) {
-  Workgroup& group = *wave.workgroup;
-  const Region region{Space::global, allocation.data, &allocation};
-  const bool apart = group.dispatch().pass == Pass::apart;
-  const bool loads = piece.action == Action::load;
-  if (piece.action != Action::store) {
-    if (apart && !(loads && allocation.read_only)) throw SharedMemoryFound{};
-    group.sampled_shared_memory = group.sampled_shared_memory || op.dst;
-  }
-  (loads ? group.counts.bytes_loaded : group.counts.bytes_stored) += uint64_t{piece.size} * std::popcount(piece.lanes);
-  if (loads) {
-    StoreLog::note_load(allocation, apart);
-    return access_region(wave, op, piece, region, offsets);
-  }
-  Extents room;
-  const std::span<const Extent> extents = PerCpuPath<join_lanes>::select()(piece, offsets, room);
-  announce(wave, op, piece, region, offsets, extents);
-  if (!apart) return move_lanes(wave, op, piece, region, offsets);
-  pack_lanes(piece, staged_bytes(wave, piece), lane_stride(op), group.stores.add(allocation, extents));
+  PerCpuPath<access_shared_on_any_path>::select()(wave, op, piece, allocation, offsets);
 }
 
 void detail::access_scattered(Wave& wave, const Op& op, Piece piece, Addresses addresses) {
@@ -212,7 +195,7 @@ void detail::access_scattered(Wave& wave, const Op& op, Piece piece, Addresses a
     const bool straddles = live && piece.action == Action::load && lanes_where(piece.lanes, [&](unsigned lane) {
                                                                      return offsets[lane] < allocation->size;
                                                                    }) != 0;
-    if (straddles) StoreLog::note_load(*allocation, dispatch.pass == Pass::apart);
+    if (straddles) Writes::note_load(*allocation, dispatch.pass == Pass::apart);
     access_stray(wave, op, piece, Space::global, allocation, offsets,
                  straddles ? std::span(allocation->data, allocation->size) : std::span<std::byte>{});
   }

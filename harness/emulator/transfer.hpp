@@ -29,32 +29,53 @@ struct Region {
   const Allocation* allocation = nullptr;
 };
 
-void announce(Wave& wave, const Op& op, Piece piece, const Region& region, Addresses offsets,
-              std::span<const Extent> extents = {});
-void move_lanes(Wave& wave, const Op& op, Piece piece, const Region& region, Addresses offsets);
+[[gnu::always_inline]] inline void announce(Wave& wave, const Op& op, Piece piece, const Region& region,
+                                            Addresses offsets) {
+  const Access access{.space = region.space,
+                      .action = piece.action,
+                      .lanes = piece.lanes,
+                      .size = piece.size,
+                      .skip = piece.skip,
+                      .allocation = region.allocation,
+                      .offsets = offsets,
+                      .memory = region.memory,
+                      .staged = &wave.workgroup->staging};
+  const Interest least = access.writes_global_memory() ? Interest::stores : Interest::accesses;
+  for (Observer* observer : wave.workgroup->observers(least)) observer->access(wave, op, access);
+}
+
+// These take host addresses.
+
+void update_lanes(Wave& wave, const Op& op, Piece piece, Space space, Addresses addresses);
+void move_lanes(Wave& wave, const Op& op, Piece piece, Addresses addresses);
+/// A whole load, straight to its registers.
+void load_registers(Wave& wave, const Op& op, Addresses addresses);
 
 [[gnu::always_inline]] inline void move(Wave& wave, const Op& op, Piece piece, const Region& region,
                                         Addresses offsets) {
-  if (piece.lanes == kAllLanes && piece.size == lane_stride(op) && piece.action != Action::atomic) {
+  const bool loads = piece.action == Action::load;
+  const Addresses host{reinterpret_cast<uint64_t>(region.memory) + offsets.base, offsets.row};
+  const bool is_whole = piece.lanes == wave.exec() && piece.size == op.size;
+  if (loads && is_whole && op.dst.kind == Operand::Kind::vector && !op.has(cross_lane)) {
+    wave.workgroup->delivered = true;
+    if (piece.size == 16 && piece.lanes == kAllLanes) return gather_quads(&wave.rows[op.dst.first], host);
+    return load_registers(wave, op, host);
+  }
+  if (piece.action == Action::atomic) return update_lanes(wave, op, piece, region.space, host);
+  if (piece.lanes == kAllLanes && piece.size == lane_stride(op)) {
     Staging& staged = wave.workgroup->staging;
-    const bool loads = piece.action == Action::load;
-    const Addresses host{reinterpret_cast<uint64_t>(region.memory) + offsets.base, offsets.row};
-    if (loads && piece.size == 16 && op.dst) {
-      wave.workgroup->delivered = true;
-      return gather_quads(&wave.rows[op.dst.first], host);
-    }
     if (is_ramp(*offsets.row, piece.size)) {
       std::byte* block = region.memory + offsets[0];
       return copy_block(loads ? staged.data() : block, loads ? block : staged.data(), piece.size);
     }
     if (loads && piece.size == 16) return gather_quads(staged.data(), host);
   }
-  move_lanes(wave, op, piece, region, offsets);
+  move_lanes(wave, op, piece, host);
 }
 
 [[gnu::always_inline]] inline void access_region(Wave& wave, const Op& op, Piece piece, const Region& region,
                                                  Addresses offsets) {
-  if (!wave.workgroup->observers(Interest::accesses).empty()) announce(wave, op, piece, region, offsets);
+  announce(wave, op, piece, region, offsets);
   move(wave, op, piece, region, offsets);
 }
 
@@ -66,7 +87,7 @@ void access_shared(Wave& wave, const Op& op, Piece piece, const Allocation& allo
   if (piece.action != Action::load || op.has(coherent)) return access_shared(wave, op, piece, allocation, offsets);
   Workgroup& group = *wave.workgroup;
   group.counts.bytes_loaded += uint64_t{piece.size} * std::popcount(piece.lanes);
-  StoreLog::note_load(allocation, group.dispatch().pass == Pass::apart);
+  Writes::note_load(allocation, group.dispatch().pass == Pass::apart);
   access_region(wave, op, piece, {Space::global, allocation.data, &allocation}, offsets);
 }
 

@@ -43,10 +43,8 @@ struct Wave {
   enum class State : uint8_t { ready, sleeping, at_barrier, ended };
 
   std::array<Row, reg::kFirstScalar> rows;
-  /// Room for the vector instruction at hand: uniform sources, a mask as a source, and the bits of a carry.
-  std::array<Row, 3> spread;
-  Row fourth_source;
-  Row flags;
+  /// Room for the sources of the vector instruction at hand.
+  std::array<std::array<Row, 2>, 4> prepared;
   /// With room to read any scalar operand as 64 bits.
   std::array<uint32_t, reg::kZero + 2 - reg::kFirstScalar> scalars;
   uint32_t mode = 0;
@@ -82,7 +80,7 @@ struct Wave {
   template <class Bits>
   Bits uniform(const BriefOperands& operands, std::size_t source) const {
     const Register first = operands.sources[source];
-    return static_cast<Bits>(operands.constants[source]) + (sizeof(Bits) == 8 ? pair(first) : scalar(first));
+    return static_cast<Bits>(operands.values[source]) + (sizeof(Bits) == 8 ? pair(first) : scalar(first));
   }
   void set_uniform(const Operand& operand, uint64_t value) {
     if (operand.count == 1) {

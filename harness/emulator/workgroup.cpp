@@ -14,7 +14,7 @@ constexpr uint64_t kStepsInATurn = 8192;
 
 }  // namespace
 
-void Workgroup::begin_pass(const Dispatch& dispatch, std::vector<Observer*> observers) {
+void Workgroup::begin_pass(const Dispatch& dispatch, std::vector<Observer*> observers, Writes::Writer& own_writer) {
   dispatch_ = &dispatch;
   observers_ = std::move(observers);
   std::ranges::sort(observers_, std::greater{}, &Observer::interest);
@@ -29,7 +29,7 @@ void Workgroup::begin_pass(const Dispatch& dispatch, std::vector<Observer*> obse
   lds_storage_.resize(lds_bytes / sizeof(Row) + 1);
   lds = std::as_writable_bytes(std::span(lds_storage_)).first(lds_bytes);
   recent_allocations_.fill(nullptr);
-  stores.begin_pass(dispatch.writable_bytes);
+  writer = &own_writer;
   counts = {};
 }
 
@@ -41,7 +41,6 @@ void Workgroup::start(uint64_t index) {
   steps_ = 0;
   polled = false;
   ++counts.workgroups;
-  stores.begin_workgroup();
   std::ranges::fill(lds, kPoison);
   for (unsigned each = 0; each < wave_count_; ++each) {
     waves_[each]->index = each;
@@ -76,6 +75,10 @@ void Workgroup::start_wave(Wave& wave) {
   const uint32_t first = wave.index * kWaveSize;
   const auto lanes = static_cast<unsigned>(std::min<uint64_t>(kWaveSize, block.count() - first));
   wave.set_pair(reg::kExec, kAllLanes >> (kWaveSize - lanes));
+  if (block.x == block.count()) {
+    for (unsigned lane = 0; lane < lanes; ++lane) wave.rows[0][lane] = first + lane;
+    return;
+  }
   Dim3 item{first % block.x, first / block.x % block.y, first / block.x / block.y};
   const uint32_t dimensions = rsrc2 >> 11 & 3;
   const uint32_t enabled = dimensions == 0 ? 0x3FF : dimensions == 1 ? 0xFFFFF : ~0U;
@@ -149,19 +152,22 @@ void Workgroup::run(Wave& wave) {
 template <bool Watched>
 void Workgroup::run_straight(Wave& wave) {
   const std::span<Observer* const> watchers = observers(Interest::instructions);
-  const auto tell = [&, first = Watched ? watchers.front() : nullptr](const Op& op) {
+  Observer* const first = Watched ? watchers.front() : nullptr;
+  const auto tell = [&](const Op& op) {
     first->before(wave, op);
     for (std::size_t other = 1; other < watchers.size(); ++other) watchers[other]->before(wave, op);
   };
   const Op* op = wave.next;
-  try {
-    for (; !op->has(ends_run); ++op) {
-      if constexpr (Watched) tell(*op);
-      op->execute(wave, *op);
+  while (!op->has(ends_run)) {
+    const Stretch* stretch = op->stretch;
+    if (stretch != nullptr && (!Watched || (watchers.size() == 1 && first->skips(wave, *stretch)))) {
+      stretch->run(wave, current_);
+      op = stretch->end;
+      continue;
     }
-  } catch (const Fault&) {
-    current_ = op;
-    throw;
+    current_ = op++;
+    if constexpr (Watched) tell(*current_);
+    current_->execute(wave, *current_);
   }
   current_ = op;
   wave.next = op + 1;

@@ -6,7 +6,6 @@
 
 #include "emulator/launch.hpp"
 #include "emulator/observer.hpp"
-#include "emulator/store_log.hpp"
 #include "emulator/wave.hpp"
 
 namespace mxv::emulator {
@@ -19,8 +18,6 @@ struct Dispatch {
   const Op* entry = nullptr;
   /// The values of the user SGPRs, preloaded arguments included.
   std::vector<uint32_t> user_sgprs;
-  /// In all allocations but the inputs.
-  uint64_t writable_bytes = 0;
   uint32_t lds_bytes = 0;
   uint32_t scratch_bytes = 0;
   uint32_t vgprs = 0;
@@ -34,7 +31,7 @@ class Workgroup {
  public:
   enum class Progress : uint8_t { running, finished, faulted };
 
-  void begin_pass(const Dispatch& dispatch, std::vector<Observer*> observers);
+  void begin_pass(const Dispatch& dispatch, std::vector<Observer*> observers, Writes::Writer& own_writer);
   /// `index` counts through the grid, x fastest.
   void start(uint64_t index);
   /// Gives each wave a turn.
@@ -70,7 +67,7 @@ class Workgroup {
   Staging staging;
   /// The load at hand has gone straight to its registers.
   bool delivered = false;
-  StoreLog stores;
+  Writes::Writer* writer = nullptr;
   Counts counts;
   /// The running wave has read memory that another workgroup may change under it.
   bool sampled_shared_memory = false;

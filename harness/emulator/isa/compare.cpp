@@ -1,4 +1,4 @@
-// Vector comparisons. Each is one loop for its type, and a mask of the outcomes that count as true.
+// Vector comparisons. Each is a type, and a mask of the outcomes that count as true.
 #include "emulator/isa/vector_alu.hpp"
 
 namespace mxv::emulator::isa {
@@ -11,13 +11,17 @@ constexpr std::array kIntegerTests{"f", "lt", "eq", "le", "gt", "ne", "ge", "t"}
 constexpr std::array kFloatTests{"f", "lt",  "eq",  "le",  "gt",  "lg",  "ge",  "o",
                                  "u", "nge", "nlg", "ngt", "nle", "neq", "nlt", "tru"};
 
-template <class T>
-u32 outcome(T a, T b) {
-  const u32 ordered = (a < b ? less : 0U) | (a == b ? equal : 0U) | (a > b ? greater : 0U);
-  return ordered != 0 ? ordered : unordered;
+template <u32 Outcomes, class T>
+bool has_outcome(T a, T b) {
+  if constexpr (std::is_same_v<T, Half>) {
+    return has_outcome<Outcomes>(a.widened(), b.widened());
+  } else if constexpr ((Outcomes & unordered) != 0) {
+    return !has_outcome<~Outcomes&(less | equal | greater)>(a, b);
+  } else {
+    return ((Outcomes & less) != 0 && a < b) || ((Outcomes & equal) != 0 && a == b) ||
+           ((Outcomes & greater) != 0 && a > b);
+  }
 }
-
-u32 outcome(Half a, Half b) { return outcome(a.widened(), b.widened()); }
 
 /// Signalling NaN, quiet NaN, then from -infinity up to +infinity by kind.
 template <class T>
@@ -30,22 +34,31 @@ u32 class_of(typename Layout<T>::Bits bits) {
   return L::negative(value) ? 5 - kind : 6 + kind;
 }
 
-template <class F>
-void add_both_forms(Table& table, const std::string& rest, F test, u32 outcomes = 0) {
-  vector_op(table, "v_cmp_" + rest, test, {.traits = compares, .immediate = outcomes});
-  vector_op(table, "v_cmpx_" + rest, test, {.traits = compares | writes_exec, .immediate = outcomes});
+template <class T, class F>
+void add_both_forms(Table& table, const std::string& rest, F test) {
+  for (const auto& [prefix, traits] : {std::pair("v_cmp_", +compares), {"v_cmpx_", compares | writes_exec}}) {
+    if constexpr (kIsOneOf<T, Half, double>) {
+      rare_op(table, prefix + rest, test, {.traits = traits});
+    } else {
+      vector_op(table, prefix + rest, test, {.traits = traits});
+    }
+  }
 }
 
-template <class T>
-void define_tests(Table& table, const std::string& type, std::span<const char* const> names) {
-  const auto test = [](T a, T b, Context in) { return (outcome(a, b) & in.immediate) != 0; };
-  for (u32 outcomes = 0; outcomes < names.size(); ++outcomes) {
-    add_both_forms(table, names[outcomes] + ("_" + type), test, outcomes);
-  }
+template <class T, u32 Outcomes>
+struct Test {
+  bool operator()(T a, T b) const { return has_outcome<Outcomes>(a, b); }
+};
+
+template <class T, std::size_t Count>
+void define_tests(Table& table, const std::string& type, const std::array<const char*, Count>& names) {
+  [&]<u32... Outcomes>(std::integer_sequence<u32, Outcomes...>) {
+    (add_both_forms<T>(table, names[Outcomes] + ("_" + type), Test<T, Outcomes>{}), ...);
+  }(std::make_integer_sequence<u32, Count>{});
   if constexpr (!std::is_integral_v<T>) {
     // It takes the bits, because MODE does not flush its operand.
     using Bits = typename Layout<T>::Bits;
-    add_both_forms(table, "class_" + type, [](Bits a, u32 classes) { return (classes >> class_of<T>(a) & 1) != 0; });
+    add_both_forms<T>(table, "class_" + type, [](Bits a, u32 classes) { return (classes >> class_of<T>(a) & 1) != 0; });
   }
 }
 

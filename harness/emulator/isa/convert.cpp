@@ -11,6 +11,8 @@ Int to_integer(double value) {
   return static_cast<Int>(std::isnan(value) ? 0 : std::clamp<double>(value, Limits::min(), Limits::max()));
 }
 
+Half nearest_half(float value) { return Layout<Half>::from(Fp16::encode(value)); }
+
 Half half_toward_zero(float value) {
   Half result(value);
   if (std::abs(result.widened()) > std::abs(value)) --result.bits;
@@ -48,12 +50,12 @@ void define_convert(Table& table) {
   rare_op(table, "v_cvt_f32_f64", [](double a) { return static_cast<float>(a); });
 
   vector_op(table, "v_cvt_f32_f16", [](Half a) { return a.widened(); });
-  vector_op(table, "v_cvt_f16_f32", [](float a) { return Layout<Half>::from(Fp16::encode(a)); });
+  vector_op(table, "v_cvt_f16_f32", [](float a) { return nearest_half(a); });
   rare_op(table, "v_cvt_f16_i16", [](i16 a) { return Half(a); });
   rare_op(table, "v_cvt_f16_u16", [](u16 a) { return Half(a); });
   rare_op(table, "v_cvt_i16_f16", [](Half a) { return to_integer<i16>(a); });
   rare_op(table, "v_cvt_u16_f16", [](Half a) { return to_integer<u16>(a); });
-  rare_op(table, "v_cvt_pk_f16_f32", [](float a, float b) { return Pair<Half>{a, b}; });
+  vector_op(table, "v_cvt_pk_f16_f32", [](float a, float b) { return Pair<Half>{nearest_half(a), nearest_half(b)}; });
   rare_op(
       table, "v_cvt_pkrtz_f16_f32",
       [](float a, float b) { return Pair<Half>{half_toward_zero(a), half_toward_zero(b)}; }, kExact);

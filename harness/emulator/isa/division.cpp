@@ -12,17 +12,18 @@ constexpr int kScaleExponent = sizeof(T) == 4 ? 64 : 128;
 template <class T>
 Flagged<T> scale_for_division(T value, T denominator, T numerator) {
   using L = Layout<T>;
-  const auto denormal = [](long double x) { return std::abs(x) < std::numeric_limits<T>::min(); };
-  const T up = std::ldexp(value, kScaleExponent<T>);
-  const T down = std::ldexp(value, -kScaleExponent<T>);
+  // These products are exact in the wider type.
+  using Wide = std::conditional_t<sizeof(T) == 4, double, long double>;
+  constexpr T kLeast = std::numeric_limits<T>::min();
+  constexpr T kFactor = sizeof(T) == 4 ? 0x1p64 : 0x1p128;
+  const bool huge_quotient = L::exponent(numerator) - L::exponent(denominator) >= (sizeof(T) == 4 ? 96 : 768);
+  const bool tiny_reciprocal = std::abs(denominator) > 1 / kLeast;
+  const bool tiny_quotient = Wide{std::abs(numerator)} < Wide{std::abs(denominator)} * kLeast;
+  const T up = value * kFactor;
   if (numerator == 0 || denominator == 0) return {std::numeric_limits<T>::quiet_NaN(), false};
-  if (L::exponent(numerator) - L::exponent(denominator) >= (sizeof(T) == 4 ? 96 : 768)) {
-    return {value == denominator ? up : value, true};
-  }
-  if (denormal(denominator)) return {up, false};
-  const bool tiny_reciprocal = denormal(1.0L / denominator);
-  const bool tiny_quotient = denormal(static_cast<long double>(numerator) / denominator);
-  if (tiny_reciprocal) return {!tiny_quotient || value == denominator ? down : value, tiny_quotient};
+  if (huge_quotient) return {value == denominator ? up : value, true};
+  if (std::abs(denominator) < kLeast) return {up, false};
+  if (tiny_reciprocal) return {!tiny_quotient || value == denominator ? value / kFactor : value, tiny_quotient};
   if (tiny_quotient) return {value == numerator ? up : value, true};
   return {L::exponent(numerator) <= L::kMantissaBits + 1 ? up : value, false};
 }
@@ -58,12 +59,55 @@ T fix_division(T quotient, T denominator, T numerator) {
   return L::from(sign | std::min(L::magnitude(quotient), L::kInfinity));
 }
 
+/// Whether all denominators and numerators lie from 2^-40 to 2^40 in size, where the helpers have nothing to mend.
+bool are_ordinary(const LaneIo& io) {
+  const auto is_ordinary = [](u32 bits) { return (bits & 0x7FFFFFFF) - to_bits(0x1p-40F) <= 80U << 23; };
+  return all_lanes(*io.sources[1], is_ordinary) && all_lanes(*io.sources[2], is_ordinary);
+}
+
+bool scale_ordinary(const LaneIo& io) {
+  if (!are_ordinary(io)) return false;
+  *io.result = Row(*io.sources[0]);
+  return true;
+}
+
+bool fix_ordinary(const LaneIo& io) {
+  using L = Layout<float>;
+  if (!are_ordinary(io)) return false;
+  Row result;
+  for (unsigned lane = 0; lane < kWaveSize; ++lane) {
+    const u32 sign = ((*io.sources[1])[lane] ^ (*io.sources[2])[lane]) & L::kSign;
+    result[lane] = sign | std::min((*io.sources[0])[lane] & ~L::kSign, L::kInfinity);
+  }
+  *io.result = result;
+  return true;
+}
+
+bool finish_unscaled(const LaneIo& io) {
+  if (!all_lanes(*io.sources[3], [](u32 scaled) { return scaled == 0; })) return false;
+  Row result;
+  for (unsigned lane = 0; lane < kWaveSize; ++lane) {
+    const auto source = [&](std::size_t index) { return to_float((*io.sources[index])[lane]); };
+    result[lane] = to_bits(finish_division(source(0), source(1), source(2), false));
+  }
+  *io.result = result;
+  return true;
+}
+
 template <class T>
 void define_helpers(Table& table, const std::string& type) {
-  rare_op(table, "v_div_scale_" + type, [](T a, T b, T c) { return scale_for_division(a, b, c); });
-  rare_op(table, "v_div_fmas_" + type, [](T a, T b, T c, Carry scaled) { return finish_division(a, b, c, scaled.bit); },
-          {.traits = reads_vcc});
-  rare_op(table, "v_div_fixup_" + type, [](T a, T b, T c) { return fix_division(a, b, c); });
+  const auto scale = [](T a, T b, T c) { return scale_for_division(a, b, c); };
+  const auto finish = [](T a, T b, T c, Carry scaled) { return finish_division(a, b, c, scaled.bit); };
+  const auto fix = [](T a, T b, T c) { return fix_division(a, b, c); };
+  if constexpr (std::is_same_v<T, float>) {
+    vector_op<scale_ordinary>(table, "v_div_scale_" + type, scale);
+    vector_op<finish_unscaled>(table, "v_div_fmas_" + type, finish, {.traits = reads_vcc});
+    vector_op<fix_ordinary>(table, "v_div_fixup_" + type, fix);
+  } else {
+    rare_op(table, "v_div_scale_" + type, scale);
+    rare_op(table, "v_div_fmas_" + type, finish, {.traits = reads_vcc});
+    rare_op(table, "v_div_fixup_" + type, fix);
+  }
 }
 
 }  // namespace

@@ -1,6 +1,4 @@
 // Vector float arithmetic.
-#include <numbers>
-
 #include "emulator/isa/vector_alu.hpp"
 
 namespace mxv::emulator::isa {
@@ -108,15 +106,22 @@ int exponent_of(double a) {
   return std::isfinite(a) ? exponent : 0;
 }
 
-/// The instructions that come in every width and need no speed.
+/// The instructions that come in every width.
 template <class T>
 void define_parts(Table& table, const std::string& type) {
   using Int = std::conditional_t<sizeof(T) == 2, i16, i32>;
   constexpr Options kExact{.traits = fixed_rounding};
-  rare_op(table, "v_trunc_" + type, [](T a) -> T { return std::trunc(+a); }, kExact);
-  rare_op(table, "v_floor_" + type, [](T a) -> T { return std::floor(+a); }, kExact);
-  rare_op(table, "v_ceil_" + type, [](T a) -> T { return std::ceil(+a); }, kExact);
-  rare_op(table, "v_rndne_" + type, [](T a) -> T { return std::nearbyint(+a); }, kExact);
+  const auto to_whole = [&](const std::string& name, auto round) {
+    if constexpr (std::is_same_v<T, float>) {
+      vector_op(table, name + type, round, kExact);
+    } else {
+      rare_op(table, name + type, round, kExact);
+    }
+  };
+  to_whole("v_trunc_", [](T a) -> T { return std::trunc(+a); });
+  to_whole("v_floor_", [](T a) -> T { return std::floor(+a); });
+  to_whole("v_ceil_", [](T a) -> T { return std::ceil(+a); });
+  to_whole("v_rndne_", [](T a) -> T { return std::nearbyint(+a); });
   rare_op(table, "v_fract_" + type, [](T a) { return fraction(a); });
   if constexpr (std::is_same_v<T, float>) {
     // The product is exact in double, and so is rounded once.
@@ -164,19 +169,19 @@ void define_half(Table& table) {
   const auto unfused = [](Half a, Half b, Half c) {
     return flushed(Half(flushed(Half(flushed(a) * flushed(b))) + flushed(c)));
   };
-  rare_op(table, "v_add_f16", add);
-  rare_op(table, "v_sub_f16", [](Half a, Half b) -> Half { return a - b; });
+  vector_op(table, "v_add_f16", add);
+  vector_op(table, "v_sub_f16", [](Half a, Half b) -> Half { return a - b; });
   rare_op(table, "v_subrev_f16", [](Half a, Half b) -> Half { return b - a; });
-  rare_op(table, "v_mul_f16", multiply);
-  rare_op(table, "v_fma_f16", fused, kKeepsHalf);
+  vector_op(table, "v_mul_f16", multiply);
+  vector_op(table, "v_fma_f16", fused, kKeepsHalf);
   rare_op(table, "v_fma_legacy_f16", fused);
   rare_op(table, "v_mad_f16", unfused, kKeepsHalf);
   for (const char* mnemonic : {"v_mad_legacy_f16", "v_madmk_f16", "v_madak_f16"}) rare_op(table, mnemonic, unfused);
   rare_op(table, "v_mac_f16", unfused, {.traits = accumulates});
   rare_op(table, "v_med3_f16", [](Half a, Half b, Half c, Context in) { return median(a, b, c, in.mode); }, kKeepsHalf);
-  rare_op(table, "v_pk_add_f16", on_both_halves(add), kPackedSyntax);
-  rare_op(table, "v_pk_mul_f16", on_both_halves(multiply), kPackedSyntax);
-  rare_op(table, "v_pk_fma_f16", on_both_halves(fused), kPackedSyntax);
+  vector_op(table, "v_pk_add_f16", on_both_halves(add), kPackedSyntax);
+  vector_op(table, "v_pk_mul_f16", on_both_halves(multiply), kPackedSyntax);
+  vector_op(table, "v_pk_fma_f16", on_both_halves(fused), kPackedSyntax);
   rare_op(table, "v_pk_fmac_f16", on_both_halves(fused), {.traits = accumulates});
 }
 
@@ -216,39 +221,6 @@ void define_dot(Table& table, const std::string& type) {
   rare_op(table, "v_dot2c_f32_" + type, dot, {.traits = dot_product | fixed_rounding | accumulates});
 }
 
-/// The sine of `turns` whole turns, exact at each quarter.
-double sine(double turns) {
-  const double near = std::remainder(turns, 1.0);
-  const double folded = std::abs(near) > 0.25 ? std::copysign(0.5, near) - near : near;
-  return turns != 0 && folded == 0 ? 0 : std::sin(folded * 2 * std::numbers::pi);
-}
-
-/// In f32 the hardware flushes denormals here, whatever MODE says.
-template <class F>
-void define_transcendental(Table& table, const std::string& name, F /*exact*/) {
-  constexpr Options kOptions{.traits = transcendental | fixed_rounding};
-  rare_op(table, "v_" + name + "_f32", [](float a) { return flushed(static_cast<float>(F{}(flushed(a)))); }, kOptions);
-  if (name != "rcp_iflag") rare_op(table, "v_" + name + "_f16", [](Half a) -> Half { return F{}(a); }, kOptions);
-}
-
-void define_transcendentals(Table& table) {
-  const auto reciprocal = [](double a) { return 1 / a; };
-  const auto root = [](double a) { return std::sqrt(a); };
-  const auto reciprocal_root = [](double a) { return 1 / std::sqrt(a); };
-  define_transcendental(table, "rcp", reciprocal);
-  define_transcendental(table, "rcp_iflag", reciprocal);
-  define_transcendental(table, "sqrt", root);
-  define_transcendental(table, "rsq", reciprocal_root);
-  define_transcendental(table, "exp", [](double a) { return std::exp2(a); });
-  define_transcendental(table, "log", [](double a) { return std::log2(a); });
-  define_transcendental(table, "sin", [](double a) { return sine(a); });
-  define_transcendental(table, "cos", [](double a) { return sine(std::remainder(a, 1.0) + 0.25); });
-  constexpr Options kOptions{.traits = transcendental | fixed_rounding};
-  rare_op(table, "v_rcp_f64", reciprocal, kOptions);
-  rare_op(table, "v_sqrt_f64", root, kOptions);
-  rare_op(table, "v_rsq_f64", reciprocal_root, kOptions);
-}
-
 }  // namespace
 
 void define_float(Table& table) {
@@ -263,9 +235,6 @@ void define_float(Table& table) {
   table.group("Float dot products", "The ISA guide. The sum is exact and rounded once; the hardware's may differ.");
   define_dot<Half>(table, "f16");
   define_dot<BFloat>(table, "bf16");
-  table.group("Transcendentals",
-              "Computed in double and rounded once. The hardware approximates, so it may differ in the last places.");
-  define_transcendentals(table);
 }
 
 }  // namespace mxv::emulator::isa

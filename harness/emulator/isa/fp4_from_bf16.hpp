@@ -14,9 +14,7 @@ inline bool narrow_bf16_by_bits(const LaneIo& io) {
   constexpr u32 kLeast = 3U << 23;
   constexpr u32 kMost = 251U << 23;
   const Row& scales = *io.sources[1];
-  u32 extreme = 0;
-  for (const u32 scale : scales) extreme |= (scale & kExponentBits) - kLeast > kMost - kLeast ? ~0U : 0;
-  if (extreme != 0) return false;
+  if (!all_lanes(scales, [](u32 scale) { return (scale & kExponentBits) - kLeast <= kMost - kLeast; })) return false;
 
 #pragma GCC unroll 4
   for (unsigned lane = 0; lane < kWaveSize; lane += sizeof(Words) / sizeof(u32)) {
@@ -27,11 +25,12 @@ inline bool narrow_bf16_by_bits(const LaneIo& io) {
     scale &= kExponentBits;
     // The quotient's bits less those of 1.0. Each code from 1.0 up is 64 further, and ties go to the even one.
     const Halves above = (values & 0x7FFF) - reinterpret_cast<Halves>(scale | scale >> 16);
-    const Halves from_one = (above + (2 * 64 + 31) + (above >> 6 & 1)) >> 6;
-    // Below 1.0, the code falls by one under 0.75, and again at 0.25.
-    const Halves to_one = 2 + ((above + 64) >> 15) + ((above + 255) >> 15);
-    const Halves magnitudes = from_one > to_one ? from_one : to_one;
-    const auto codes = reinterpret_cast<Words>((magnitudes < 7 ? magnitudes : 7) | (values >> 12 & 8));
+    // Codes are negative here, since a comparison that holds gives -1.
+    const Halves from_one = (-96 - above - (above >> 6 & 1)) >> 6;
+    // Up to 1.0, there is one step above 0.25 and another at 0.75.
+    const Halves to_one = (above > -256) + (above > -65);
+    const Halves negated = from_one < to_one ? from_one : to_one;
+    const auto codes = reinterpret_cast<Words>((values >> 12 & 8) - (negated > -7 ? negated : -7));
     Words result;
     std::memcpy(&result, &(*io.result)[lane], sizeof result);
     result = ((codes | codes >> 12) & 0xFF) << io.field.shift | (result & ~io.field.mask());

@@ -10,6 +10,17 @@ i64 unsigned24(u32 value) { return value & 0xFFFFFF; }
 Flagged<u32> carrying(u32 a, u32 b, u32 carry) { return {a + b + carry, a + b < a || a + b + carry < carry}; }
 Flagged<u32> borrowing(u32 a, u32 b, u32 borrow) { return {a - b - borrow, a < b || a - b < borrow}; }
 
+/// A 64-bit integer as the registers hold it. Addresses are worked out so, since the loop then needs no shuffles.
+using Dwords = Pair<u32>;
+
+Flagged<Dwords> sum_of(Dwords a, Dwords b) {
+  const Flagged<u32> high = carrying(a.high, b.high, a.low + b.low < a.low ? 1 : 0);
+  return {{a.low + b.low, high.value}, high.flag};
+}
+
+/// By less than 32.
+Dwords shifted_left(Dwords a, u32 count) { return {a.low << count, a.high << count | a.low >> 1 >> (31 - count)}; }
+
 template <class T>
 T median(T a, T b, T c) {
   return std::max(std::min(a, b), std::min(std::max(a, b), c));
@@ -31,13 +42,34 @@ u32 permute_bytes(u32 high, u32 low, u32 selectors) {
   return result;
 }
 
-u32 truth_table(u32 a, u32 b, u32 c, u32 table) {
-  u32 result = 0;
-  for (unsigned row = 0; row < 8; ++row) {
-    const u32 matches = ((row & 4) != 0 ? a : ~a) & ((row & 2) != 0 ? b : ~b) & ((row & 1) != 0 ? c : ~c);
-    result |= matches & (0U - (table >> row & 1));
+/// The selectors are nearly always one constant, which is then decoded once.
+bool permute_by_one_pattern(const LaneIo& io) {
+  const u32 selectors = (*io.sources[2])[0];
+  if (!all_lanes(*io.sources[2], [=](u32 own) { return own == selectors; })) return false;
+  std::array<const Row*, 4> from;
+  std::array<u32, 4> shifts;
+  std::array<u32, 4> masks;
+  for (unsigned byte = 0; byte < 4; ++byte) {
+    const u32 select = selectors >> 8 * byte & 0xFF;
+    if (select >= 8 && select != 12) return false;
+    from[byte] = io.sources[(select & 4) != 0 ? 0 : 1];
+    shifts[byte] = (select & 3) * 8;
+    masks[byte] = select < 8 ? 0xFF : 0;
   }
-  return result;
+  Row result{};
+#pragma GCC unroll 4
+  for (unsigned byte = 0; byte < 4; ++byte) {
+    for (unsigned lane = 0; lane < kWaveSize; ++lane)
+      result[lane] |= ((*from[byte])[lane] >> shifts[byte] & masks[byte]) << 8 * byte;
+  }
+  *io.result = result;
+  return true;
+}
+
+u32 truth_table(u32 a, u32 b, u32 c, u32 table) {
+  const auto pick = [](u32 bits, u32 if_clear, u32 if_set) { return if_clear ^ (bits & (if_clear ^ if_set)); };
+  const auto by_c = [&](unsigned row) { return pick(c, 0U - (table >> row & 1), 0U - (table >> (row + 1) & 1)); };
+  return pick(a, pick(b, by_c(0), by_c(2)), pick(b, by_c(4), by_c(6)));
 }
 
 /// The sum of `combine` over the fields of `a` and `b`, which are extended as T is.
@@ -131,7 +163,7 @@ void define_moves_and_logic(Table& table) {
   vector_op(table, "v_bitop3_b16",
             [](u16 a, u16 b, u16 c, Context in) { return static_cast<u16>(truth_table(a, b, c, in.immediate)); },
             {.traits = keeps_rest, .syntax = Syntax::truth_table});
-  vector_op(table, "v_perm_b32", [](u32 a, u32 b, u32 c) { return permute_bytes(a, b, c); });
+  vector_op<permute_by_one_pattern>(table, "v_perm_b32", [](u32 a, u32 b, u32 c) { return permute_bytes(a, b, c); });
   vector_op(table, "v_pack_b32_f16", [](Half a, Half b) { return pack(Pair<Half>{a, b}); });
   vector_op(table, "v_bfm_b32", [](u32 width, u32 at) { return low_bits(width) << (at & 31); });
   vector_op(table, "v_bfe_u32", [](u32 a, u32 at, u32 width) { return extract_field(a, at & 31, width & 31); });
@@ -150,23 +182,6 @@ void define_moves_and_logic(Table& table) {
   rare_op(table, "v_prng_b32", [](u32 a) { return a << 1 ^ (a >> 31) * 197; });
 }
 
-/// Nearly every 64-bit address is made so, and on dwords the loop needs no shuffles.
-bool shift_and_add_by_dwords(const LaneIo& io) {
-  std::array<Row, 2> sums;
-  for (unsigned lane = 0; lane < kWaveSize; ++lane) {
-    const u32 asked = (*io.sources[1])[lane] & 7;
-    const u32 shift = asked > 4 ? 0 : asked;
-    const u32 low = io.sources[0][0][lane];
-    const u32 addend = io.sources[2][0][lane];
-    sums[0][lane] = (low << shift) + addend;
-    sums[1][lane] = (io.sources[0][1][lane] << shift | low >> 1 >> (31 - shift)) + io.sources[2][1][lane] +
-                    (sums[0][lane] < addend ? 1 : 0);
-  }
-  io.result[0] = sums[0];
-  io.result[1] = sums[1];
-  return true;
-}
-
 void define_shifts(Table& table) {
   const auto left16 = [](u16 n, u16 a) { return static_cast<u16>(a << (n & 15)); };
   const auto right16 = [](u16 n, u16 a) { return static_cast<u16>(a >> (n & 15)); };
@@ -180,14 +195,17 @@ void define_shifts(Table& table) {
   vector_op(table, "v_lshlrev_b32", [](u32 n, u32 a) { return a << (n & 31); });
   vector_op(table, "v_lshrrev_b32", [](u32 n, u32 a) { return a >> (n & 31); });
   vector_op(table, "v_ashrrev_i32", [](u32 n, i32 a) { return a >> (n & 31); });
-  vector_op(table, "v_lshlrev_b64", [](u32 n, u64 a) { return a << (n & 63); });
+  vector_op(table, "v_lshlrev_b64", [](u32 n, Dwords a) {
+    const Dwords near = shifted_left(a, n & 31);
+    return Dwords{(n & 32) != 0 ? 0 : near.low, (n & 32) != 0 ? near.low : near.high};
+  });
   vector_op(table, "v_lshrrev_b64", [](u32 n, u64 a) { return a >> (n & 63); });
   vector_op(table, "v_ashrrev_i64", [](u32 n, i64 a) { return a >> (n & 63); });
   vector_op(table, "v_lshl_or_b32", [](u32 a, u32 n, u32 c) { return a << (n & 31) | c; });
   vector_op(table, "v_lshl_add_u32", [](u32 a, u32 n, u32 c) { return (a << (n & 31)) + c; });
   vector_op(table, "v_add_lshl_u32", [](u32 a, u32 b, u32 n) { return (a + b) << (n & 31); });
-  vector_op<shift_and_add_by_dwords>(table, "v_lshl_add_u64",
-                                     [](u64 a, u32 n, u64 c) { return (a << ((n & 7) > 4 ? 0 : n & 7)) + c; });
+  vector_op(table, "v_lshl_add_u64",
+            [](Dwords a, u32 n, Dwords c) { return sum_of(shifted_left(a, (n & 7) > 4 ? 0 : n & 7), c).value; });
   vector_op(table, "v_alignbit_b32",
             [](u32 a, u32 b, u32 n) { return static_cast<u32>((u64{a} << 32 | b) >> (n & 31)); });
   rare_op(table, "v_alignbyte_b32",
@@ -265,7 +283,7 @@ void define_products(Table& table) {
   vector_op(table, "v_mul_hi_u32", [](u32 a, u32 b) { return static_cast<u32>(u64{a} * b >> 32); });
   vector_op(table, "v_mul_hi_i32", [](i32 a, i32 b) { return static_cast<i32>(i64{a} * b >> 32); });
   vector_op(table, "v_mad_u64_u32",
-            [](u32 a, u32 b, u64 c) { return Flagged<u64>{u64{a} * b + c, u64{a} * b + c < c}; });
+            [](u32 a, u32 b, Dwords c) { return sum_of({a * b, static_cast<u32>(u64{a} * b >> 32)}, c); });
   // The flag is bit 64 of the signed sum.
   vector_op(table, "v_mad_i64_i32", [](i32 a, i32 b, i64 c) {
     const i64 product = i64{a} * b;

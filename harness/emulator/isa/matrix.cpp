@@ -68,9 +68,14 @@ Row scale_bytes(const Wave& wave, const Operand& scale) {
 
 using Accumulators = std::array<Row, kMostSize * kMostSize / kWaveSize>;
 
+/// Gives the destination itself, or rows that lie apart from it.
 const Row* fetch_c(const Wave& wave, const Op& op, Accumulators& spare) {
   const Operand& c = op.src[c_matrix];
-  if (c.kind == Operand::Kind::vector) return &wave.rows[c.first];
+  if (c.kind == Operand::Kind::vector) {
+    if (c.first == op.dst.first || !c.overlaps(op.dst)) return &wave.rows[c.first];
+    std::copy_n(&wave.rows[c.first], c.count, spare.begin());
+    return spare.data();
+  }
   for (unsigned row = 0; row < op.dst.count; ++row) spare[row].fill(static_cast<u32>(c.value));
   return spare.data();
 }

@@ -19,13 +19,30 @@ alignas(16) constexpr std::array<int8_t, 16> kDoubled{0, 1, 2, 3, 4, 6, 8, 12, 0
 template <unsigned Size>
 struct alignas(64) Dots : std::array<std::array<i32, Size>, kWaveSize> {};
 
-/// One operand's scales, relative to the largest. Those that are NaN, or stand for a block of zeros, do not count.
+/// The most by which the scales of both operands together may differ, for a sum in float to be exact: the four dot
+/// products of an output total under 2^15.
+constexpr i32 kMostSpread = 9;
+
+/// One operand's scales, relative to the largest.
 struct RelativeScales {
   alignas(64) std::array<float, kWaveSize> factors;
   i32 least = 255;
   i32 most = 0;
 
-  RelativeScales(const Row* codes, const Row& scales) {
+  explicit RelativeScales(const Row& scales) {
+    u32 lowest = 255;
+    u32 highest = 0;
+    for (const u32 scale : scales) {
+      lowest = std::min(lowest, scale);
+      highest = std::max(highest, scale);
+    }
+    least = static_cast<i32>(lowest);
+    most = static_cast<i32>(highest);
+    for (unsigned lane = 0; lane < kWaveSize; ++lane) factors[lane] = to_float((scales[lane] + 127 - highest) << 23);
+  }
+
+  /// Leaves out those that are NaN, or stand for a block of zeros.
+  void sift(const Row* codes, const Row& scales) {
     Row counts;
     i32 lowest = 255;
     i32 highest = 0;
@@ -43,6 +60,13 @@ struct RelativeScales {
     }
   }
 };
+
+/// Whether only the addition to C rounds, if all is done in float.
+bool sums_fit_a_float(const RelativeScales& a, const RelativeScales& b) {
+  const i32 spread = a.most - a.least + b.most - b.least;
+  const i32 exponent = a.most + b.most - 256;
+  return spread <= kMostSpread && exponent - spread >= -126 && exponent <= 112 && std::max(a.most, b.most) < 255;
+}
 
 /// sums[i][j] is the sum over the blocks of output i, j, in units of the largest scales.
 template <unsigned Size>
@@ -91,41 +115,93 @@ using Bytes = std::array<Row, 8>;
 // x86 multiplies unsigned bytes by signed ones, so A is raised by 12 and 12 times B's sum is taken off again.
 constexpr int8_t kRaise = 12;
 
-MXV_TARGET_AVX2 void expand_avx2(const Row* codes, int8_t offset, Bytes& bytes) {
+MXV_TARGET_AVX2 __m256i expand_avx2(const Row* codes, unsigned row, unsigned lane, int8_t offset) {
   const __m256i values =
       _mm256_add_epi8(_mm256_broadcastsi128_si256(_mm_load_si128(reinterpret_cast<const __m128i*>(kDoubled.data()))),
                       _mm256_set1_epi8(offset));
-  for (unsigned row = 0; row < 8; ++row) {
-    for (unsigned lane = 0; lane < kWaveSize; lane += 8) {
-      const __m256i word = _mm256_load_si256(reinterpret_cast<const __m256i*>(&codes[row / 2][lane]));
-      const __m256i nibbles = _mm256_and_si256(row % 2 == 0 ? word : _mm256_srli_epi32(word, 4), _mm256_set1_epi8(15));
-      _mm256_store_si256(reinterpret_cast<__m256i*>(&bytes[row][lane]), _mm256_shuffle_epi8(values, nibbles));
+  const __m256i word = _mm256_load_si256(reinterpret_cast<const __m256i*>(&codes[row / 2][lane]));
+  return _mm256_shuffle_epi8(values,
+                             _mm256_and_si256(row % 2 == 0 ? word : _mm256_srli_epi32(word, 4), _mm256_set1_epi8(15)));
+}
+
+/// Each dword of `halves` holds two 16-bit parts of its dot product.
+template <unsigned Size>
+MXV_TARGET_AVX2 void half_dots_avx2(const Row* a, const Row* b, Dots<Size>& halves) {
+  constexpr std::size_t kAtOnce = 4;
+  Bytes left;
+  for (unsigned lane = 0; lane < kWaveSize; lane += 8) {
+#pragma GCC unroll 8
+    for (unsigned row = 0; row < 8; ++row)
+      _mm256_store_si256(reinterpret_cast<__m256i*>(&left[row][lane]), expand_avx2(a, row, lane, kRaise));
+  }
+#pragma GCC unroll 1
+  for (std::size_t first = 0; first < kWaveSize; first += 8) {
+    __m256i columns[8];
+    __m256i negated = _mm256_setzero_si256();
+#pragma GCC unroll 8
+    for (unsigned row = 0; row < 8; ++row) {
+      columns[row] = expand_avx2(b, row, first, 0);
+      negated = _mm256_sub_epi8(negated, columns[row]);
+    }
+    const __m256i excess = _mm256_maddubs_epi16(_mm256_set1_epi8(kRaise), negated);
+#pragma GCC unroll 1
+    for (std::size_t lane = first / Size * Size; lane < first / Size * Size + Size; lane += kAtOnce) {
+      __m256i sums[kAtOnce]{excess, excess, excess, excess};
+#pragma GCC unroll 32
+      for (std::size_t step = 0; step < 8 * kAtOnce; ++step) {
+        const __m256i bytes = _mm256_set1_epi32(static_cast<i32>(left[step / kAtOnce][lane + step % kAtOnce]));
+        __m256i& sum = sums[step % kAtOnce];
+        sum = _mm256_add_epi16(sum, _mm256_maddubs_epi16(bytes, columns[step / kAtOnce]));
+        // The compiler would otherwise reorder the sums, and run out of registers.
+        asm volatile("" : "+x"(sum));
+      }
+#pragma GCC unroll 4
+      for (std::size_t each = 0; each < kAtOnce; ++each)
+        _mm256_store_si256(reinterpret_cast<__m256i*>(&halves[lane + each][first % Size]), sums[each]);
     }
   }
 }
 
 template <unsigned Size>
 MXV_TARGET_AVX2 void dots_avx2(const Row* a, const Row* b, Dots<Size>& dots) {
-  Bytes left;
-  Bytes right;
-  expand_avx2(a, kRaise, left);
-  expand_avx2(b, 0, right);
-  for (unsigned first = 0; first < kWaveSize; first += 8) {
-    __m256i columns[8];
-    __m256i excess = _mm256_setzero_si256();
-    for (unsigned row = 0; row < 8; ++row) {
-      columns[row] = _mm256_load_si256(reinterpret_cast<const __m256i*>(&right[row][first]));
-      excess = _mm256_sub_epi16(excess, _mm256_maddubs_epi16(_mm256_set1_epi8(kRaise), columns[row]));
+  half_dots_avx2<Size>(a, b, dots);
+  for (auto& line : dots) {
+    for (i32& dot : line) dot = static_cast<i16>(dot) + (dot >> 16);
+  }
+}
+
+// The instruction that adds the halves multiplies too, so B's scales cost nothing once they are integers.
+template <unsigned Size>
+MXV_TARGET_AVX2 void sums_avx2(const Fp4Product& product, const RelativeScales& a, const RelativeScales& b,
+                               Sums<Size>& sums) {
+  constexpr unsigned kBlocks = kWaveSize / Size;
+  constexpr float kToInteger = 1 << kMostSpread;
+  Dots<Size> halves;
+  half_dots_avx2<Size>(product.a, product.b, halves);
+  alignas(64) std::array<float, kWaveSize> a_factors;
+  for (unsigned lane = 0; lane < kWaveSize; ++lane) a_factors[lane] = a.factors[lane] / kToInteger;
+#pragma GCC unroll 1
+  for (std::size_t first = 0; first < Size; first += 8) {
+    __m256i b_factors[kBlocks];
+    // No integer is NaN, so each sum starts as zero times B's scales.
+    __m256 start = _mm256_setzero_ps();
+#pragma GCC unroll 4
+    for (std::size_t block = 0; block < kBlocks; ++block) {
+      const __m256 factors = _mm256_load_ps(&b.factors[block * Size + first]);
+      const __m256i whole = _mm256_cvtps_epi32(factors * kToInteger);
+      b_factors[block] = _mm256_or_si256(whole, _mm256_slli_epi32(whole, 16));
+      start = _mm256_fmadd_ps(factors, _mm256_setzero_ps(), start);
     }
-    for (unsigned lane = first / Size * Size; lane < first / Size * Size + Size; ++lane) {
-      __m256i sum = excess;
-#pragma GCC unroll 8
-      for (unsigned row = 0; row < 8; ++row) {
-        sum = _mm256_add_epi16(
-            sum, _mm256_maddubs_epi16(_mm256_set1_epi32(static_cast<i32>(left[row][lane])), columns[row]));
+#pragma GCC unroll 4
+    for (std::size_t row = 0; row < Size; ++row) {
+      __m256 sum = start;
+#pragma GCC unroll 4
+      for (std::size_t block = 0; block < kBlocks; ++block) {
+        const __m256i both = _mm256_load_si256(reinterpret_cast<const __m256i*>(&halves[block * Size + row][first]));
+        sum = _mm256_fmadd_ps(_mm256_cvtepi32_ps(_mm256_madd_epi16(both, b_factors[block])),
+                              _mm256_set1_ps(a_factors[block * Size + row]), sum);
       }
-      _mm256_store_si256(reinterpret_cast<__m256i*>(&dots[lane][first % Size]),
-                         _mm256_madd_epi16(sum, _mm256_set1_epi16(1)));
+      _mm256_store_ps(&sums[row][first], sum);
     }
   }
 }
@@ -197,22 +273,24 @@ MXV_TARGET_AVX512 void sums_avx512(const Fp4Product& product, const RelativeScal
 
 #endif
 
-template <unsigned Size>
-using Result = std::array<Row, Size * Size / kWaveSize>;
-
 /// For scales so close that only this addition rounds.
 template <unsigned Size>
-void add_in_float(const Sums<Size>& sums, float unit, const Row* c, Result<Size>& result) {
+void add_in_float(const Sums<Size>& sums, float unit, const Fp4Product& product) {
+  const Row* const c = product.c;
+  Row* const d = product.d;
 #pragma GCC unroll 16
   for (unsigned row = 0; row < Size; ++row) {
     const auto [reg, lane] = result_row(Size, row);
+    std::array<u32, Size> result;
     for (unsigned column = 0; column < Size; ++column)
-      result[reg][lane + column] = canonical(to_float(c[reg][lane + column]) + sums[row][column] * unit);
+      result[column] = canonical(to_float(c[reg][lane + column]) + sums[row][column] * unit);
+    std::memcpy(&d[reg][lane], result.data(), sizeof result);
   }
 }
 
 template <unsigned Size>
-void add_exactly(const Dots<Size>& dots, const Fp4Product& product, Result<Size>& result) {
+void add_exactly(const Dots<Size>& dots, const Fp4Product& product) {
+  std::array<Row, Size * Size / kWaveSize> result;
   std::array<double, kWaveSize> a;
   std::array<double, kWaveSize> b;
   for (unsigned lane = 0; lane < kWaveSize; ++lane) {
@@ -226,33 +304,33 @@ void add_exactly(const Dots<Size>& dots, const Fp4Product& product, Result<Size>
     };
     add_terms<Size, kWaveSize / Size>(kWaveSize / Size, term, &product.c[reg][lane], &result[reg][lane]);
   }
+  std::ranges::copy(result, product.d);
 }
 
 template <unsigned Size, auto FindDots, auto FindSums = sums_from_dots<Size, FindDots>>
 void multiply(const Fp4Product& product) {
-  const RelativeScales a(product.a, *product.a_scale);
-  const RelativeScales b(product.b, *product.b_scale);
-  Result<Size> result;
-  // The four dot products of an output total under 2^15, which leaves 9 of a float's bits for the scales' spread.
-  const i32 spread = a.most - a.least + b.most - b.least;
-  const i32 exponent = a.most + b.most - 256;
-  if (spread <= 9 && exponent - spread >= -126 && exponent <= 112) {
+  RelativeScales a(*product.a_scale);
+  RelativeScales b(*product.b_scale);
+  if (!sums_fit_a_float(a, b)) {
+    a.sift(product.a, *product.a_scale);
+    b.sift(product.b, *product.b_scale);
+  }
+  if (sums_fit_a_float(a, b)) {
     Sums<Size> sums;
     FindSums(product, a, b, sums);
-    add_in_float<Size>(sums, to_float(static_cast<u32>(exponent + 127) << 23), product.c, result);
+    add_in_float<Size>(sums, to_float(static_cast<u32>(a.most + b.most - 256 + 127) << 23), product);
   } else {
     Dots<Size> dots;
     FindDots(product.a, product.b, dots);
-    add_exactly<Size>(dots, product, result);
+    add_exactly<Size>(dots, product);
   }
-  std::memcpy(product.d, result.data(), sizeof result);
 }
 
 template <unsigned Size>
 Fp4Multiplier multiplier_for() {
 #if defined(__x86_64__)
   if (cpu_path() == CpuPath::avx512) return PerCpuPath<multiply<Size, dots_avx512<Size>, sums_avx512<Size>>>::avx512;
-  if (cpu_path() == CpuPath::avx2) return PerCpuPath<multiply<Size, dots_avx2<Size>>>::avx2;
+  if (cpu_path() == CpuPath::avx2) return PerCpuPath<multiply<Size, dots_avx2<Size>, sums_avx2<Size>>>::avx2;
 #endif
   return multiply<Size, dots_portable<Size>>;
 }

@@ -11,6 +11,7 @@ struct Fp4Product {
   /// One byte in each lane.
   const Row* a_scale;
   const Row* b_scale;
+  /// The same rows as `d`, or apart from them.
   const Row* c;
   Row* d;
 };

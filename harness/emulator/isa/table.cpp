@@ -2,16 +2,16 @@
 
 #include <fmt/core.h>
 
-#include "emulator/wave.hpp"
+#include "emulator/isa/vector_alu.hpp"
 
 namespace mxv::emulator::isa {
 namespace {
 
 Table build_table() {
   Table table;
-  for (const auto define : {define_control, define_scalar, define_integer, define_float, define_division,
-                            define_compare, define_convert, define_narrow_formats, define_cross_lane, define_matrix,
-                            define_matrix_blocks, define_global_memory, define_lds}) {
+  for (const auto define : {define_control, define_scalar, define_integer, define_float, define_transcendentals,
+                            define_division, define_compare, define_convert, define_narrow_formats, define_cross_lane,
+                            define_matrix, define_matrix_blocks, define_global_memory, define_lds}) {
     define(table);
   }
   return table;
@@ -27,7 +27,7 @@ void note_operands(Op& op) {
   for (std::size_t index = 0; index < op.brief.sources.size(); ++index) {
     const Operand& source = op.src[index];
     op.brief.sources[index] = source.count != 0 ? source.first : reg::kZero;
-    op.brief.constants[index] = source.count != 0 ? 0 : source.value;
+    if (op.unit != Unit::vector_alu) op.brief.values[index] = source.count != 0 ? 0 : source.value;
   }
 }
 
@@ -99,6 +99,7 @@ Op with_indexing(const Op& op, uint32_t m0) {
   move(moved.dst, 15);
   moved.use = {};
   note_operands(moved);
+  if (moved.lanes != nullptr) choose_vector_handler(moved);
   if (op.has(writes_exec)) moved.use.add(reg::kExec, 2, true);
   return moved;
 }

@@ -36,6 +36,7 @@ void define_control(Table& table);
 void define_scalar(Table& table);
 void define_integer(Table& table);
 void define_float(Table& table);
+void define_transcendentals(Table& table);
 void define_division(Table& table);
 void define_compare(Table& table);
 void define_convert(Table& table);

@@ -9,17 +9,28 @@
 #include "emulator/wave.hpp"
 #include "support/cpu_path.hpp"
 
+// A result may be a source too, but only in its own lane. Told so, the compiler vectorises where it can.
+#if defined(__clang__)
+#define MXV_LANES_ARE_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define MXV_LANES_ARE_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
 namespace mxv::emulator::isa {
 
 /// The rows that one instruction's lane loop reads and writes. `result` may be one of `sources`.
 struct LaneIo {
   std::array<const Row*, 4> sources;
   Row* result;
-  Row* flags;
   Context context;
   /// The part of `result` that a value of 8 or 16 bits replaces.
   Field field;
 };
+
+/// Whether MODE and the output modifiers apply to it. They do not to bf16.
+constexpr bool is_float(Type type) {
+  return type == Type::f16 || type == Type::f32 || type == Type::f64 || type == Type::pk_f16 || type == Type::pk_f32;
+}
 
 /// How an instruction's text departs from "destination, sources, modifiers".
 enum class Syntax : uint8_t { plain, packed, mixed_precision, truth_table };
@@ -37,8 +48,8 @@ struct Options {
 void add_vector(Table& table, const std::string& mnemonic, const Signature& signature, const Options& options,
                 Op::LaneLoop (*select)(CpuPath));
 
-/// The handler that suits a decoded vector instruction.
-Op::Handler vector_handler(const Op& op);
+/// Gives a decoded vector instruction the handler that suits it, and what that needs.
+void choose_vector_handler(Op& op);
 
 /// Reads the DPP modifiers, if there are any.
 void decode_dpp(Text& text, Op& op);
@@ -84,51 +95,69 @@ struct Lanes<F, R (F::*)(Sources...) const> {
   }
 
   template <auto Shortcut = nullptr>
-  static void loop(Wave& wave, const Op& op, const Row* first, const Row* second, const Row* third, Row* result) {
-    const LaneIo io{{first, second, third, &wave.fourth_source},
+  static LaneMask loop(Wave& wave, const Op& op, const Row* first, const Row* second, const Row* third, Row* result) {
+    const LaneIo io{{first, second, third, wave.prepared[3].data()},
                     result,
-                    &wave.flags,
                     {wave.mode, wave.guess, static_cast<u32>(op.immediate[0])},
                     kHasField && result == &wave.rows[op.brief.dst] ? op.dst.field : Field{}};
     if constexpr (!std::is_null_pointer_v<decltype(Shortcut)>) {
-      if (Shortcut(io)) return;
+      if (Shortcut(io)) return 0;
     }
     if constexpr (sizeof(Value) == 4 && requires { typename F::Single; }) {
-      F::Single::loop_over_halves(io, std::index_sequence_for<Sources...>{});
+      *io.result = F::Single::on_halves(io, std::index_sequence_for<Sources...>{});
+      return 0;
+    } else if constexpr (kIsOneOf<R, bool, u16, i16> && (kIsOneOf<Sources, u16, i16, Context> && ...)) {
+      return keep_low_halves(io, on_halves(io, std::index_sequence_for<Sources...>{}));
     } else {
-      loop_over_lanes(io);
+      return loop_over_lanes(io);
     }
   }
 
-  // The results go to local rows first: the compiler then knows that they alias nothing, and vectorises.
+  /// For values of 16 bits. Computing the high halves too is quicker than picking out the low ones.
   template <std::size_t... Index>
-  static void loop_over_halves(const LaneIo& io, std::index_sequence<Index...> /*sources*/) {
+  static Row on_halves(const LaneIo& io, std::index_sequence<Index...> /*sources*/) {
     std::array<u16, std::size_t{2} * kWaveSize> halves;
-    for (unsigned half = 0; half < halves.size(); ++half)
-      halves[half] = pack(F{}(half_value<Sources>(io, Index, half)...));
-    *io.result = std::bit_cast<Row>(halves);
+    for (unsigned half = 0; half < halves.size(); ++half) {
+      const u32 bits = pack(F{}(half_value<Sources>(io, Index, half)...));
+      halves[half] = std::is_same_v<R, bool> ? 0 - bits : bits;
+    }
+    return std::bit_cast<Row>(halves);
   }
 
-  static void loop_over_lanes(const LaneIo& io) {
-    std::array<Row, sizeof(Value) == 8 ? 2 : 1> rows;
+  static LaneMask keep_low_halves(const LaneIo& io, Row both) {
+    if constexpr (std::is_same_v<R, bool>) {
+      for (u32& flags : both) flags <<= 16;
+      return to_mask(both);
+    }
+    const u32 kept = ~io.field.mask();
+    for (unsigned lane = 0; lane < kWaveSize; ++lane)
+      (*io.result)[lane] = (both[lane] & 0xFFFF) << io.field.shift | ((*io.result)[lane] & kept);
+    return 0;
+  }
+
+  static LaneMask loop_over_lanes(const LaneIo& io) {
     [[maybe_unused]] Row flags;
     [[maybe_unused]] const u32 kept = ~io.field.mask();
+    MXV_LANES_ARE_INDEPENDENT
     for (unsigned lane = 0; lane < kWaveSize; ++lane) {
       const R result = compute(io, lane, std::index_sequence_for<Sources...>{});
+      if constexpr (std::is_same_v<R, bool>) {
+        flags[lane] = result ? ~0U : 0;
+        continue;
+      }
       const auto bits = [&] {
         if constexpr (kIsFlagged<R>) {
-          flags[lane] = result.flag;
+          flags[lane] = result.flag ? ~0U : 0;
           return pack(result.value);
         } else {
           return pack(result);
         }
       }();
-      rows[0][lane] = static_cast<u32>(bits);
-      if constexpr (kHasField) rows[0][lane] = bits << io.field.shift | ((*io.result)[lane] & kept);
-      if constexpr (sizeof(Value) == 8) rows[1][lane] = static_cast<u32>(bits >> 32);
+      io.result[0][lane] = kHasField ? bits << io.field.shift | (io.result[0][lane] & kept) : static_cast<u32>(bits);
+      if constexpr (sizeof(Value) == 8) io.result[1][lane] = static_cast<u32>(bits >> 32);
     }
-    for (std::size_t row = 0; row < rows.size(); ++row) io.result[row] = rows[row];
-    if constexpr (kIsFlagged<R>) *io.flags = flags;
+    if constexpr (kIsFlagged<R> || std::is_same_v<R, bool>) return to_mask(flags);
+    return 0;
   }
 
   static constexpr Signature kSignature = signature_of<R, Sources...>();
@@ -154,7 +183,7 @@ struct Lanes<F, R (F::*)(Sources...) const> {
 }  // namespace detail
 
 /// An instruction whose loop is compiled for each CPU path. A `Shortcut` takes the LaneIo first, and either gives the
-/// same result sooner or gives false.
+/// same result sooner, with no flag set, or gives false.
 template <auto Shortcut = nullptr, class F>
 void vector_op(Table& table, const std::string& mnemonic, F /*lane*/, const Options& options = {}) {
   using Lanes = detail::Lanes<F>;

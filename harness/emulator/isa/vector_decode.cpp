@@ -6,10 +6,6 @@
 namespace mxv::emulator::isa {
 namespace {
 
-bool is_float(Type type) {
-  return type == Type::f16 || type == Type::f32 || type == Type::f64 || type == Type::pk_f16 || type == Type::pk_f32;
-}
-
 unsigned registers_of(Type type) { return bits_of(type) == 64 ? 2 : 1; }
 
 Field field_at(unsigned position, unsigned width) {
@@ -135,7 +131,7 @@ void decode_vector(Text& text, Op& op, const Signature& signature, const Options
     op.clamp = text.flag("clamp");
     op.output_scale = static_cast<float>(text.number("mul", 1)) / static_cast<float>(text.number("div", 1));
   }
-  op.execute = vector_handler(op);
+  choose_vector_handler(op);
 }
 
 }  // namespace

@@ -1,29 +1,40 @@
 // Fetches a vector ALU instruction's operands, runs its lane loop, and writes the result under EXEC.
 #include <cfenv>
+#include <map>
+#include <mutex>
 
 #include "emulator/isa/vector_alu.hpp"
+#include "emulator/isa/vector_direct.hpp"
 
 namespace mxv::emulator::isa {
 namespace {
 
 using Kind = Operand::Kind;
 using Rows = std::array<Row, 2>;
+/// A fourth is always in `Wave::prepared`.
 using Sources = std::array<const Row*, 4>;
 
 bool is_wide(const Operand& operand) { return bits_of(operand.type) == 64 && operand.type != Type::mask; }
 
-/// A scalar or constant operand, as each lane sees it.
-const Row* spread(const Wave& wave, const Operand& operand, Rows& spare) {
-  const u64 value = wave.uniform(operand);
+/// How a source reaches the lanes.
+enum class Form : u8 { rows, dword, pair, mask };
+
+Form form_of(const Operand& operand) {
+  if (operand.kind == Kind::vector) return Form::rows;
+  return operand.type == Type::mask ? Form::mask : (is_wide(operand) ? Form::pair : Form::dword);
+}
+
+/// A uniform value, as each lane sees it.
+const Row* spread(u64 value, Form form, Rows& spare) {
   const auto [low, high] = std::pair(static_cast<u32>(value), static_cast<u32>(value >> 32));
-  if (operand.type == Type::mask) {
+  if (form == Form::mask) {
     for (unsigned lane = 0; lane < 32; ++lane) {
       spare[0][lane] = low >> lane & 1;
       spare[0][lane + 32] = high >> lane & 1;
     }
   } else {
     spare[0].fill(low);
-    if (is_wide(operand)) spare[1].fill(high);
+    if (form == Form::pair) spare[1].fill(high);
   }
   return spare.data();
 }
@@ -33,35 +44,50 @@ bool has_modifier(const Operand& operand) {
          !operand.high_from_high;
 }
 
-void extract(Row& row, Field field, bool sign_extend) {
+/// `to` may be `from`.
+template <class Change>
+void transform(const Row& from, Row& to, Change change) {
+  Row changed;
+  for (unsigned lane = 0; lane < kWaveSize; ++lane) changed[lane] = change(from[lane]);
+  to = changed;
+}
+
+void extract(const Row& from, Row& to, Field field, bool sign_extend) {
   const unsigned up = 32 - field.shift - field.width;
   const unsigned down = 32 - field.width;
-  for (u32& value : row)
-    value = sign_extend ? static_cast<u32>(static_cast<i32>(value << up) >> down) : value << up >> down;
+  if (!sign_extend) return transform(from, to, [=](u32 value) { return value << up >> down; });
+  transform(from, to, [=](u32 value) { return static_cast<i32>(value << up) >> down; });
 }
 
-void set_signs(Row& row, u32 cleared, u32 flipped) {
-  for (u32& value : row) value = (value & ~cleared) ^ flipped;
+void set_signs(const Row& from, Row& to, u32 cleared, u32 flipped) {
+  transform(from, to, [=](u32 value) { return (value & ~cleared) ^ flipped; });
 }
 
-void modify_packed(const Operand& operand, Rows& rows) {
+void modify_packed(const Operand& operand, const Row* from, Rows& to) {
   if (operand.type == Type::pk_f32) {
-    rows = Rows{rows[operand.low_from_high ? 1 : 0], rows[operand.high_from_high ? 1 : 0]};
-    set_signs(rows[0], 0, operand.neg ? 1U << 31 : 0);
-    set_signs(rows[1], 0, operand.neg_high ? 1U << 31 : 0);
-    return;
+    const Row high = from[operand.high_from_high ? 1 : 0];
+    set_signs(from[operand.low_from_high ? 1 : 0], to[0], 0, operand.neg ? 1U << 31 : 0);
+    return set_signs(high, to[1], 0, operand.neg_high ? 1U << 31 : 0);
   }
   const unsigned low = operand.low_from_high ? 16 : 0;
   const unsigned high = operand.high_from_high ? 16 : 0;
-  for (u32& value : rows[0]) value = (value >> low & 0xFFFF) | value >> high << 16;
-  set_signs(rows[0], operand.abs ? 0x80008000 : 0, (operand.neg ? 1U << 15 : 0) | (operand.neg_high ? 1U << 31 : 0));
+  transform(from[0], to[0], [=](u32 value) { return (value >> low & 0xFFFF) | value >> high << 16; });
+  set_signs(to[0], to[0], operand.abs ? 0x80008000 : 0,
+            (operand.neg ? 1U << 15 : 0) | (operand.neg_high ? 1U << 31 : 0));
 }
 
-void modify(const Operand& operand, Rows& rows) {
-  if (is_packed(operand.type)) return modify_packed(operand, rows);
-  if (!operand.field.whole()) extract(rows[0], operand.field, operand.sign_extend);
+/// `from` may be `to`.
+void modify(const Operand& operand, const Row* from, Rows& to) {
+  if (is_packed(operand.type)) return modify_packed(operand, from, to);
   const u32 sign = bits_of(operand.type) == 16 ? 1U << 15 : 1U << 31;
-  set_signs(rows[is_wide(operand) ? 1 : 0], operand.abs ? sign : 0, operand.neg ? sign : 0);
+  const unsigned top = is_wide(operand) ? 1 : 0;
+  if (!operand.field.whole()) {
+    extract(from[0], to[0], operand.field, operand.sign_extend);
+    if (!operand.abs && !operand.neg) return;
+    from = to.data();
+  }
+  if (top != 0) to[0] = from[0];
+  set_signs(from[top], to[top], operand.abs ? sign : 0, operand.neg ? sign : 0);
 }
 
 /// Applies `change` to each float of `rows`, which hold values of `type`.
@@ -85,8 +111,14 @@ void for_each_float(Type type, Rows& rows, Change change) {
 
 bool is_single(Type type) { return type == Type::f32 || type == Type::pk_f32; }
 
-[[gnu::noinline]] void flush(Type type, Rows& rows) {
+[[gnu::noinline]] void flush_any(Type type, Rows& rows) {
   for_each_float(type, rows, [](auto value) { return flushed(value); });
+}
+
+void flush(const Operand& operand, Rows& rows) {
+  if (!is_single(operand.type)) return is_float(operand.type) ? flush_any(operand.type, rows) : void();
+  for (Row& row : std::span(rows).first(is_wide(operand) ? 2 : 1))
+    transform(row, row, [](u32 value) { return to_bits(flushed(to_float(value))); });
 }
 
 [[gnu::noinline]] void apply_output_modifiers(const Op& op, u32 mode, bool keeps_denormals, Rows& rows) {
@@ -104,13 +136,12 @@ void prepare_result(const Op& op, Rows& result) {
   if (bits_of(op.dst.type) < 32) result[0] = kZeroRow;
 }
 
-void run_lanes(Wave& wave, const Op& op, const Sources& sources, Row* result) {
-  if (sources[3] != nullptr) wave.fourth_source = *sources[3];
-  op.lanes(wave, op, sources[0], sources[1], sources[2], result);
+LaneMask run_lanes(Wave& wave, const Op& op, const Sources& sources, Row* result) {
+  return op.lanes(wave, op, sources[0], sources[1], sources[2], result);
 }
 
 /// Runs the loop under MODE's rounding.
-[[gnu::noinline]] void run_in_mode(Wave& wave, const Op& op, const Sources& sources, Row* result) {
+[[gnu::noinline]] LaneMask run_in_mode(Wave& wave, const Op& op, const Sources& sources, Row* result) {
   const Type type = op.dst.type;
   const bool half = type == Type::f16 || type == Type::pk_f16;
   const u32 rounding = wave.mode >> (is_single(type) ? 0 : 2) & 3;
@@ -120,28 +151,28 @@ void run_lanes(Wave& wave, const Op& op, const Sources& sources, Row* result) {
     throw Fault(FindingKind::unsupported, "f16 results are not modelled under MODE's FP16_OVFL");
   }
   if (rounds) std::fesetround(std::array{FE_TONEAREST, FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO}[rounding]);
-  run_lanes(wave, op, sources, result);
+  const LaneMask flags = run_lanes(wave, op, sources, result);
   if (rounds) std::fesetround(FE_TONEAREST);
+  return flags;
 }
 
 /// Gives the lanes that are still to be written.
-LaneMask apply_dpp(const Op& op, LaneMask exec, Rows& rows) {
-  LaneMask written = exec & op.dpp_lanes;
+LaneMask apply_dpp(const Op& op, LaneMask exec, const Row* from, Rows& to) {
+  Row present;
+  for (unsigned lane = 0; lane < kWaveSize; ++lane) present[lane] = op.lane_map[lane] >= 0 ? ~0U : 0;
+  for (unsigned lane = 0; exec != kAllLanes && lane < kWaveSize; ++lane)
+    present[lane] &= has_lane(exec, op.lane_map[lane] & 63) ? ~0U : 0;
   for (unsigned part = 0; part < (is_wide(op.src[0]) ? 2U : 1U); ++part) {
-    const Row original = rows[part];
-    for (unsigned lane = 0; lane < kWaveSize; ++lane) {
-      const int8_t from = op.lane_map[lane];
-      const bool present = from >= 0 && has_lane(exec, from);
-      rows[part][lane] = present ? original[from] : 0;
-      if (!present && !op.dpp_reads_zero) written &= ~(LaneMask{1} << lane);
-    }
+    Row moved;
+    for (unsigned lane = 0; lane < kWaveSize; ++lane) moved[lane] = from[part][op.lane_map[lane] & 63] & present[lane];
+    to[part] = moved;
   }
-  return written;
+  return exec & op.dpp_lanes & (op.dpp_reads_zero ? kAllLanes : to_mask(present));
 }
 
 Row with_field(const Op& op, const Row& old, Row& value) {
   const Field field = op.dst.field;
-  if (op.dst.sign_extend) extract(value, {0, field.width}, true);
+  if (op.dst.sign_extend) extract(value, value, {0, field.width}, true);
   const u32 taken = op.dst.sign_extend ? ~0U : field.mask();
   const u32 kept = op.has(keeps_rest) ? ~field.mask() : 0;
   Row row;
@@ -150,13 +181,9 @@ Row with_field(const Op& op, const Row& old, Row& value) {
   return row;
 }
 
-void write_results(Wave& wave, const Op& op, Rows& result, LaneMask lanes) {
-  if (op.dst.type == Type::mask) {
-    const LaneMask mask = to_mask(result[0]) & lanes;
-    wave.set_pair(op.dst.first, mask);
-    if (op.has(writes_exec)) wave.set_pair(reg::kExec, mask);
-    return;
-  }
+void write_results(Wave& wave, const Op& op, Rows& result, LaneMask flags, LaneMask lanes) {
+  if (op.writes_flags) write_flags(wave, op, flags & lanes);
+  if (op.dst.type == Type::mask) return;
   Row* destination = &wave.rows[op.dst.first];
   if (op.dst.field.whole()) {
     merge(destination[0], result[0], lanes);
@@ -164,132 +191,144 @@ void write_results(Wave& wave, const Op& op, Rows& result, LaneMask lanes) {
     merge(destination[0], with_field(op, destination[0], result[0]), lanes);
   }
   if (is_wide(op.dst)) merge(destination[1], result[1], lanes);
-  if (op.second_dst) wave.set_pair(op.second_dst.first, to_mask(wave.flags) & lanes);
 }
 
-void execute_modified(Wave& wave, const Op& op) {
-  std::array<Rows, 4> operands;
-  Rows result;
-  prepare_result(op, result);
+bool mode_matters(const Wave& wave, const Op& op) { return !mode::is_plain(wave.mode) && op.has(obeys_mode); }
+
+bool has_output_modifier(const Op& op) { return op.clamp || op.output_scale != 1; }
+
+void widen(Rows& rows) {
+  transform(rows[0], rows[0], [](u32 value) { return to_bits(Fp16::decode(value)); });
+}
+
+/// Gives the source's rows, which are `spare` unless a register holds them as they are.
+const Row* fetch(const Wave& wave, const Operand& source, Rows& spare) {
+  if (source.kind == Kind::vector) return &wave.rows[source.first];
+  return spread(wave.uniform(source), form_of(source), spare);
+}
+
+void execute_any(Wave& wave, const Op& op) {
   Sources sources{};
   LaneMask lanes = wave.exec();
-  const bool plain_mode = mode::is_plain(wave.mode);
+  const bool in_mode = mode_matters(wave, op);
   for (unsigned index = 0; index < op.sources; ++index) {
     const Operand& source = op.src[index];
-    Rows& rows = operands[index];
-    const bool moves = index == 0 && op.has(uses_dpp);
-    sources[index] = source.kind == Kind::vector ? &wave.rows[source.first] : spread(wave, source, rows);
-    if (plain_mode && !moves && !has_modifier(source)) continue;
-    if (source.kind == Kind::vector) rows[0] = sources[index][0];
-    if (source.kind == Kind::vector && is_wide(source)) rows[1] = sources[index][1];
-    sources[index] = rows.data();
-    if (moves) lanes = apply_dpp(op, lanes, rows);
-    modify(source, rows);
+    Rows& rows = wave.prepared[index];
+    const Row*& values = sources[index] = fetch(wave, source, rows);
+    if (index == 0 && op.has(uses_dpp)) lanes = apply_dpp(op, lanes, std::exchange(values, rows.data()), rows);
     const u32 keeps = is_single(source.type) ? mode::kF32DenormalsIn : mode::kWideDenormalsIn;
-    if ((wave.mode & keeps) == 0) flush(source.type, rows);
-    if (source.widen) {
-      for (u32& value : rows[0]) value = to_bits(Fp16::decode(value));
-    }
+    const bool flushes = in_mode && (wave.mode & keeps) == 0;
+    if (flushes || has_modifier(source)) modify(source, std::exchange(values, rows.data()), rows);
+    if (flushes) flush(source, rows);
+    if (source.widen) widen(rows);
   }
-  if (plain_mode) {
-    run_lanes(wave, op, sources, result.data());
-  } else {
-    run_in_mode(wave, op, sources, result.data());
-  }
+  Rows result;
+  prepare_result(op, result);
+  const LaneMask flags =
+      in_mode ? run_in_mode(wave, op, sources, result.data()) : run_lanes(wave, op, sources, result.data());
   const bool keeps = (wave.mode & (is_single(op.dst.type) ? mode::kF32DenormalsOut : mode::kWideDenormalsOut)) != 0;
-  if (op.clamp || op.output_scale != 1) apply_output_modifiers(op, wave.mode, keeps, result);
-  if (!keeps) flush(op.dst.type, result);
-  write_results(wave, op, result, lanes);
+  if (has_output_modifier(op)) apply_output_modifiers(op, wave.mode, keeps, result);
+  if (!keeps) flush(op.dst, result);
+  write_results(wave, op, result, flags, lanes);
 }
 
-bool obeys_mode(const Operand& operand) {
-  const Type type = operand.type;
-  return is_single(type) || type == Type::f16 || type == Type::pk_f16 || type == Type::f64;
-}
-
-/// For an instruction without modifiers.
-void execute_plain(Wave& wave, const Op& op) {
-  if (!mode::is_plain(wave.mode) && (obeys_mode(op.dst) || obeys_mode(op.src[0]))) [[unlikely]] {
-    return PerCpuPath<execute_modified>::select()(wave, op);
-  }
-  std::array<Rows, 3> operands;
+/// The handler of an instruction that `is_direct`.
+void execute_in_short(Wave& wave, const Op& op) {
+  if (mode_matters(wave, op)) return PerCpuPath<execute_any>::select()(wave, op);
+  if (wave.exec() == kAllLanes) return execute_directly(wave, op);
+  if (op.prepare != nullptr) op.prepare(wave, op);
   Rows result;
   prepare_result(op, result);
-  Sources sources{};
+  const Sources sources{source_rows(wave, op, 0), source_rows(wave, op, 1), source_rows(wave, op, 2)};
+  write_results(wave, op, result, run_lanes(wave, op, sources, result.data()), wave.exec());
+}
+
+bool needs_preparing(const Op& op, unsigned index) {
+  const Operand& source = op.src[index];
+  return source.kind == Kind::scalar ||
+         (source.kind == Kind::vector ? has_modifier(source) : source.type == Type::mask);
+}
+
+void prepare_any(Wave& wave, const Op& op) {
   for (unsigned index = 0; index < op.sources; ++index) {
+    if (!needs_preparing(op, index)) continue;
     const Operand& source = op.src[index];
-    sources[index] = source.kind == Kind::vector ? &wave.rows[source.first] : spread(wave, source, operands[index]);
+    Rows& rows = wave.prepared[index];
+    const Row* values = fetch(wave, source, rows);
+    if (has_modifier(source)) modify(source, values, rows);
+    if (source.widen) widen(rows);
   }
-  run_lanes(wave, op, sources, result.data());
-  write_results(wave, op, result, wave.exec());
 }
 
-[[gnu::noinline]] void execute_plain_on_this_path(Wave& wave, const Op& op) {
-  PerCpuPath<execute_plain>::select()(wave, op);
+// Most instructions have at most one source to prepare. These two save the branches on which their time would go.
+
+template <Form Spread, unsigned Index>
+void prepare_scalar(Wave& wave, const Op& op) {
+  const Register number = op.brief.sources[Index];
+  spread(Spread == Form::dword ? wave.scalar(number) : wave.pair(number), Spread, wave.prepared[Index]);
 }
 
-void run_some_lanes(Wave& wave, const Op& op, const Row* first, const Row* second, const Row* third) {
-  Rows result;
-  prepare_result(op, result);
-  op.lanes(wave, op, first, second, third, result.data());
-  write_results(wave, op, result, wave.exec());
+template <unsigned Index>
+void prepare_vector(Wave& wave, const Op& op) {
+  modify(op.src[Index], &wave.rows[op.brief.sources[Index]], wave.prepared[Index]);
 }
 
-[[gnu::noinline]] void run_some_lanes_on_this_path(Wave& wave, const Op& op, const Row* first, const Row* second,
-                                                   const Row* third) {
-  PerCpuPath<run_some_lanes>::select()(wave, op, first, second, third);
+template <unsigned Index>
+Op::Handler preparer_of_one(const Op& op) {
+  const Operand& source = op.src[Index];
+  if (source.kind == Kind::vector && !source.widen) return PerCpuPath<prepare_vector<Index>>::select();
+  if (source.kind != Kind::scalar || has_modifier(source)) return PerCpuPath<prepare_any>::select();
+  if (form_of(source) == Form::dword) return PerCpuPath<prepare_scalar<Form::dword, Index>>::select();
+  if (form_of(source) == Form::pair) return PerCpuPath<prepare_scalar<Form::pair, Index>>::select();
+  return PerCpuPath<prepare_scalar<Form::mask, Index>>::select();
 }
 
-/// For a plain one whose uniform sources are dwords, and whose only result is a vector register or a field of one.
-/// Bit i of `Uniform` is set unless source i is a vector register: knowing that here saves the branches on which most
-/// of an instruction's time would go.
-template <unsigned Count, unsigned Uniform>
-void execute_brief(Wave& wave, const Op& op) {
-  if (!mode::is_plain(wave.mode)) [[unlikely]] {
-    return execute_plain_on_this_path(wave, op);
-  }
-  Sources sources{};
-#pragma GCC unroll 3
-  for (unsigned index = 0; index < Count; ++index) {
-    if ((Uniform >> index & 1) != 0) {
-      wave.spread[index].fill(wave.uniform<u32>(op.brief, index));
-      sources[index] = &wave.spread[index];
-    } else {
-      sources[index] = &wave.rows[op.brief.sources[index]];
-    }
-  }
-  if (wave.exec() == kAllLanes) return run_lanes(wave, op, sources, &wave.rows[op.brief.dst]);
-  run_some_lanes_on_this_path(wave, op, sources[0], sources[1], sources[2]);
+/// `which` has a bit for each source that needs it.
+Op::Handler preparer(const Op& op, unsigned which) {
+  if (which == 1) return preparer_of_one<0>(op);
+  if (which == 2) return preparer_of_one<1>(op);
+  if (which == 4) return preparer_of_one<2>(op);
+  return which == 0 ? nullptr : PerCpuPath<prepare_any>::select();
 }
 
-template <unsigned Count, unsigned... Uniform>
-Op::Handler brief_handler(unsigned uniform, std::integer_sequence<unsigned, Uniform...> /*all*/) {
-  return std::array{PerCpuPath<execute_brief<Count, Uniform>>::select()...}[uniform];
-}
-
-bool is_brief(const Op& op) {
-  const auto is_wide_uniform = [](const Operand& source) {
-    return source && source.kind != Kind::vector && bits_of(source.type) == 64;
-  };
-  const bool keeps_other_bits = op.has(keeps_rest) && !op.dst.sign_extend && op.dst.field.width == bits_of(op.dst.type);
-  return op.dst.kind == Kind::vector && !op.second_dst && (op.dst.field.whole() || keeps_other_bits) &&
-         std::ranges::none_of(op.src, is_wide_uniform);
+/// The constant in every lane, with its modifiers applied. The rows last as long as the process does.
+const Row* constant_rows(const Operand& constant) {
+  Rows rows{};
+  spread(constant.value, form_of(constant), rows);
+  modify(constant, rows.data(), rows);
+  if (constant.widen) widen(rows);
+  static auto& mutex = *new std::mutex;
+  static auto& all = *new std::map<std::pair<u32, u32>, Rows>;
+  const std::lock_guard lock(mutex);
+  return all.try_emplace({rows[0][0], rows[1][0]}, rows).first->second.data();
 }
 
 }  // namespace
 
-Op::Handler vector_handler(const Op& op) {
-  if (op.sources == 0 || op.sources > 3 || op.has(uses_dpp) || op.clamp || op.output_scale != 1 ||
-      std::ranges::any_of(op.src, has_modifier)) {
-    return PerCpuPath<execute_modified>::select();
+void write_flags(Wave& wave, const Op& op, LaneMask flags) {
+  wave.set_pair(op.second_dst ? op.second_dst.first : op.dst.first, flags);
+  if (op.has(writes_exec)) wave.set_pair(reg::kExec, flags);
+}
+
+void choose_vector_handler(Op& op) {
+  if (is_float(op.dst.type) || is_float(op.src[0].type)) op.traits |= obeys_mode;
+  op.writes_flags = op.dst.type == Type::mask || op.second_dst;
+  op.execute = PerCpuPath<execute_any>::select();
+  const bool keeps_other_bits = op.has(keeps_rest) && !op.dst.sign_extend && op.dst.field.width == bits_of(op.dst.type);
+  if (op.has(uses_dpp) || has_output_modifier(op) || !(op.dst.field.whole() || keeps_other_bits)) return;
+  unsigned prepared = 0;
+  for (unsigned index = 0; index < op.sources; ++index) {
+    const Operand& source = op.src[index];
+    const bool is_prepared = needs_preparing(op, index);
+    prepared |= (is_prepared ? 1U : 0U) << index;
+    if (index >= op.brief.values.size()) continue;
+    op.brief.values[index] = is_prepared                   ? offsetof(Wave, prepared) + index * sizeof(Rows)
+                             : source.kind == Kind::vector ? offsetof(Wave, rows) + source.first * sizeof(Row)
+                                                           : reinterpret_cast<uint64_t>(constant_rows(source));
   }
-  if (!is_brief(op)) return PerCpuPath<execute_plain>::select();
-  unsigned uniform = 0;
-  for (unsigned index = 0; index < op.sources; ++index)
-    uniform |= (op.src[index].kind != Kind::vector ? 1U : 0U) << index;
-  if (op.sources == 1) return brief_handler<1>(uniform, std::make_integer_sequence<unsigned, 2>{});
-  if (op.sources == 2) return brief_handler<2>(uniform, std::make_integer_sequence<unsigned, 4>{});
-  return brief_handler<3>(uniform, std::make_integer_sequence<unsigned, 8>{});
+  op.traits |= is_direct;
+  op.prepare = preparer(op, prepared);
+  op.execute = PerCpuPath<execute_in_short>::select();
 }
 
 }  // namespace mxv::emulator::isa

@@ -14,6 +14,7 @@ class GlobalRace : public Sanitizer {
   void workgroup_started(const Workgroup& workgroup) {
     if (watching()) order_.start(workgroup.waves().size());
   }
+  bool skips(const Wave& /*wave*/, const Stretch& /*stretch*/) { return true; }
   void before(const Wave& wave, const Op& op) {
     if (!op.has(releases | invalidates) || !watching()) return;
     op.has(releases) ? order_.release(wave.index) : order_.invalidate(wave.index);

@@ -45,6 +45,27 @@ void GlobalShadows::mark_defined(const Allocation& allocation, uint64_t offset, 
   }
 }
 
+void GlobalShadows::mark_defined(std::span<const Writes::Page* const> written) {
+  for (const Taint taint : kAllTaints) {
+    for (std::size_t next = 0; next < written.size() && any(taint);) {
+      const Allocation& allocation = *written[next]->allocation;
+      ShadowMemory* shadow = find(taint, allocation);
+      uint64_t covered = 0;
+      for (; next < written.size() && written[next]->allocation == &allocation; ++next) {
+        const Writes::Page& page = *written[next];
+        covered += Writes::kPageBytes;
+        for (uint64_t word = 0; shadow != nullptr && word < Writes::kPageWords; ++word) {
+          if (page.written[word] != 0)
+            shadow->tainted().clear_in_word(page.number * Writes::kPageWords + word, page.written[word]);
+        }
+      }
+      // Loads from memory with no shadow are quicker. Looking is worth it only after writes to much of it.
+      if (shadow != nullptr && covered >= allocation.size / 8 && !shadow->tainted().any(0, allocation.size))
+        of(taint).erase(allocation.id);
+    }
+  }
+}
+
 void GlobalShadows::mark_undefined(const Allocation& allocation, uint64_t offset, uint64_t size,
                                    std::string_view what) {
   mark_defined(allocation, offset, size);

@@ -32,6 +32,7 @@ class GlobalShadows {
   /// Remembers the allocation's name, for stories that outlive it.
   void note_name(const Allocation& allocation) { names_[allocation.id] = allocation.name; }
   void mark_defined(const Allocation& allocation, uint64_t offset, uint64_t size);
+  void mark_defined(std::span<const Writes::Page* const> written);
   void mark_undefined(const Allocation& allocation, uint64_t offset, uint64_t size, std::string_view what);
   void copy(const Allocation& to, uint64_t to_offset, const Allocation& from, uint64_t from_offset, uint64_t size);
 

@@ -32,8 +32,8 @@ Observer& LaunchWatch::observer_for(unsigned slot) {
   return *watchers_[slot];
 }
 
-void LaunchWatch::pass_ended(bool stands) {
-  if (!stands) return;
+void LaunchWatch::pass_stood(std::span<const Writes::Page* const> written) {
+  shadows_.mark_defined(written);
   std::vector<bool>& reached = reached_.try_emplace(program_, program_->ops().size()).first->second;
   std::vector<const Log*> logs;
   for (std::size_t slot = 0; slot < watchers_in_use_; ++slot) {

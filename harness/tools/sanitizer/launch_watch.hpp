@@ -24,7 +24,7 @@ class LaunchWatch final : public Tool {
 
   void pass_started(Pass pass) override;
   Observer& observer_for(unsigned slot) override;
-  void pass_ended(bool stands) override;
+  void pass_stood(std::span<const Writes::Page* const> written) override;
 
  private:
   GlobalShadows& shadows_;

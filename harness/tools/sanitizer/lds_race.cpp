@@ -60,10 +60,10 @@ void LdsRace::Live::drop_complete(const Counters* counters) {
   }
 }
 
-void LdsRace::workgroup_started(const Workgroup& /*workgroup*/) {
-  past_ = {};
-  for (auto& wave : live_) {
-    for (Live& accesses : wave) accesses.drop_complete(nullptr);
+void LdsRace::workgroup_started(const Workgroup& workgroup) {
+  for (std::size_t wave = 0; wave < workgroup.waves().size(); ++wave) {
+    past_[wave] = {};
+    for (Live& accesses : live_[wave]) accesses.drop_complete(nullptr);
   }
 }
 
@@ -190,7 +190,7 @@ void LdsRace::report(const Party& now, const Party& earlier, uint64_t byte) {
   const Party& reader = now.action == Action::load ? now : earlier;
   const Op& read = reader.wave.workgroup->dispatch().program->ops()[reader.entry.op];
   if (unwaited || reader.action != Action::load || read.unit != Unit::lds || reader.entry.is_repeated)
-    return context_.log.add(note, [&] { return note.text; });
+    return context_.log.add(note);
   context_.lds_reads[reader.wave.index].report_if_used(read, reader.entry.ticket.number, note, context_.log);
 }
 

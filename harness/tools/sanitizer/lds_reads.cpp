@@ -3,7 +3,7 @@
 namespace mxv::sanitizer {
 
 void LdsReads::report_if_used(const Op& read, uint32_t number, Note error, Log& log) {
-  if (number < used_.size() && used_[number]) return log.add(error, [&] { return error.text; });
+  if (number < used_.size() && used_[number] != 0) return log.add(error);
   Note warning = error;
   warning.severity = Severity::warning;
   log.add(warning, [&] { return error.text + "; the value that is read is never used"; });
@@ -15,7 +15,7 @@ void LdsReads::report_if_used(const Op& read, uint32_t number, Note error, Log& 
 void LdsReads::report_waiting(uint32_t number, Log& log) {
   std::erase_if(waiting_, [&](const auto& each) {
     if (each.second.number != number) return false;
-    for (const Note& error : each.second.errors) log.add(error, [&] { return error.text; });
+    for (const Note& error : each.second.errors) log.add(error);
     return true;
   });
 }

@@ -18,7 +18,7 @@ class LdsReads {
 
   void note_use(uint32_t number, Log& log) {
     if (number >= used_.size()) used_.resize(2 * std::size_t{number} + 64);
-    used_[number] = true;
+    used_[number] = 1;
     if (!waiting_.empty()) report_waiting(number, log);
   }
 
@@ -33,7 +33,7 @@ class LdsReads {
 
   void report_waiting(uint32_t number, Log& log);
 
-  std::vector<bool> used_;
+  std::vector<uint8_t> used_;
   /// By the first and the count of the registers, which hold only their latest read.
   std::map<std::pair<Register, unsigned>, Waiting> waiting_;
 };

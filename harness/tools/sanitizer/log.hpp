@@ -40,6 +40,10 @@ class Log {
     notes_.push_back(std::move(note));
   }
 
+  void add(const Note& note) {
+    add(note, [&] { return note.text; });
+  }
+
   bool has(const Note& note) const { return seen_.contains(key_of(note)); }
   void clear();
 

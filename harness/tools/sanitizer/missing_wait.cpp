@@ -5,37 +5,41 @@
 #include "emulator/program.hpp"
 
 namespace mxv::sanitizer {
-namespace {
-
-/// Otherwise some of the old value may survive, and nothing follows it from here on.
-bool replaces_whole_registers(const Wave& wave, const Op& op) {
-  return wave.exec() == kAllLanes && op.dst.field.whole() &&
-         !op.has(keeps_rest | uses_dpp | selects_lane | swaps_lanes);
-}
-
-}  // namespace
 
 void MissingWait::workgroup_started(const Workgroup& workgroup) {
   if (waves_.size() < workgroup.waves().size()) waves_.resize(workgroup.waves().size());
-  for (WaveLoads& wave : waves_) wave.loading.assign_all(false);
-  for (LdsReads& reads : context_.lds_reads) reads.reset();
+  for (std::size_t wave = 0; wave < workgroup.waves().size(); ++wave) {
+    waves_[wave].loading.assign_all(false);
+    context_.lds_reads[wave].reset();
+  }
+}
+
+bool MissingWait::retire(const Wave& wave, const RegisterUse& use, bool replaces) {
+  WaveLoads& state = waves_[wave.index];
+  const Counters& counters = context_.counters[wave.index];
+  uint64_t in_flight = 0;
+  for (const RegisterUse::Word& word : use.words()) {
+    const uint64_t touched = state.loading.word(word.index) & (word.reads | word.writes);
+    const uint64_t used = replaces ? word.reads : touched;
+    uint64_t complete = 0;
+    for_each_bit(touched, [&](unsigned bit) {
+      const Load& load = state.loads[word.index * 64 + bit];
+      if (load.ticket.queue == Queue::lds && (used >> bit & 1) != 0)
+        context_.lds_reads[wave.index].note_use(load.ticket.number, context_.log);
+      complete |= uint64_t{counters.complete(load.ticket) && counters.complete(load.second_ticket)} << bit;
+    });
+    state.loading.erase_in_word(word.index, complete);
+    in_flight |= touched & ~complete;
+  }
+  return in_flight == 0;
 }
 
 void MissingWait::check_use(const Wave& wave, const Op& op) {
-  WaveLoads& state = waves_[wave.index];
-  const Counters& counters = context_.counters[wave.index];
+  // An ALU instruction that keeps part of its destination counts as reading it. A load of a half does not.
+  if (retire(wave, op.use, wave.exec() == kAllLanes && (op.action == Action::none || op.dst.field.whole()))) return;
   for (const RegisterUse::Word& word : op.use.words()) {
-    for_each_bit(state.loading.word(word.index) & (word.reads | word.writes), [&](unsigned bit) {
-      const auto number = static_cast<Register>(word.index * 64 + bit);
-      const Load& load = state.loads[number];
-      if (load.ticket.queue == Queue::lds && ((word.reads >> bit & 1) != 0 || !replaces_whole_registers(wave, op)))
-        context_.lds_reads[wave.index].note_use(load.ticket.number, context_.log);
-      if (counters.complete(load.ticket) && counters.complete(load.second_ticket)) {
-        state.loading.erase(number);
-      } else {
-        check_register(wave, op, number);
-      }
-    });
+    for_each_bit(waves_[wave.index].loading.word(word.index) & (word.reads | word.writes),
+                 [&](unsigned bit) { check_register(wave, op, static_cast<Register>(word.index * 64 + bit)); });
   }
 }
 
@@ -48,10 +52,10 @@ void MissingWait::check_register(const Wave& wave, const Op& op, Register number
                              Counters::queue_of(op.unit) == ticket.queue;
   const LaneMask lanes = load.lanes & (is_vector(number) && !op.has(cross_lane) ? wave.exec() : kAllLanes);
   if (queued_behind || lanes == 0) return;
+  const Op& loader = wave.workgroup->dispatch().program->ops()[load.op];
   const int lane = is_vector(number) ? std::countr_zero(lanes) : Place::kWholeWave;
   context_.log.add(
-      {FindingKind::missing_wait, Severity::error, {wave, op, lane}, {wave, *load.op, lane}, "loaded by", "", true},
-      [&] {
+      {FindingKind::missing_wait, Severity::error, {wave, op, lane}, {wave, loader, lane}, "loaded by", "", true}, [&] {
         return fmt::format("{} is {} while its load may still be in flight; it needs `{}` first", register_name(number),
                            reads ? "read" : "overwritten", counters.wait_for(ticket));
       });
@@ -62,15 +66,18 @@ void MissingWait::begin_load(const Wave& wave, const Op& op) {
   const Ticket ticket = context_.counters[wave.index].latest(Counters::queue_of(op.unit));
   const LaneMask lanes = op.unit == Unit::scalar_memory ? kAllLanes : wave.exec();
   if (lanes == 0) return;
-  const Op* original = &wave.workgroup->dispatch().program->ops()[op.index];
-  for (Register number = op.dst.first; number < op.dst.first + op.dst.count; ++number) {
+  const Load alone{ticket, {}, lanes, op.index};
+  const unsigned end = op.dst.first + op.dst.count;
+  for (Register number = op.dst.first; number < end; ++number) {
     Load& load = state.loads[number];
-    const bool both_pending = state.loading.contains(number);
+    if (!state.loading.contains(number)) [[likely]] {
+      load = alone;
+      continue;
+    }
     // A load on the other counter, into other lanes, has to be waited for as well.
-    const Ticket earlier = both_pending && load.ticket.queue != ticket.queue ? load.ticket : Ticket{};
-    load = {ticket, earlier, lanes | (both_pending ? load.lanes : 0), original};
-    state.loading.insert(number);
+    load = {ticket, load.ticket.queue != ticket.queue ? load.ticket : Ticket{}, lanes | load.lanes, op.index};
   }
+  for (const RegisterUse::Word& word : op.use.words()) state.loading.insert_in_word(word.index, word.writes);
 }
 
 void MissingWait::await_lds_too(const Wave& wave, const Op& op) {

@@ -10,6 +10,9 @@ class MissingWait : public Sanitizer {
   using Sanitizer::Sanitizer;
 
   void workgroup_started(const Workgroup& workgroup);
+  [[gnu::always_inline]] bool skips(const Wave& wave, const Stretch& stretch) {
+    return !waves_[wave.index].loading.touched_by(stretch.use) || retire(wave, stretch.use, wave.exec() == kAllLanes);
+  }
   [[gnu::always_inline]] void before(const Wave& wave, const Op& op) {
     if (waves_[wave.index].loading.touched_by(op.use)) check_use(wave, op);
     if (op.unit >= Unit::scalar_memory && op.dst) begin_load(wave, op);
@@ -24,7 +27,7 @@ class MissingWait : public Sanitizer {
     /// A flat load from LDS needs both counters.
     Ticket second_ticket;
     LaneMask lanes;
-    const Op* op;
+    uint32_t op;
   };
   struct WaveLoads {
     /// A register stays here after its wait, until it is next used.
@@ -32,6 +35,9 @@ class MissingWait : public Sanitizer {
     std::array<Load, reg::kCount> loads;
   };
 
+  /// Forgets the complete loads of the registers that `use` touches. False if another is left. `replaces` says that
+  /// nothing survives of a register that is only written.
+  bool retire(const Wave& wave, const RegisterUse& use, bool replaces);
   void check_use(const Wave& wave, const Op& op);
   void check_register(const Wave& wave, const Op& op, Register number);
   void begin_load(const Wave& wave, const Op& op);

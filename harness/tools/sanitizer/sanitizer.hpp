@@ -36,6 +36,8 @@ class Sanitizer {
 
   void pass_started() {}
   void workgroup_started(const Workgroup& /*workgroup*/) {}
+  /// One that hides `before` must hide this too.
+  bool skips(const Wave& /*wave*/, const Stretch& /*stretch*/) { return true; }
   void before(const Wave& /*wave*/, const Op& /*op*/) {}
   void access(const Wave& /*wave*/, const Op& /*op*/, const Access& /*access*/) {}
   void after_memory(const Wave& /*wave*/, const Op& /*op*/) {}

@@ -1,5 +1,5 @@
 // The part of TaintTracker that follows taints through loads and stores, by way of a shadow of the staging area.
-#include <utility>
+#include <functional>
 
 #include "emulator/transfer.hpp"
 #include "support/cpu_path.hpp"
@@ -23,26 +23,18 @@ Origin::Home home_of(Space space) {
 }  // namespace
 
 void TaintTracker::pass_started() {
-  held_stores_ = nullptr;
+  clean_ = {};
   stored_.clear();
 }
 
 void TaintTracker::pass_stood() {
-  const Allocation* last = nullptr;
-  ShadowMemory* shadow = nullptr;
-  if (held_stores_ != nullptr) {
-    held_stores_->for_each([&](const Allocation& allocation, Extent extent, const std::byte* /*bytes*/) {
-      if (std::exchange(last, &allocation) != &allocation) shadow = context_.shadows.find(taint_, allocation);
-      if (shadow != nullptr) shadow->tainted().clear(extent.offset, extent.size);
-    });
-  }
   for (const Stored& stored : stored_) {
     ShadowMemory& target = context_.shadows.get(taint_, *stored.allocation);
     for (unsigned byte = 0; byte < stored.bits.size(); ++byte) {
       if (stored.bits[byte] != 0) target.store(stored.offset + byte, stored.bits[byte], stored.origin, stored.place);
     }
   }
-  pass_started();
+  stored_.clear();
 }
 
 void TaintTracker::begin_staging(const Origin& origin) {
@@ -93,6 +85,8 @@ void TaintTracker::follow_access(const Wave& wave, const Op& op, const Access& a
                                  : access.space == Space::lds  ? &lds_
                                                                : &waves_[wave.index].scratch;
     const bool swaps = op.action == Action::atomic && !op.dst && op.mnemonic.find("_atomic_swap") != std::string::npos;
+    if (shadow == nullptr && context_.pass == Pass::apart)
+      clean_[access.allocation->id % clean_.size()] = access.allocation;
     if (shadow != nullptr && !swaps) load_taints(wave, op, access, *shadow);
   }
   if (access.action != Action::load) store_taints(wave, op, access);
@@ -150,10 +144,9 @@ void TaintTracker::store_taints(const Wave& wave, const Op& op, const Access& ac
     for (const uint64_t written : footprint.words) *words++ &= ~written;
   } else if (access.space == Space::scratch) {
     for_each_bit(access.lanes, [&](unsigned lane) { local.tainted().clear(offsets[lane], access.size); });
-  } else if (context_.pass == Pass::apart) {
-    held_stores_ = &wave.workgroup->stores;
-  } else if (ShadowMemory* shadow = context_.shadows.find(taint_, *access.allocation)) {
-    for (const Extent& extent : access.extents) shadow->tainted().clear(extent.offset, extent.size);
+  } else if (context_.pass == Pass::in_order) {
+    if (ShadowMemory* shadow = context_.shadows.find(taint_, *access.allocation))
+      for_each_word(offsets, access.lanes, access.size, std::bind_front(&Bitmap::clear_in_word, &shadow->tainted()));
   }
   for_each_bit(staged_ ? access.lanes : 0, [&](unsigned lane) {
     std::array<uint8_t, 16> bits{};

@@ -14,6 +14,12 @@ class TaintTracker : public Sanitizer {
 
   void pass_started();
   void workgroup_started(const Workgroup& workgroup);
+  [[gnu::always_inline]] bool skips(const Wave& wave, const Stretch& stretch) {
+    if (!awake_) return true;
+    ShadowRegisters& registers = waves_[wave.index].registers;
+    return !registers.tainted().touched_by(stretch.use) ||
+           (wave.exec() == kAllLanes && registers.clear_unless_read(stretch.use));
+  }
   [[gnu::always_inline]] void before(const Wave& wave, const Op& op) {
     if (!awake_) return;
     staged_ = false;
@@ -22,7 +28,7 @@ class TaintTracker : public Sanitizer {
   void access(const Wave& wave, const Op& op, const Access& access) {
     // In order, another workgroup may have stored a taint since this one started.
     if (!awake_ && (access.stray ? taint_ == Taint::stray : context_.shadows.any(taint_))) wake(*wave.workgroup);
-    if (awake_) follow_access(wave, op, access);
+    if (awake_ && !loads_from_clean(access)) follow_access(wave, op, access);
   }
   void after_memory(const Wave& wave, const Op& op) {
     if (awake_ && staged_) deliver_taints(wave, op);
@@ -45,6 +51,11 @@ class TaintTracker : public Sanitizer {
     Origin origin;
     Place place;
   };
+
+  bool loads_from_clean(const Access& access) const {
+    return access.action == Action::load && access.space == Space::global && !access.stray &&
+           clean_[access.allocation->id % clean_.size()] == access.allocation;
+  }
 
   // In taint_registers.cpp.
   void wake(const Workgroup& workgroup);
@@ -78,8 +89,9 @@ class TaintTracker : public Sanitizer {
   /// Stands in for the register file when shadows are staged or delivered.
   std::vector<Row> rows_;
 
-  /// Like the stores themselves, what they do to the shadows waits until the pass stands.
-  const StoreLog* held_stores_ = nullptr;
+  /// Some allocations that have no shadow. Only in a pass apart does that stay so.
+  std::array<const Allocation*, 8> clean_{};
+  /// In a pass apart, the shadows change only once it stands.
   std::vector<Stored> stored_;
 };
 
@@ -88,6 +100,11 @@ template <Taint Kind>
 struct Tracker : TaintTracker {
   explicit Tracker(Context& context) : TaintTracker(context, Kind) {}
 
+  [[gnu::always_inline]] bool skips(const Wave& wave, const Stretch& stretch) {
+    const auto guesses_now = [&](const Op* op) { return op->unspecified(wave, *op) != nullptr; };
+    if (Kind == Taint::unspecified && std::ranges::any_of(stretch.guessers, guesses_now)) return false;
+    return TaintTracker::skips(wave, stretch);
+  }
   [[gnu::always_inline]] void before(const Wave& wave, const Op& op) {
     if (Kind == Taint::unspecified && (op.unspecified != nullptr || op.has(assumed)) && guesses(wave, op)) return;
     TaintTracker::before(wave, op);

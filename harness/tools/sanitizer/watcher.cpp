@@ -22,8 +22,14 @@ void Watcher::pass_stood(std::vector<bool>& reached) {
 
 void Watcher::workgroup_started(const Workgroup& workgroup) {
   if (!sanitize_) return;
-  context_.counters.fill({});
+  std::fill_n(context_.counters.begin(), workgroup.waves().size(), Counters{});
   sanitizers_.tell([&](auto& each) { each.workgroup_started(workgroup); });
+}
+
+bool Watcher::skips(const Wave& wave, const Stretch& stretch) {
+  // Noting a wait twice does no harm.
+  context_.counters[wave.index].note(*stretch.first);
+  return sanitizers_.all_skip(wave, stretch);
 }
 
 void Watcher::before(const Wave& wave, const Op& op) {
@@ -32,7 +38,7 @@ void Watcher::before(const Wave& wave, const Op& op) {
 }
 
 void Watcher::access(const Wave& wave, const Op& op, const Access& access) {
-  if (access.stray || !access.extents.empty()) check_bounds(context_.log, wave, op, access);
+  if (access.stray || access.writes_global_memory()) check_bounds(context_.log, wave, op, access);
   if (access.action == Action::atomic || op.has(cross_lane)) check_alignment(context_.log, wave, op, access);
   if (!access.stray && access.allocation != nullptr &&
       access.allocation->address() == wave.workgroup->dispatch().program->base())

@@ -20,7 +20,16 @@ class Sanitizers {
     (event(std::get<Each>(each_)), ...);
   }
 
+  [[gnu::always_inline]] bool all_skip(const Wave& wave, const Stretch& stretch) {
+    return (std::get<Each>(each_).skips(wave, stretch) && ...);
+  }
+
  private:
+  template <class T>
+  static constexpr bool kMissesInstructions = std::is_same_v<decltype(&T::skips), decltype(&Sanitizer::skips)> &&
+                                              !std::is_same_v<decltype(&T::before), decltype(&Sanitizer::before)>;
+  static_assert(!(kMissesInstructions<Each> || ...));
+
   std::tuple<Each...> each_;
 };
 
@@ -41,6 +50,7 @@ class Watcher final : public Observer {
 
   Interest interest() const override { return sanitize_ ? Interest::instructions : Interest::stores; }
   void workgroup_started(const Workgroup& workgroup) override;
+  bool skips(const Wave& wave, const Stretch& stretch) override;
   void before(const Wave& wave, const Op& op) override;
   void access(const Wave& wave, const Op& op, const Access& access) override;
   void after_memory(const Wave& wave, const Op& op) override;

@@ -32,7 +32,7 @@ class Recorder final : public emulator::Tool {
   bool needs_order() const override { return true; }
   void pass_started(emulator::Pass /*pass*/) override {}
   emulator::Observer& observer_for(unsigned slot) override;
-  void pass_ended(bool /*stands*/) override {}
+  void pass_stood(std::span<const emulator::Writes::Page* const> /*written*/) override {}
 
  private:
   friend class WorkgroupRecorder;

@@ -22,10 +22,17 @@ using Ranges = std::vector<Range>;
 /// The least byte that both hold.
 std::optional<uint64_t> first_common(const Ranges& first, const Ranges& second);
 
+/// Adds the bytes of one word of a bitmap, which lie after all that `ranges` holds.
+void append(Ranges& ranges, uint64_t word, uint64_t bits);
+
+/// `all` without `part`, which it must contain.
+Ranges without(const Ranges& all, const Ranges& part);
+
 /// Collects bytes in any order.
 class ByteSet {
  public:
   void add(uint64_t offset, uint64_t size);
+  void add_in_word(uint64_t word, uint64_t mask);
   void add(const ByteSet& other);
   Ranges ranges() const;
 

@@ -19,13 +19,19 @@ void UsageTool::Slot::access(const Wave& wave, const Op& op, const Access& acces
     entry.first = {wave, op, std::countr_zero(access.lanes)};
     entry.workgroup = wave.workgroup->index();
   }
-  for (const Extent& extent : access.extents) entry.bytes.add(extent.offset, extent.size);
-  if (access.extents.empty())
-    for_each_bit(access.lanes, [&](unsigned lane) { entry.bytes.add(access.offsets[lane], access.size); });
+  // A pass apart lists what it writes.
+  if (manner == Manner::writes && wave.workgroup->dispatch().pass == Pass::apart) return;
+  for_each_word(access.offsets, access.lanes, access.size,
+                [&](uint64_t word, uint64_t mask) { entry.bytes.add_in_word(word, mask); });
 }
 
-void UsageTool::pass_ended(bool stands) {
-  if (!stands) return;
+void UsageTool::pass_stood(std::span<const Writes::Page* const> written) {
+  std::map<uint64_t, Ranges> listed;
+  for (const Writes::Page* page : written) {
+    Ranges& ranges = listed[page->allocation->id];
+    for (uint64_t word = 0; word < Writes::kPageWords; ++word)
+      append(ranges, page->number * Writes::kPageWords + word, page->written[word]);
+  }
   std::map<Key, Used> all;
   for (const Slot& slot : slots_) {
     for (const auto& [key, part] : slot.used) {
@@ -36,8 +42,15 @@ void UsageTool::pass_ended(bool stands) {
             std::tie(part.allocation, part.first, part.workgroup);
     }
   }
-  for (const auto& [key, used] : all)
-    uses_.push_back({key.first, used.allocation->name, key.second, used.bytes.ranges(), true, used.first});
+  for (const auto& [key, used] : all) {
+    const auto [id, manner] = key;
+    Ranges ranges = used.bytes.ranges();
+    if (manner == Manner::writes && listed.contains(id)) {
+      const auto others = all.find({id, Manner::writes_indivisibly});
+      ranges = others != all.end() ? without(listed[id], others->second.bytes.ranges()) : std::move(listed[id]);
+    }
+    uses_.push_back({id, used.allocation->name, manner, std::move(ranges), true, used.first});
+  }
   for (const auto& each : memory_.live()) {
     if (!exact_reads_ && (each->use & Allocation::kLoaded) != 0 && !each->reservation.empty())
       uses_.push_back({each->id, each->name, Manner::reads, {{0, each->size}}, false});

@@ -33,7 +33,7 @@ class UsageTool final : public emulator::Tool {
 
   void pass_started(emulator::Pass pass) override;
   emulator::Observer& observer_for(unsigned slot) override;
-  void pass_ended(bool stands) override;
+  void pass_stood(std::span<const emulator::Writes::Page* const> written) override;
 
   std::vector<Use> take() { return std::move(uses_); }
 
