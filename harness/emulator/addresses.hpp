@@ -70,7 +70,7 @@ constexpr bool fits(uint64_t offset, unsigned size, uint64_t limit) {
 /// Calls `visit(index, mask)` for the words of a bitmap of bytes that some lanes touch, with `size` up to 64. A word
 /// may come more than once, and a byte does just if several lanes touch it.
 template <class Visit>
-void for_each_word(Addresses offsets, LaneMask lanes, unsigned size, Visit visit) {
+[[gnu::flatten]] void for_each_word(Addresses offsets, LaneMask lanes, unsigned size, Visit visit) {
   const Row& row = *offsets.row;
   if (lanes == kAllLanes && is_ramp(row, size)) return Bitmap::for_each_word(offsets[0], size * kWaveSize, visit);
   uint64_t word = 0;

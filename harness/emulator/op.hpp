@@ -172,7 +172,6 @@ struct alignas(64) Op {
   std::string mnemonic;
   /// Why it cannot run; empty if it can.
   std::string refusal;
-  char pad[64];
 
   bool has(uint32_t any_of) const { return (traits & any_of) != 0; }
 };

@@ -12,6 +12,14 @@ namespace {
 // A wave that spins on LDS must let the others run.
 constexpr uint64_t kStepsInATurn = 8192;
 
+/// The registers of a wave or two fill the processor's first cache, so an instruction has mostly left it.
+void prefetch(const Op& op) {
+  __builtin_prefetch(&op);
+  __builtin_prefetch(&op.stretch);
+  __builtin_prefetch(&op.src[1]);
+  __builtin_prefetch(&op.use);
+}
+
 }  // namespace
 
 void Workgroup::begin_pass(const Dispatch& dispatch, std::vector<Observer*> observers, Writes::Writer& own_writer) {
@@ -161,11 +169,13 @@ void Workgroup::run_straight(Wave& wave) {
   while (!op->has(ends_run)) {
     const Stretch* stretch = op->stretch;
     if (stretch != nullptr && (!Watched || (watchers.size() == 1 && first->skips(wave, *stretch)))) {
+      prefetch(*stretch->end);
       stretch->run(wave, current_);
       op = stretch->end;
       continue;
     }
     current_ = op++;
+    prefetch(*op);
     if constexpr (Watched) tell(*current_);
     current_->execute(wave, *current_);
   }

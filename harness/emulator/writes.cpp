@@ -27,7 +27,7 @@ Writes::Page** Writes::Writer::table_of(const Allocation& allocation) {
   return tables_.emplace_back(&allocation, table).second;
 }
 
-Writes::Page& Writes::Writer::save(const Allocation& allocation, uint64_t number, Page*& entry) {
+[[gnu::noinline]] Writes::Page& Writes::Writer::save(const Allocation& allocation, uint64_t number, Page*& entry) {
   constexpr std::size_t kWord = 8;
   const std::atomic_ref shared(entry);
   for (Page* found = nullptr; !shared.compare_exchange_strong(found, &being_saved); found = nullptr) {
@@ -49,15 +49,25 @@ Writes::Page& Writes::Writer::save(const Allocation& allocation, uint64_t number
 
 void Writes::Writer::claim(const Allocation& allocation, Addresses offsets, LaneMask lanes, unsigned size) {
   Page** const table = table_of(allocation);
+  struct Claim {
+    uint64_t* word;
+    uint64_t mask;
+  };
+  std::array<Claim, std::size_t{2} * kWaveSize> claims;
+  std::size_t count = 0;
+  // An atomic waits for its cache line alone, so all the lines are asked for first.
   for_each_word(offsets, lanes, size, [&](uint64_t word, uint64_t mask) {
-    __builtin_prefetch(allocation.data + word * 64, 1);
     Page*& entry = table[word / kPageWords];
     Page* page = std::atomic_ref(entry).load(std::memory_order_acquire);
     if (page == nullptr || page == &being_saved) page = &save(allocation, word / kPageWords, entry);
-    // An addition is one instruction where an OR is a loop, and its carries matter only in a pass that is dropped.
-    if ((std::atomic_ref(page->written[word % kPageWords]).fetch_add(mask, std::memory_order_relaxed) & mask) != 0)
-      throw SharedMemoryFound{};
+    claims[count] = {&page->written[word % kPageWords], mask};
+    __builtin_prefetch(claims[count++].word, 1);
+    __builtin_prefetch(allocation.data + word * 64, 1);
   });
+  for (const auto [word, mask] : std::span(claims).first(count)) {
+    // An addition is one instruction where an OR is a loop, and its carries matter only in a pass that is dropped.
+    if ((std::atomic_ref(*word).fetch_add(mask, std::memory_order_relaxed) & mask) != 0) throw SharedMemoryFound{};
+  }
 }
 
 std::vector<const Writes::Page*> Writes::pages() const {

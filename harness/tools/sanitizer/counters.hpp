@@ -13,7 +13,7 @@ constexpr unsigned kMostWaves = 16;
 
 /// Memory operations complete in the order of issue within the first two queues. Only lgkmcnt(0) proves anything of
 /// the third: scalar loads, and flat accesses to LDS.
-enum class Queue : uint8_t { vector_memory, lds, unordered };
+enum class Queue : uint32_t { vector_memory, lds, unordered };
 
 /// One memory operation of a wave. The default one is always complete.
 struct Ticket {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "tools/sanitizer/counted.hpp"
@@ -9,40 +8,62 @@
 namespace mxv::sanitizer {
 
 /// The LDS bytes that a whole wave's access touches, as a slice of a bitmap.
-struct Footprint {
-  Footprint(const Row& offsets, LaneMask lanes, unsigned size);
+class Footprint {
+ public:
+  /// What footprints share if they differ only by a whole number of the bitmap's words.
+  struct Pattern {
+    Pattern(const Access& access, uint32_t origin, const Row& offsets);
 
-  std::size_t end_word() const { return first_word + words.size(); }
-  bool contains(uint64_t byte) const {
-    return byte / 64 - first_word < words.size() && (words[byte / 64 - first_word] >> byte % 64 & 1) != 0;
-  }
-  /// `bitmap` covers all of LDS.
-  bool meets(const uint64_t* bitmap) const;
+    LaneMask lanes;
+    unsigned size;
+    /// The words before the one in which its first lane starts.
+    uint32_t words_before;
+    std::vector<uint64_t> words;
+    /// From the start of that word; 0 in the other lanes.
+    Row offsets;
+  };
+
+  Footprint() = default;
+  /// `origin` is the start of the word in which the first lane starts.
+  Footprint(Counted<Pattern> pattern, uint32_t origin, std::size_t lds_bytes);
+
+  bool operator==(const Footprint&) const = default;
+
+  uint64_t hash() const { return reinterpret_cast<uint64_t>(&*pattern_) + first_word_; }
+  /// One bit for each 64th of LDS from its first byte to its last. Footprints meet only if their outlines do.
+  uint64_t outline() const { return outline_; }
+  bool contains(uint64_t byte) const;
   bool meets(const Footprint& other) const;
   unsigned lane_at(uint64_t byte) const;
 
-  /// One bit for each KiB that it touches, wrapping after 64. Footprints whose outlines have no bit in common never
-  /// meet.
-  uint64_t outline = 0;
-  std::size_t first_word;
-  std::vector<uint64_t> words;
-  LaneMask lanes;
-  unsigned size;
-  /// Set if all lanes follow one another, and so the first tells all.
-  std::optional<uint32_t> gapless_from;
-  /// 0 in the other lanes.
-  Row offsets;
-  /// For whoever keeps lists of footprints: where this one was last put, by wave and action.
-  std::array<std::array<uint32_t, 4>, kMostWaves> position{};
-};
-
-/// Kernels repeat a few patterns of LDS addresses, so a footprint is seldom worked out twice.
-class FootprintCache {
- public:
-  const Counted<Footprint>& of(const Access& access);
+  // A bitmap covers all of LDS.
+  bool meets(const uint64_t* bitmap) const;
+  void set_in(uint64_t* bitmap) const;
+  void clear_in(uint64_t* bitmap) const;
 
  private:
-  std::vector<Counted<Footprint>> table_;
+  Counted<Pattern> pattern_;
+  uint64_t outline_ = 0;
+  uint32_t first_word_ = 0;
+};
+
+/// Kernels repeat a few patterns of LDS addresses, so one is seldom worked out twice.
+class FootprintCache {
+ public:
+  Footprint of(const Access& access, std::size_t lds_bytes) {
+    const auto origin = static_cast<uint32_t>(access.offsets.first_of(access.lanes) / 64 * 64);
+    return {find_(table_.data(), access, origin), origin, lds_bytes};
+  }
+
+ private:
+  using Find = const Counted<Footprint::Pattern>& (*)(Counted<Footprint::Pattern>*, const Access&, uint32_t);
+  static constexpr unsigned kTableBits = 11;
+  static const Counted<Footprint::Pattern>& find_or_add(Counted<Footprint::Pattern>* table, const Access& access,
+                                                        uint32_t origin);
+  static Find finder();
+
+  Find find_ = finder();
+  std::vector<Counted<Footprint::Pattern>> table_{std::size_t{1} << kTableBits};
 };
 
 }  // namespace mxv::sanitizer

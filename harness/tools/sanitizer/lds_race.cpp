@@ -7,8 +7,7 @@
 namespace mxv::sanitizer {
 namespace {
 
-constexpr std::size_t kMostUnjoined = 32;
-constexpr std::size_t kLdsWords = 160 * 1024 / 64;
+constexpr std::array kActions{Action::load, Action::store, Action::atomic};
 
 Queue queue_of_lds_access(const Op& op) {
   return op.unit == Unit::flat_memory ? Queue::unordered : Counters::queue_of(op.unit);
@@ -16,102 +15,62 @@ Queue queue_of_lds_access(const Op& op) {
 
 }  // namespace
 
-bool LdsRace::Live::may_meet(const Footprint& footprint) const {
-  return (footprint.outline & outline_) != 0 && (joined_.empty() || footprint.meets(joined_.data()));
-}
-
-bool LdsRace::Live::contains(uint64_t byte) const {
-  return std::ranges::any_of(entries_, [&](const Entry& entry) { return entry.footprint->contains(byte); });
-}
-
-void LdsRace::Live::cover(const Footprint& footprint) {
-  outline_ |= footprint.outline;
-  if (joined_.empty()) return;
-  for (std::size_t word = 0; word < footprint.words.size(); ++word)
-    joined_[footprint.first_word + word] |= footprint.words[word];
-}
-
-void LdsRace::Live::add(Entry&& entry, uint32_t& position) {
-  if (position < entries_.size() && entries_[position].footprint == entry.footprint) {
-    Entry& last = entries_[position];
-    last.op = entry.op;
-    last.ticket = entry.ticket;
-    last.overdue = false;
-    last.is_repeated = true;
-    last.loads_done = entry.loads_done;
-    last.past = std::move(entry.past);
-    return;
-  }
-  position = static_cast<uint32_t>(entries_.size());
-  entries_.push_back(std::move(entry));
-  if (entries_.size() <= kMostUnjoined || !joined_.empty()) return cover(*entries_.back().footprint);
-  joined_.resize(kLdsWords);
-  for (const Entry& each : entries_) cover(*each.footprint);
-}
-
-void LdsRace::Live::drop_complete(const Counters* counters) {
-  if (entries_.empty()) return;
-  std::erase_if(entries_, [&](const Entry& entry) { return counters == nullptr || counters->complete(entry.ticket); });
-  outline_ = 0;
-  joined_.clear();
-  for (Entry& entry : entries_) {
-    entry.overdue = true;
-    cover(*entry.footprint);
+void LdsRace::drop_complete(unsigned wave, const Counters* counters) {
+  for (const Action action : kActions) {
+    if (outline(wave, action) == 0) continue;
+    live(wave, action).drop_complete(counters);
+    outline(wave, action) = live(wave, action).outline();
   }
 }
 
 void LdsRace::workgroup_started(const Workgroup& workgroup) {
-  for (std::size_t wave = 0; wave < workgroup.waves().size(); ++wave) {
-    past_[wave] = {};
-    for (Live& accesses : live_[wave]) accesses.drop_complete(nullptr);
+  for (const auto& wave : workgroup.waves()) {
+    past_[wave->index] = {};
+    drop_complete(wave->index, nullptr);
   }
 }
 
 // Ending waits for every counter.
 void LdsRace::barrier_released(const Workgroup& workgroup) {
-  for (const auto& wave : workgroup.waves()) {
-    const Counters* counters = wave->state == Wave::State::ended ? nullptr : &context_.counters[wave->index];
-    for (Live& accesses : live_[wave->index]) accesses.drop_complete(counters);
-  }
+  for (const auto& wave : workgroup.waves())
+    drop_complete(wave->index, wave->state == Wave::State::ended ? nullptr : &context_.counters[wave->index]);
 }
 
 void LdsRace::check_and_record(const Wave& wave, const Op& op, const Access& access) {
   const Counters& counters = context_.counters[wave.index];
-  Entry entry{*context_.footprint,
-              (*context_.footprint)->outline,
-              op.index,
-              counters.latest(queue_of_lds_access(op)),
-              false,
-              counters.done(Queue::vector_memory),
-              past_[wave.index]};
-  Footprint& footprint = *entry.footprint;
+  Entry entry{context_.footprint, op.index, counters.latest(queue_of_lds_access(op)),
+              counters.done(Queue::vector_memory), past_[wave.index]};
+  const uint64_t own_outline = entry.footprint.outline();
   const auto waves = wave.workgroup->waves();
   const Action kind = op.has(seeds_swap) ? Action::atomic : access.action;
-  const std::span<const Op> ops = wave.workgroup->dispatch().program->ops();
-  if (access.action == Action::atomic && op.dst) read_flag(wave, footprint);
-  for (const Action action : {Action::load, Action::store, Action::atomic}) {
+  if (access.action == Action::atomic && op.dst) read_flag(wave, entry.footprint);
+#pragma GCC unroll 3
+  for (const Action action : kActions) {
     if (action == kind && action != Action::store) continue;
     for (unsigned other = 0; other < waves.size(); ++other) {
-      const Live& accesses = live(other, action);
-      if (!accesses.may_meet(footprint)) continue;
+      if ((outline(other, action) & own_outline) == 0) continue;
       const bool own = other == wave.index;
       if (own && !entry.from_memory() && (action != Action::store || counters.idle(Queue::vector_memory))) continue;
-      for (const Entry& earlier : accesses.entries()) {
-        if ((earlier.outline & entry.outline) == 0) continue;
-        if (own && (earlier.from_memory() == entry.from_memory() || counters.complete(earlier.ticket))) continue;
-        if (!footprint.meets(*earlier.footprint)) continue;
-        const Counted<Past>& past = past_[wave.index];
-        if (!own && past && earlier.ticket.number <= (*past)[other][static_cast<std::size_t>(earlier.ticket.queue)])
-          continue;
-        if (!own && !earlier.from_memory() && context_.flow->polls(op)) {
-          read_flag(wave, footprint);
-        } else if (own || entry.from_memory() || !context_.flow->polls(ops[earlier.op])) {
-          examine(op, access, {wave, kind, entry}, {*waves[other], action, earlier});
-        }
-      }
+      live(other, action).for_each_near(entry.footprint, [&](const Entry& earlier) {
+        if (own && (earlier.from_memory() == entry.from_memory() || counters.complete(earlier.ticket))) return;
+        if (entry.footprint.meets(earlier.footprint))
+          compare(op, access, {wave, kind, entry}, {*waves[other], action, earlier});
+      });
     }
   }
-  live(wave.index, kind).add(std::move(entry), footprint.position[wave.index][static_cast<std::size_t>(kind)]);
+  outline(wave.index, kind) |= own_outline;
+  live(wave.index, kind).add(std::move(entry));
+}
+
+/// The two meet, and no barrier or wait lies between them. A flag may yet order them, or one of them may be a flag.
+void LdsRace::compare(const Op& op, const Access& access, const Party& now, const Party& earlier) {
+  if (&now.wave == &earlier.wave) return examine(op, access, now, earlier);
+  const Ticket ticket = earlier.entry.ticket;
+  const Counted<Past>& past = past_[now.wave.index];
+  if (past && ticket.number <= (*past)[earlier.wave.index][static_cast<std::size_t>(ticket.queue)]) return;
+  if (!earlier.entry.from_memory() && context_.flow->polls(op)) return read_flag(now.wave, now.entry.footprint);
+  const Op& earlier_op = now.wave.workgroup->dispatch().program->ops()[earlier.entry.op];
+  if (now.entry.from_memory() || !context_.flow->polls(earlier_op)) examine(op, access, now, earlier);
 }
 
 // A wave's LDS instructions take effect in order, so all that it issued before the flag needs no wait.
@@ -122,16 +81,16 @@ void LdsRace::read_flag(const Wave& wave, const Footprint& flag) {
   };
   for (unsigned other = 0; other < wave.workgroup->waves().size(); ++other) {
     for (const Action action : {Action::store, Action::atomic}) {
-      if (other == wave.index || !live(other, action).may_meet(flag)) continue;
-      for (const Entry& write : live(other, action).entries()) {
-        if (write.from_memory() || !flag.meets(*write.footprint)) continue;
+      if (other == wave.index) continue;
+      live(other, action).for_each_near(flag, [&](const Entry& write) {
+        if (write.from_memory() || !flag.meets(write.footprint)) return;
         context_.flags_read |= 1U << other;
         reach(other, static_cast<std::size_t>(write.ticket.queue), write.ticket.number);
         reach(other, static_cast<std::size_t>(Queue::vector_memory), write.loads_done);
         for (std::size_t third = 0; write.past && third < kMostWaves; ++third) {
           for (std::size_t queue = 0; queue < 3; ++queue) reach(third, queue, (*write.past)[third][queue]);
         }
-      }
+      });
     }
   }
   if (context_.flags_read != 0) past_[wave.index] = Counted(past);
@@ -143,13 +102,13 @@ void LdsRace::examine(const Op& op, const Access& access, const Party& now, cons
   const bool two_waves = &now.wave != &earlier.wave;
   const bool two_stores = now.action == Action::store && earlier.action == Action::store;
   const Party& reader = now.action == Action::load ? now : earlier;
-  const Live* own_stores =
+  const LdsAccesses* own_stores =
       two_waves && reader.action == Action::load ? &live(reader.wave.index, Action::store) : nullptr;
   for (LaneMask lanes = access.lanes; lanes != 0; lanes &= lanes - 1) {
     const unsigned lane = std::countr_zero(lanes);
     for (unsigned each = 0; each < access.size; ++each) {
       const uint64_t byte = access.offsets[lane] + each;
-      if (!earlier.entry.footprint->contains(byte) || (own_stores != nullptr && own_stores->contains(byte))) continue;
+      if (!earlier.entry.footprint.contains(byte) || (own_stores != nullptr && own_stores->contains(byte))) continue;
       if (!two_waves || !two_stores || staged_byte(op, access, lane, each) != access.memory[byte])
         return report(now, earlier, byte);
     }
@@ -159,7 +118,7 @@ void LdsRace::examine(const Op& op, const Access& access, const Party& now, cons
 void LdsRace::report(const Party& now, const Party& earlier, uint64_t byte) {
   const auto place = [&](const Party& party) {
     const Op& op = party.wave.workgroup->dispatch().program->ops()[party.entry.op];
-    return Place(party.wave, op, static_cast<int>(party.entry.footprint->lane_at(byte)));
+    return Place(party.wave, op, static_cast<int>(party.entry.footprint.lane_at(byte)));
   };
   const bool two_waves = &now.wave != &earlier.wave;
   const bool unwaited = !two_waves || earlier.entry.overdue;

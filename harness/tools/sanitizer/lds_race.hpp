@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tools/sanitizer/lds_accesses.hpp"
 #include "tools/sanitizer/sanitizer.hpp"
 
 namespace mxv::sanitizer {
@@ -19,44 +20,8 @@ class LdsRace : public Sanitizer {
   void barrier_released(const Workgroup& workgroup);
 
  private:
-  /// For each wave, how many of the operations in each of its queues lie in another wave's past.
-  using Past = std::array<std::array<uint32_t, 3>, kMostWaves>;
-
-  struct Entry {
-    Counted<Footprint> footprint;
-    uint64_t outline;
-    uint32_t op;
-    Ticket ticket;
-    /// It was not yet complete at a barrier.
-    bool overdue;
-    /// What its wave had proved complete of its loads from memory, and knew through flags, at the time.
-    uint32_t loads_done;
-    Counted<Past> past;
-    /// It stands for earlier accesses to the same bytes too.
-    bool is_repeated = false;
-
-    bool from_memory() const { return ticket.queue == Queue::vector_memory; }
-  };
-
-  /// One wave's accesses of one action that no barrier has put in the past.
-  class Live {
-   public:
-    const std::vector<Entry>& entries() const { return entries_; }
-    bool may_meet(const Footprint& footprint) const;
-    bool contains(uint64_t byte) const;
-    /// `position` remembers where the entry's footprint was put, so that a repeated access replaces its last.
-    void add(Entry&& entry, uint32_t& position);
-    /// Keeps those that `counters`, if given, have not proved complete.
-    void drop_complete(const Counters* counters);
-
-   private:
-    void cover(const Footprint& footprint);
-
-    std::vector<Entry> entries_;
-    uint64_t outline_ = 0;
-    /// All entries as one bitmap, once there are too many to go through.
-    std::vector<uint64_t> joined_;
-  };
+  using Entry = LdsAccesses::Entry;
+  using Past = LdsAccesses::Past;
 
   struct Party {
     const Wave& wave;
@@ -64,13 +29,18 @@ class LdsRace : public Sanitizer {
     const Entry& entry;
   };
 
-  Live& live(unsigned wave, Action action) { return live_[wave][static_cast<std::size_t>(action) - 1]; }
+  LdsAccesses& live(unsigned wave, Action action) { return live_[wave][static_cast<std::size_t>(action) - 1]; }
+  uint64_t& outline(unsigned wave, Action action) { return outlines_[static_cast<std::size_t>(action) - 1][wave]; }
+  void drop_complete(unsigned wave, const Counters* counters);
   void check_and_record(const Wave& wave, const Op& op, const Access& access);
+  void compare(const Op& op, const Access& access, const Party& now, const Party& earlier);
   void read_flag(const Wave& wave, const Footprint& flag);
   void examine(const Op& op, const Access& access, const Party& now, const Party& earlier);
   void report(const Party& now, const Party& earlier, uint64_t byte);
 
-  std::array<std::array<Live, 3>, kMostWaves> live_;
+  std::array<std::array<LdsAccesses, 3>, kMostWaves> live_;
+  /// By action and wave, the outlines of `live_` side by side.
+  std::array<std::array<uint64_t, kMostWaves>, 3> outlines_{};
   /// Null until the wave has read a flag.
   std::array<Counted<Past>, kMostWaves> past_;
 };

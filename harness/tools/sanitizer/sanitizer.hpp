@@ -21,7 +21,7 @@ struct Context {
   std::array<Counters, kMostWaves> counters;
   std::array<LdsReads, kMostWaves> lds_reads;
   /// That of the LDS access at hand.
-  const Counted<Footprint>* footprint = nullptr;
+  Footprint footprint;
   /// One bit for each wave whose flag the LDS access at hand has read.
   uint32_t flags_read = 0;
   /// Of the running program.

@@ -96,7 +96,7 @@ void TaintTracker::follow_access(const Wave& wave, const Op& op, const Access& a
 void TaintTracker::load_taints(const Wave& wave, const Op& op, const Access& access, const ShadowMemory& shadow) {
   const Bitmap& tainted = shadow.tainted();
   if (access.space == Space::lds) {
-    if (!(*context_.footprint)->meets(tainted.words())) return;
+    if (!context_.footprint.meets(tainted.words())) return;
   } else {
     const Hull hull = PerCpuPath<hull_of>::select()(access.offsets, access.lanes);
     const uint64_t span = hull.highest + access.size - hull.lowest;
@@ -139,9 +139,7 @@ void TaintTracker::store_taints(const Wave& wave, const Op& op, const Access& ac
   const Addresses offsets = access.offsets;
   ShadowMemory& local = access.space == Space::lds ? lds_ : waves_[wave.index].scratch;
   if (access.space == Space::lds) {
-    const Footprint& footprint = **context_.footprint;
-    uint64_t* words = lds_.tainted().words() + footprint.first_word;
-    for (const uint64_t written : footprint.words) *words++ &= ~written;
+    context_.footprint.clear_in(lds_.tainted().words());
   } else if (access.space == Space::scratch) {
     for_each_bit(access.lanes, [&](unsigned lane) { local.tainted().clear(offsets[lane], access.size); });
   } else if (context_.pass == Pass::in_order) {

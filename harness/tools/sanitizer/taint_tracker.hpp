@@ -36,6 +36,9 @@ class TaintTracker : public Sanitizer {
   void pass_stood();
 
  protected:
+  static bool may_guess(const Op& op) {
+    return op.has(assumed) || (op.unit == Unit::vector_alu && op.unspecified != nullptr);
+  }
   bool guesses(const Wave& wave, const Op& op);
 
  private:
@@ -78,19 +81,19 @@ class TaintTracker : public Sanitizer {
   Taint taint_;
   /// Most workgroups never meet a stray or an unspecified value, and until one does, nothing is followed.
   bool awake_ = false;
+  /// Whether any of the workgroup's staging area is tainted. If so, `staged_bits_` is its shadow.
+  bool staged_ = false;
   std::vector<WaveShadow> waves_;
+  /// Some allocations that have no shadow. Only in a pass apart does that stay so.
+  std::array<const Allocation*, 8> clean_{};
   ShadowMemory lds_;
   Reexecution reexecution_;
 
-  /// The shadow of the workgroup's staging area, if any of it is tainted.
-  bool staged_ = false;
   Staging staged_bits_;
   Origin staged_origin_;
   /// Stands in for the register file when shadows are staged or delivered.
   std::vector<Row> rows_;
 
-  /// Some allocations that have no shadow. Only in a pass apart does that stay so.
-  std::array<const Allocation*, 8> clean_{};
   /// In a pass apart, the shadows change only once it stands.
   std::vector<Stored> stored_;
 };
@@ -106,7 +109,7 @@ struct Tracker : TaintTracker {
     return TaintTracker::skips(wave, stretch);
   }
   [[gnu::always_inline]] void before(const Wave& wave, const Op& op) {
-    if (Kind == Taint::unspecified && (op.unspecified != nullptr || op.has(assumed)) && guesses(wave, op)) return;
+    if (Kind == Taint::unspecified && may_guess(op) && guesses(wave, op)) return;
     TaintTracker::before(wave, op);
   }
 };

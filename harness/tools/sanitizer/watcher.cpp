@@ -44,7 +44,8 @@ void Watcher::access(const Wave& wave, const Op& op, const Access& access) {
       access.allocation->address() == wave.workgroup->dispatch().program->base())
     check_variable(context_, wave, op, access);
   if (!sanitize_) return;
-  if (access.space == Space::lds && !access.stray) context_.footprint = &footprints_.of(access);
+  if (access.space == Space::lds && !access.stray)
+    context_.footprint = footprints_.of(access, wave.workgroup->lds.size());
   sanitizers_.tell([&](auto& each) { each.access(wave, op, access); });
 }
 
