@@ -84,7 +84,7 @@ Process::Process(const ProcessOptions& options) {
   descriptors.insert(descriptors.end(), options.descriptors.begin(), options.descriptors.end());
 
   const pid_t parent = getpid();
-  id_ = fork();
+  deputy_ = id_ = fork();
   if (id_ < 0) throw_errno("cannot start " + options.command[0]);
   if (id_ == 0) {
     prepare_child(parent, descriptors, options.folder);
@@ -137,7 +137,7 @@ bool Process::has_exited() const {
 }
 
 uint64_t Process::resident_bytes() const {
-  std::ifstream statm(fmt::format("/proc/{}/statm", id_));
+  std::ifstream statm(fmt::format("/proc/{}/statm", deputy_));
   uint64_t mapped_pages = 0;
   uint64_t resident_pages = 0;
   statm >> mapped_pages >> resident_pages;
@@ -145,7 +145,7 @@ uint64_t Process::resident_bytes() const {
 }
 
 std::chrono::nanoseconds Process::time_queued() const {
-  std::ifstream schedstat(fmt::format("/proc/{}/schedstat", id_));
+  std::ifstream schedstat(fmt::format("/proc/{}/schedstat", deputy_));
   int64_t running = 0;
   int64_t queued = 0;
   schedstat >> running >> queued;
@@ -154,6 +154,7 @@ std::chrono::nanoseconds Process::time_queued() const {
 
 ExitStatus Process::end() {
   if (status_) return *status_;
+  if (deputy_ != id_ && !has_exited()) kill(-deputy_, SIGKILL);
   kill(-id_, SIGKILL);
   kill(id_, SIGKILL);
   int raw = 0;

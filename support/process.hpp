@@ -52,6 +52,9 @@ class Process {
   /// Time spent waiting for a core puts the deadline off, so that a busy machine is not taken for a hang.
   Event wait(int watched, Deadline deadline, uint64_t memory_limit = UINT64_MAX);
 
+  /// The child has handed its work to `deputy`, and lasts as long as that does. The limits and `end` then reach that.
+  void follow(pid_t deputy) { deputy_ = deputy; }
+
   /// Standard output and error since the last call. The middle of a flood is left out.
   std::string take_output();
 
@@ -65,6 +68,8 @@ class Process {
   std::chrono::nanoseconds time_queued() const;
 
   pid_t id_ = -1;
+  /// The child itself, unless `follow` names another.
+  pid_t deputy_ = -1;
   Descriptor pipe_;
   std::string output_;
   std::optional<ExitStatus> status_;

@@ -61,6 +61,9 @@ void serve(Adapter& adapter) {
   SharedMemory inputs(adopt(protocol::kInputsDescriptor), false);
   SharedMemory outputs(adopt(protocol::kOutputsDescriptor), true);
 
+  // This may not be the process that the checker started. A file's owner names it rightly in any PID namespace.
+  fcntl(inputs.descriptor(), F_SETOWN, getpid());
+
   std::unique_ptr<Device> device;
   const auto start = receive<protocol::Start>(channel);
   try {

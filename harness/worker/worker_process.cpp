@@ -1,5 +1,6 @@
 #include "worker/worker_process.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/socket.h>
 
@@ -42,6 +43,7 @@ WorkerProcess::WorkerProcess(const Program& program, Limits limits, bool show_ou
   const auto& device = std::get<protocol::Opened>(opened);
   if (!device.failure.empty()) throw CannotCheck(device.failure);
   device_name_ = device.device_name;
+  if (const pid_t serving = fcntl(inputs_.descriptor(), F_GETOWN); serving > 1) process_->follow(serving);
 
   auto loaded = receive<protocol::Loaded>(limits, "loading");
   if (const auto* failure = std::get_if<Finding>(&loaded)) {
