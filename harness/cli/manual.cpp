@@ -15,6 +15,9 @@ constexpr std::pair<const char*, const char*> kVariables[] = {
     {"MXVERIFY_CPU_PATH", "avx512, avx2 or portable, in place of the widest that the CPU has. All give the same bits"},
     {"MXVERIFY_DEVICE", "The default for --device"},
     {"MXVERIFY_HIP_LIBRARY", "The HIP runtime that --device hip loads"},
+    {"MXVERIFY_KEEP_WARM",
+     "For how many seconds a process with torch and Triton imported waits for the next check of a .py file (default: "
+     "600). 0 leaves none"},
     {"MXVERIFY_PYTHON", "The interpreter for Python code. It needs torch, and Triton for Triton's kernels"},
     {"NO_COLOR", "Turns colours off"},
     {"ROCM_PATH", "The ROCm to use, if its version is 7 or newer (default: /opt/rocm)"},
