@@ -1,7 +1,5 @@
 """The input tuple of GPU MODE's amd-mxfp4-mm."""
 
-import ctypes
-import zlib
 from typing import ClassVar
 
 import torch
@@ -48,8 +46,7 @@ class GemmTask:
         b = self._tensors.at(self._pointer, self._size, torch.bfloat16, (n, k), (k, 1), is_stale, _free)
         if is_stale:
             with modes.suspended():
-                scale = b_scale_sh.view(torch.uint8).flatten()[model.scale_offsets(n, k // 32)]
-                model.call("unquantize", b_q, scale, n, k, b)
+                model.call("unquantize", b_q, b_scale_sh, b_scale_sh.nbytes, n, k, b)
             hip.call("mxv_emu_mark_defined", self._pointer, self._size)
             self._checksum = self._sum()
         return (a, b, b_q, b_shuffle, b_scale_sh)
@@ -69,7 +66,7 @@ class GemmTask:
         hip.call("mxv_emu_describe", self._pointer, b"B", 1)
 
     def _sum(self) -> int:
-        return zlib.crc32((ctypes.c_uint8 * self._size).from_address(self._pointer))
+        return model.checksum(self._pointer, self._size)
 
 
 def _free(pointer: int) -> None:

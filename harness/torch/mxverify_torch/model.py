@@ -37,7 +37,8 @@ def shuffled_scale_shape(rows: int, cols: int) -> tuple[int, int]:
 def quantize(x: Tensor, convention: str = "aiter") -> tuple[Tensor, Tensor]:
     rows, k = x.shape
     data, scale = torch.empty(rows, k // 2, dtype=torch.uint8), torch.empty(rows, k // 32, dtype=torch.uint8)
-    call("quantize", convention, x.float().contiguous(), rows, k, data, scale)
+    function, values = ("quantize_bf16", x) if x.dtype == torch.bfloat16 else ("quantize", x.float())
+    call(function, convention, values.contiguous(), rows, k, data, scale)
     return data, scale
 
 
@@ -81,6 +82,12 @@ def _sources(layout: str, rows: int, cols: int, shape: tuple[int, int]) -> Tenso
     sources = torch.empty(shape, dtype=torch.int64)
     call("source_indices", layout, rows, cols, sources)
     return sources
+
+
+def checksum(address: int, size: int) -> int:
+    """It is several times as fast as zlib's."""
+    _library.mxv_model_checksum.restype = c_size_t
+    return int(_library.mxv_model_checksum(c_void_p(address), c_size_t(size)))
 
 
 def hash_map_order(keys: list[str]) -> list[int]:
