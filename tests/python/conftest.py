@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,16 +29,21 @@ class Outcome:
 
 @pytest.fixture(scope="session")
 def cache(tmp_path_factory):
-    return tmp_path_factory.mktemp("cache")
+    folder = tmp_path_factory.mktemp("cache")
+    yield folder
+    # A fork server ends with its socket.
+    shutil.rmtree(folder / "servers", ignore_errors=True)
 
 
 @pytest.fixture
 def mxverify(tmp_path, cache):
     def run(*arguments, **environment):
+        # With the same variables, tests share a fork server.
+        usual = {"MXVERIFY_CACHE_DIR": str(cache), "MXVERIFY_KEEP_WARM": "60", "PYTEST_CURRENT_TEST": ""}
         return subprocess.run(
             [os.environ["MXVERIFY"], *map(str, arguments)],
             cwd=tmp_path,
-            env={**os.environ, "MXVERIFY_CACHE_DIR": str(cache), **environment},
+            env={**os.environ, **usual, **environment},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,

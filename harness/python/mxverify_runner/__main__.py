@@ -1,71 +1,45 @@
-"""Serves one Python file to the checker, whose protocol, cases and judging are all in the C++ worker library."""
+"""Starts the worker for one Python file."""
 
-import ctypes
-import faulthandler
 import gc
-import json
-import traceback
-from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
-
-from mxverify_torch import journal
-
-from . import scratch, worker_library
-from .settings import FUNCTION
-
-if TYPE_CHECKING:
-    from .target import Target
-
-T = TypeVar("T")
+import os
+import sys
 
 
-class Worker:
-    target: "Target"
+def _import_libraries() -> None:
+    """What every file needs. None of these may act on the working folder, or on a variable of the one check."""
+    import contextlib
+    import importlib
 
-    def load(self) -> str:
-        return self._guarded(self._load) or ""
+    for name in ("mxverify_torch.hip", "torch", "triton"):
+        importlib.import_module(name)
+    ours = ("cuda.api", "triton_driver", "aiter_support.modelled", "extensions.loader")
+    # Triton imports Gluon at the first launch. Whoever needs one that fails will meet the error again.
+    for name in (*(f"mxverify_torch.{each}" for each in ours), "triton.experimental.gluon"):
+        with contextlib.suppress(Exception):
+            importlib.import_module(name)
+    gc.freeze()
 
-    def invoke(self, request: bytes, buffers: "ctypes._Pointer[worker_library.Buffer]") -> bool:
-        return self._guarded(lambda: self.target.call(json.loads(request), buffers)) or False
 
-    def let_go(self, pointer: int) -> bool:
-        return self.target.tensors.let_go(pointer)
+def _main() -> None:
+    # Importing torch makes many objects that live for good. Looking for garbage among them is time lost.
+    gc.disable()
+    # A file in the working folder must not be taken for a library, least of all by the server.
+    searches_folder = not getattr(sys.flags, "safe_path", False)
+    if searches_folder:
+        del sys.path[0]
+    import faulthandler
 
-    def _load(self) -> str:
-        if not FUNCTION:
-            scratch.prepare()
-        # Importing torch makes many objects that live for good. Looking for garbage among them is time lost.
-        gc.disable()
-        try:
-            from .function import Function
-            from .submission import Submission
-        except ImportError as error:
-            journal.gap(
-                f"{error}. A .py file needs a Python with torch and Triton: ./run sets one up, "
-                "`pip install 'mxverify[triton]'` adds them, or MXVERIFY_PYTHON names one."
-            )
-            return ""
-        gc.freeze()
-        gc.enable()
-        self.target = Function() if FUNCTION else Submission()
-        exported = self.target.load()
-        return json.dumps({**exported, "returns_outputs": True}) if exported else ""
+    from . import fork_server
 
-    @staticmethod
-    def _guarded(action: Callable[[], T]) -> T | None:
-        """The file's own exceptions never get this far."""
-        try:
-            return action()
-        except worker_library.BadInput as error:
-            worker_library.tell("bad input", str(error))
-        except Exception:
-            journal.gap(f"mxverify's runner failed:\n{traceback.format_exc()}")
-        finally:
-            worker_library.report(journal.take())
-        return None
+    faulthandler.enable(all_threads=False)
+    import_error = fork_server.start(_import_libraries)
+    from .worker import Worker
+
+    if searches_folder:
+        sys.path.insert(0, os.getcwd())
+    gc.enable()
+    Worker(import_error).serve()
 
 
 if __name__ == "__main__":
-    faulthandler.enable(all_threads=False)
-    worker = Worker()
-    worker_library.serve(worker.load, worker.invoke, worker.let_go)
+    _main()

@@ -39,6 +39,8 @@ def prepare() -> None:
         PIP_NO_INDEX="1",
         PIP_TARGET=str(home / "site-packages"),
     )
+    # Triton has already asked for the home folder.
+    os.environ.setdefault("TRITON_HOME", str(home))
 
 
 def copy_aiter(checkout: Path) -> Path:
