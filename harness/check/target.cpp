@@ -13,10 +13,12 @@
 #include "support/cannot_check.hpp"
 #include "support/find_by_name.hpp"
 #include "support/install_paths.hpp"
+#include "support/read_file.hpp"
 #include "support/shell.hpp"
 #include "toolchain/build_cache.hpp"
 #include "toolchain/compiler.hpp"
 #include "toolchain/cuda_compiler.hpp"
+#include "toolchain/leading_headers.hpp"
 #include "toolchain/stand_in.hpp"
 #include "worker/worker_process.hpp"
 
@@ -84,20 +86,30 @@ BuildRequest request_for(const Target& target, Words compiler, Language language
   return request;
 }
 
+Words prelude_command_for(const Target& target, Words compiler) {
+  for (const std::string& flag : split_words(target.options.cflags)) {
+    if (flag.starts_with("-D")) {
+      compiler.push_back(flag);
+    } else if (!flag.starts_with("-mllvm=")) {
+      // Other flags may name files, or change what the headers mean in another folder.
+      return {};
+    }
+  }
+  // A header in <> may then be the user's own.
+  if (std::ranges::any_of(kSearchVariables, [](const char* name) { return environment_value(name).has_value(); }))
+    return compiler;
+  for (const std::string& header : leading_headers(read_file(target.file)))
+    compiler.insert(compiler.end(), {"-include", header});
+  return compiler;
+}
+
 std::vector<BuildRequest> attempts_for(const Target& target, Form form) {
   if (form == Form::cuda && target.device == DeviceKind::cuda)
     return {request_for(target, cuda_compiler(), Language::cuda)};
   HipCompiler compiler = find_hip_compiler();
   std::vector<BuildRequest> attempts{request_for(target, compiler.command, Language::hip)};
   if (compiler.rocm.empty()) {
-    // Other flags may name files, or change what the headers mean in another folder.
-    const Words flags = split_words(target.options.cflags);
-    if (std::ranges::all_of(
-            flags, [](const std::string& flag) { return flag.starts_with("-D") || flag.starts_with("-mllvm="); })) {
-      attempts[0].prelude_command = compiler.command;
-      std::ranges::copy_if(flags, std::back_inserter(attempts[0].prelude_command),
-                           [](const std::string& flag) { return flag.starts_with("-D"); });
-    }
+    attempts[0].prelude_command = prelude_command_for(target, compiler.command);
     // Real HIP headers bring in standard headers that ours leave out for speed, and some code counts on them.
     compiler.command.emplace_back("-DMXV_HIP_ALL_STD_HEADERS");
     attempts.push_back(request_for(target, compiler.command, Language::hip));
@@ -124,7 +136,8 @@ bool fails_first_in_stub(const std::string& errors) {
 }
 
 /// The stand-in's hipcc also tries HIP's own headers, and links ROCm's math library, where it finds them.
-BuildResult compile_with_hipcc(Target& target) {
+/// `get` finds or builds a request's library.
+fs::path library_from_hipcc(Target& target, fs::path (*get)(const BuildRequest&)) {
   fs::path rocm;
   try {
     rocm = stand_in_for_rocm();
@@ -132,30 +145,29 @@ BuildResult compile_with_hipcc(Target& target) {
     // Without Python there is no second try, and the first one's errors stand.
     return {};
   }
-  const BuildRequest request =
-      request_for(target, {rocm / "bin/hipcc", "-std=gnu++20", "-fPIC", "-shared"}, Language::hip);
-  BuildResult result{find_cached(request)};
-  if (result.library.empty()) result = build(request);
-  if (!result.library.empty())
+  fs::path library = get(request_for(target, {rocm / "bin/hipcc", "-std=gnu++20", "-fPIC", "-shared"}, Language::hip));
+  if (!library.empty())
     target.notes.emplace_back(
         "the compact HIP headers lack something that it uses, so it was built with HIP's own or with ROCm's math "
         "library");
-  return result;
+  return library;
 }
 
 BuildResult compile(Target& target, Form form) {
   const std::vector<BuildRequest> attempts = attempts_for(target, form);
+  const bool may_use_hipcc = attempts.size() > 1;
   BuildResult result;
   for (const BuildRequest& attempt : attempts) {
     if (result.library.empty()) result.library = find_cached(attempt);
   }
+  // Finding hipcc takes a start of Python, which most files never need.
+  if (result.library.empty() && may_use_hipcc && has_failed_before(attempts.back()))
+    result.library = library_from_hipcc(target, find_cached);
   for (const BuildRequest& attempt : attempts) {
     if (result.library.empty()) result = build(attempt);
   }
-  if (result.library.empty() && attempts.size() > 1 && !lacks_a_tool(result.errors) &&
-      !fails_first_in_stub(result.errors)) {
-    if (BuildResult last = compile_with_hipcc(target); !last.library.empty()) return last;
-  }
+  if (result.library.empty() && may_use_hipcc && !lacks_a_tool(result.errors) && !fails_first_in_stub(result.errors))
+    result.library = library_from_hipcc(target, [](const BuildRequest& request) { return build(request).library; });
   return result;
 }
 

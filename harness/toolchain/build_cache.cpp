@@ -19,6 +19,7 @@
 
 // For each command and source text, KEY.inputs lists the files that the last build read. A hash of their contents then
 // names the library, and KEY.inputs holds the library's own hash too, so that a damaged one is built again.
+// An empty KEY.failed says that a build has failed.
 
 namespace mxv::toolchain {
 namespace {
@@ -32,6 +33,16 @@ std::string hash_of(std::string_view text) {
   SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(),
          reinterpret_cast<unsigned char*>(digest.data()));
   return fmt::format("{:016x}{:016x}", digest[0], digest[1]);
+}
+
+/// It is read in pieces, since a precompiled header has megabytes.
+std::string hash_of_file(const fs::path& file) {
+  std::ifstream stream(file, std::ios::binary);
+  std::array<char, 64 << 10> piece;
+  std::string hashes;
+  while (stream.read(piece.data(), piece.size()).gcount() > 0)
+    hashes += hash_of({piece.data(), static_cast<std::size_t>(stream.gcount())});
+  return hash_of(hashes);
 }
 
 fs::path builds_dir() {
@@ -52,7 +63,8 @@ std::string key_of(const BuildRequest& request) {
     const fs::path named = request.folder / word.substr(start);
     if (std::error_code ignored; word != command[0] && fs::is_regular_file(named, ignored)) text << read_file(named);
   }
-  for (const char* name : {"CPATH", "CPLUS_INCLUDE_PATH"}) text << '\0' << environment_value(name).value_or("");
+  for (const std::string& word : request.prelude_command) text << '\0' << word;
+  for (const char* name : kSearchVariables) text << '\0' << environment_value(name).value_or("");
   text << '\0' << request.folder << request.source << read_file(request.source);
   return hash_of(text.view());
 }
@@ -117,7 +129,7 @@ std::set<std::string> inputs_in(const fs::path& record, const BuildRequest& requ
 
 std::string library_name(const std::string& key, const std::set<std::string>& inputs, const fs::path& folder) {
   std::string hashes = key;
-  for (const std::string& input : inputs) hashes += hash_of(read_file(folder / input));
+  for (const std::string& input : inputs) hashes += hash_of_file(folder / input);
   return hash_of(hashes) + ".so";
 }
 
@@ -146,17 +158,16 @@ Entry find_entry(const BuildRequest& request) {
   std::set<std::string> inputs;
   for (std::string line; std::getline(list, line);) inputs.insert(line);
   fs::path library = folder / library_name(key, inputs, request.folder);
-  if (hash_of(read_file(library)) != library_hash) return {};
+  if (hash_of_file(library) != library_hash) return {};
   std::error_code ignored;
   fs::last_write_time(library, fs::file_time_type::clock::now(), ignored);
   return {library, inputs};
 }
 
-/// `preludes` are for the host and for the device, or none.
-Entry make_entry(const BuildRequest& request, const std::vector<Entry>& preludes) {
+/// `preludes` are for the host and for the device, or none. No input was read before `start`.
+Entry make_entry(const BuildRequest& request, const std::vector<Entry>& preludes, fs::file_time_type start) {
   const fs::path folder = builds_dir();
   const ScratchFolder scratch(folder);
-  const auto start = fs::file_time_type::clock::now();
   const std::string key = key_of(request);
   const fs::path built = scratch.path() / "kernel.so";
   const fs::path record = scratch.path() / "inputs";
@@ -170,13 +181,14 @@ Entry make_entry(const BuildRequest& request, const std::vector<Entry>& preludes
       run_process({command, {"TMPDIR=" + scratch.path().string()}, request.folder}, kSecondsToBuild);
   if (result.timed_out) return {.errors = "the compiler did not finish"};
   if (!result.status.succeeded() || !fs::exists(built)) {
+    const std::ofstream mark(folder / (key + ".failed"));
     return {.errors = result.output.empty() ? "the compiler " + result.status.describe() + " and left no library"
                                             : result.output};
   }
 
   std::set<std::string> inputs = inputs_in(record, request);
   for (const Entry& prelude : preludes) inputs.insert(prelude.inputs.begin(), prelude.inputs.end());
-  std::string list = hash_of(read_file(built));
+  std::string list = hash_of_file(built);
   const bool is_reusable = are_settled(inputs, request.folder, start);
   const fs::path library = folder / (is_reusable ? library_name(key, inputs, request.folder) : list + ".so");
   fs::rename(built, library);
@@ -189,23 +201,28 @@ Entry make_entry(const BuildRequest& request, const std::vector<Entry>& preludes
 
 Entry prelude_for(const BuildRequest& request, const std::string& side) {
   BuildRequest prelude{request.prelude_command, Language::hip, "/dev/null", "/"};
-  prelude.command.insert(prelude.command.end(), {"--cuda-" + side + "-only", "-S", "-Xclang=-emit-pch"});
+  // If it held dates, `#pragma once` would not know a header that had only been touched.
+  prelude.command.insert(prelude.command.end(), {"--cuda-" + side + "-only", "-S", "-Xclang=-emit-pch",
+                                                 "-Xclang=-fno-pch-timestamp", "-fpch-instantiate-templates"});
   const Entry found = find_entry(prelude);
-  return found.file.empty() ? make_entry(prelude, {}) : found;
+  return found.file.empty() ? make_entry(prelude, {}, fs::file_time_type::clock::now()) : found;
 }
 
 }  // namespace
 
 fs::path find_cached(const BuildRequest& request) { return find_entry(request).file; }
 
+bool has_failed_before(const BuildRequest& request) { return fs::exists(builds_dir() / (key_of(request) + ".failed")); }
+
 BuildResult build(const BuildRequest& request) {
+  const auto start = fs::file_time_type::clock::now();
   std::vector<Entry> preludes;
   if (!request.prelude_command.empty()) {
     auto device = std::async(std::launch::async, prelude_for, std::cref(request), "device");
     preludes = {prelude_for(request, "host"), device.get()};
     if (preludes[0].file.empty() || preludes[1].file.empty()) preludes.clear();
   }
-  Entry entry = make_entry(request, preludes);
+  Entry entry = make_entry(request, preludes, start);
   return {std::move(entry.file), std::move(entry.errors)};
 }
 

@@ -5,6 +5,10 @@
 #include "check/target.hpp"
 #include "checking.hpp"
 #include "support/install_paths.hpp"
+#include "support/read_file.hpp"
+#include "support/shell.hpp"
+#include "toolchain/compiler.hpp"
+#include "toolchain/leading_headers.hpp"
 
 namespace mxv::check {
 namespace {
@@ -45,6 +49,48 @@ TEST_F(Building, SeesAHeaderThatOnlyDeviceCodeIncludes) {
   const fs::path first = library_of("tiny.hip");
   folder.write("device.h", "// two\n");
   EXPECT_NE(library_of("tiny.hip"), first);
+}
+
+TEST(LeadingHeaders, EndWhereTheSourceCouldChangeTheirMeaning) {
+  using toolchain::leading_headers;
+  EXPECT_THAT(leading_headers("// a\n#include <hip/hip_fp8.h> /* b\n#include <c> */\r\n#include <cstdint>\nint x;"),
+              ElementsAre("hip/hip_fp8.h", "cstdint"));
+  for (const std::string first :
+       {"#define NDEBUG\n", "#if 0\n", "// \\\n", "/* ", "#include \"a.h\"\n", "#include <a/b.inc>\n"})
+    EXPECT_THAT(leading_headers(first + "#include <cassert>\n"), IsEmpty()) << first;
+}
+
+TEST_F(Building, PrecompiledHeadersFollowTheSourceTheFlagsAndTheirOwnText) {
+  const auto precompiled = [&] {
+    return std::ranges::count_if(fs::directory_iterator(folder / "cache/builds-1"),
+                                 [](const fs::path& file) { return read_file(file).starts_with("CPCH"); });
+  };
+  if (!toolchain::find_hip_compiler().rocm.empty()) GTEST_SKIP() << "ROCm's headers are not precompiled";
+  // This clang has one more folder of system headers.
+  fs::create_directory(folder / "system");
+  const fs::path header = folder.write("system/answer.h", "#pragma once\nconstexpr int answer = 1 + MORE;\n");
+  const fs::path clang =
+      folder.write("clang", "#!/bin/sh\nexec " + shell_quote(toolchain::find_hip_compiler().command[0]) + " -isystem " +
+                                shell_quote(header.parent_path().string()) + " \"$@\"\n");
+  fs::permissions(clang, fs::perms::owner_all);
+  const auto builds = [&](const std::string& start, const std::string& flags, int answer) {
+    // Only the first try, which has the precompiled headers, may succeed.
+    folder.write("tiny.hip", start + "\n#ifdef MXV_HIP_ALL_STD_HEADERS\n#error\n#endif\nstatic_assert(answer == " +
+                                 std::to_string(answer) + ");\n");
+    const Words command{
+        "/usr/bin/env",     "MXVERIFY_CLANG=" + clang.string(), install_root() / "bin/mxverify", "check", "tiny.hip",
+        "--cflags=" + flags};
+    return testing::run_program(command, folder.path()).out.find("no entry point") != std::string::npos;
+  };
+  EXPECT_TRUE(builds("#include <answer.h>", "-DMORE=0", 1));
+  fs::last_write_time(header, fs::last_write_time(header) - std::chrono::hours(1));
+  EXPECT_TRUE(builds("#include <answer.h>  // edited", "-DMORE=0", 1));
+  EXPECT_EQ(precompiled(), 2);
+  folder.write("system/answer.h", "#pragma once\nconstexpr int answer = 2 + MORE;\n");
+  EXPECT_TRUE(builds("#include <answer.h>", "-DMORE=0", 2));
+  EXPECT_TRUE(builds("#include <answer.h>", "-DMORE=1", 3));
+  EXPECT_TRUE(builds("constexpr int answer = 4;", "-DMORE=1", 4));
+  EXPECT_EQ(precompiled(), 8);
 }
 
 TEST_F(Building, AClangThatLacksAToolIsNotBlamedOnTheKernel) {
