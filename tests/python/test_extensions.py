@@ -1,5 +1,6 @@
 """HIP from load_inline, hipRTC and hipcc, and who is blamed when it does not build."""
 
+import re
 import uuid
 from pathlib import Path
 
@@ -50,6 +51,35 @@ def test_load_inline_runs_and_is_built_once(check, source, cache):
     assert f"submission.py:{line}" in outcome.message("out-of-bounds")
     after = {path: path.stat().st_mtime_ns for path in (cache / "objects").iterdir()}
     assert before.items() < after.items() and len(after) == len(before) + 1
+
+
+STATIC_VARIABLE = """
+import ctypes
+from torch.utils.cpp_extension import load_inline
+KERNEL = '''
+#include <hip/hip_runtime.h>
+static __device__ int given;
+static __global__ void fetch(int* x) { *x = given + EXTRA; }
+extern "C" void put(int* x, int value) {
+  (void)hipMemcpyToSymbol(HIP_SYMBOL(given), &value, sizeof value);
+  fetch<<<1, 1>>>(x);
+}
+'''
+flags = ["-include", "FOLDER/extra.h", "-UMXV_HIP_ALL_STD_HEADERS"]
+library = load_inline("put", "", KERNEL, extra_cuda_cflags=flags, no_implicit_headers=True, is_python_module=False)
+x = torch.zeros(1, dtype=torch.int32, device="cuda")
+ctypes.CDLL(library).put(ctypes.c_void_p(x.data_ptr()), 40)
+print("got", x.item())
+"""
+
+
+def test_the_two_sides_share_static_variables_and_each_sides_headers_count(check, source, tmp_path):
+    text = source("triton_gemm", append=STATIC_VARIABLE.replace("FOLDER", str(tmp_path)))
+    for extra in (1, 2):
+        (tmp_path / "extra.h").write_text(
+            f"#if __HIP_DEVICE_COMPILE__\n#define EXTRA {extra}\n#else\n#define EXTRA 0\n#endif"
+        )
+        assert f"got {40 + extra}" in check(text).text
 
 
 BINDINGS = """
@@ -121,3 +151,21 @@ def test_rocms_own_clang_builds_hip_and_its_errors_are_reported(check, source):
     text = swallowing(source, build + "; print('built', Path('k.o').exists())", "0")
     assert "built True" in check(text).text
     assert "no_such_name" in check(swallowing(source, build, "no_such_name")).message("build-failed")
+
+
+def test_a_hip_file_that_needs_hipcc_is_compiled_only_when_it_changes(mxverify, tmp_path):
+    log, clang = tmp_path / "log", tmp_path / "clang++"
+    real = re.search(r"/\S*clang\+\+\S*", mxverify("doctor").stdout)[0]
+    clang.write_text(f'#!/bin/sh\necho "$@" >>{log}\nexec {real} "$@"\n')
+    clang.chmod(0o755)
+    (tmp_path / "k.hip").write_text('#include "k.h"\n__attribute__((device, used)) float f(float x) { return F(x); }\n')
+
+    def compiles(header):
+        log.write_text("")
+        (tmp_path / "k.h").write_text(header)
+        output = mxverify("check", "k.hip", MXVERIFY_CLANG=str(clang)).stdout
+        return "k.hip" in log.read_text(), "HIP's own" in output
+
+    assert compiles("#define F j0f") == (True, True)
+    assert compiles("#define F j0f") == (False, True)
+    assert compiles("#define F fabsf") == (True, False)

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from .. import settings
-from . import compiler, diagnostics, originals
+from . import compiler, diagnostics, originals, sides
 from .diagnostics import Failure
 
 _FORMAT = 3
@@ -35,7 +35,7 @@ def _compile(arguments: list[str], folder: Path, judges: bool) -> Path | Failure
     def failure_from(log: str) -> Failure:
         return diagnostics.judge_compile(log, arguments, folder) if judges else Failure(True, log)
 
-    preprocessed = compiler.run([*arguments, "-E"], folder)
+    preprocessed = sides.preprocess(arguments, folder)
     if preprocessed.returncode:
         return failure_from(preprocessed.stderr)
 
@@ -47,7 +47,7 @@ def _compile(arguments: list[str], folder: Path, judges: bool) -> Path | Failure
         return Failure(**json.loads(failed.read_text()))
 
     output = folder / f"{entry.name}.o"
-    result = compiler.run([*arguments, "-c", "-o", str(output)], folder)
+    result = sides.compile_object(arguments, output)
     if result.returncode == 0:
         return built if settings.store(built, output.read_bytes()) else output
     failure = failure_from(result.stderr)
