@@ -133,6 +133,7 @@ def test_the_shells_own_variables_do_not_count(machine):
 
 def test_no_server_is_left_if_unwanted_or_confined_or_a_file_changes_meanwhile(machine):
     machine.work(MXVERIFY_KEEP_WARM="0")
+    machine.work(MXVERIFY_REPORT_DIR="/reports")
     machine.work(prefix=[shutil.which("setpriv"), "--no-new-privs"])
     machine.library.touch()
     machine.work(settled=False)

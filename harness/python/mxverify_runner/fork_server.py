@@ -55,6 +55,9 @@ def start(import_libraries: Callable[[], None]) -> Exception | None:
 
 
 def _idle_seconds() -> float:
+    # `mxverify run` waits for every process that its program starts.
+    if "MXVERIFY_REPORT_DIR" in os.environ:
+        return 0
     try:
         return (
             0 if fingerprints.may_be_confined() else float(os.environ.get("MXVERIFY_KEEP_WARM") or _USUAL_IDLE_SECONDS)
