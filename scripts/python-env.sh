@@ -32,7 +32,8 @@ set_up() {
   "$scripts/cuda-placeholders.sh" "$environment"/lib/python*/site-packages/torch/lib
   # This tests the result, and compiles the tenth of it that is ever imported.
   PYTHONDONTWRITEBYTECODE='' "$environment/bin/python" -c \
-    'import pandas, pytest, torch._dynamo, torch.utils.hipify.hipify_python, triton.experimental.gluon'
+    'import pandas, pytest, torch._dynamo, triton.experimental.gluon
+import torch.utils.cpp_extension, torch.utils.hipify.hipify_python'
   touch "$environment/complete"
 }
 

@@ -77,10 +77,15 @@ def _options_library(folder: Path, flags: tuple[str, ...]) -> Path:
         return library
     target = ["--target=amdgcn-amd-amdhsa", "--offloadlib", "-nogpulib"]
     command = [str(settings.clang()), *target, "-w", "-c", "-emit-llvm", "-xir"]
-    if subprocess.run([*command, str(folder / "ocml.bc"), "-o", os.devnull], capture_output=True).returncode == 0:
+    if _succeeds(*command, str(folder / "ocml.bc"), "-o", os.devnull):
         built = subprocess.run([*command, "-", "-o", "-"], input=source.encode(), capture_output=True, check=True)
         settings.store(library, built.stdout)
     return library
+
+
+@functools.cache
+def _succeeds(*command: str) -> bool:
+    return subprocess.run(command, capture_output=True).returncode == 0
 
 
 def torch_header_flags() -> list[str]:
