@@ -95,7 +95,7 @@ void detail::for_each_panel(std::size_t n, unsigned threads,
                             const std::function<void(std::size_t, std::size_t)>& work) {
   std::atomic<std::size_t> next = 0;
   const std::size_t panels = (n + kTileCols - 1) / kTileCols;
-  run_on_threads(std::min<std::size_t>(threads != 0 ? threads : usable_cores(), panels), [&](unsigned /*thread*/) {
+  run_on_threads(std::min<std::size_t>(thread_count(threads), panels), [&](unsigned /*thread*/) {
     for (std::size_t first = next.fetch_add(kTileCols); first < n; first = next.fetch_add(kTileCols)) {
       work(first, std::min(kTileCols, n - first));
     }

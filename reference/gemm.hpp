@@ -105,7 +105,8 @@ ExactElement exact_element(QuantizedView a, QuantizedView b, std::size_t row, st
 template <class Input, class Value>
 void excuse_nonfinite_rows(MatrixView<Input> a, Product<Value>& product) {
   for (std::size_t row = 0; row < a.rows(); ++row) {
-    if (!std::ranges::all_of(a.row(row), [](Input x) { return std::isfinite(to_float(x)); }))
+    // Counting vectorises, where a search does not.
+    if (std::ranges::count_if(a.row(row), [](Input x) { return !std::isfinite(to_float(x)); }) != 0)
       std::ranges::fill(product.demand.row(row), Demand::unspecified);
   }
 }

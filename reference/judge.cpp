@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "support/error.hpp"
+#include "support/threads.hpp"
 
 namespace mxv::reference {
 namespace {
@@ -43,8 +44,12 @@ template <class Value>
 ProductJudgement<Value> judge_all(const Product<Value>& expected, MatrixView<Value> actual, std::size_t most_listed) {
   require_same_shape(expected, actual);
   ProductJudgement<Value> judgement{.outputs = actual.size()};
+  std::vector<std::uint8_t> is_usual(actual.rows());
+  for_each_part(actual.rows(), actual.cols() * sizeof(Value), [&](std::size_t first, std::size_t count) {
+    for (std::size_t row = first; row < first + count; ++row) is_usual[row] = is_exact_and_equal(expected, actual, row);
+  });
   for (std::size_t row = 0; row < actual.rows(); ++row) {
-    if (is_exact_and_equal(expected, actual, row)) {
+    if (is_usual[row] != 0) {
       judgement.exact += actual.cols();
       continue;
     }

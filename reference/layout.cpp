@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 #include <numeric>
+#include <utility>
 
 #include "support/error.hpp"
 
@@ -123,12 +124,25 @@ void LayoutMap::for_each_run(Visit visit) const {
   std::vector<std::size_t> run_offsets;
   for (std::size_t col = 0; col < logical_.cols; col += run) run_offsets.push_back(offset_along(col_digits(), col));
   const std::size_t cols = logical_.cols;
-  for (std::size_t row = 0; row < logical_.experts * logical_.rows; ++row) {
-    const std::size_t row_offset = offset_of({row % logical_.rows, 0, row / logical_.rows});
+  // Rows are counted digit by digit: with short rows, dividing for each would be most of the work.
+  const std::span<const Digit> digits = row_digits();
+  std::vector<std::size_t> counters(digits.size());
+  std::size_t row_offset = 0;
+  for (std::size_t row = 0, next_expert = 0; row < logical_.experts * logical_.rows; ++row) {
+    if (row == next_expert) {
+      std::ranges::fill(counters, 0);
+      row_offset = offset_of({0, 0, row / logical_.rows});
+      next_expert += logical_.rows;
+    }
     std::size_t col = 0;
     for (const std::size_t run_offset : run_offsets) {
       visit(row * cols + col, row_offset + run_offset, std::min(run, cols - col));
       col += run;
+    }
+    for (std::size_t place = digits.size(); place-- > 0;) {
+      row_offset += digits[place].stride;
+      if (++counters[place] < digits[place].size) break;
+      row_offset -= std::exchange(counters[place], 0) * digits[place].stride;
     }
   }
 }

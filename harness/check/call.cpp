@@ -2,9 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <atomic>
 #include <bit>
 #include <cstring>
 #include <numeric>
+
+#include "support/threads.hpp"
 
 namespace mxv::check {
 namespace {
@@ -28,6 +31,25 @@ void add_windows(std::span<const std::size_t> held, std::span<const std::size_t>
     for (std::size_t index = first; index < first + count && !rest_is_whole; ++index)
       add_windows(held.subspan(1), full.subspan(1), width, offset + index * step, windows);
   }
+}
+
+void copy_rows(std::uint8_t* to, std::size_t to_pitch, const std::uint8_t* from, std::size_t from_pitch,
+               std::size_t rows, std::size_t row_bytes) {
+  for_each_part(rows, row_bytes, [=](std::size_t first, std::size_t count) {
+    if (to_pitch == from_pitch && to_pitch == row_bytes)
+      return static_cast<void>(std::memcpy(to + first * to_pitch, from + first * from_pitch, count * row_bytes));
+    for (std::size_t row = first; row < first + count; ++row)
+      std::memcpy(to + row * to_pitch, from + row * from_pitch, row_bytes);
+  });
+}
+
+bool any_set(std::span<const std::uint8_t> states) {
+  std::atomic<bool> found = false;
+  for_each_part(states.size(), 1, [&](std::size_t first, std::size_t count) {
+    const std::span<const std::uint8_t> part = states.subspan(first, count);
+    if (std::reduce(part.begin(), part.end(), std::uint8_t{0}, std::bit_or()) != 0) found = true;
+  });
+  return found;
 }
 
 /// One tensor of a call, on its way to the worker or back.
@@ -97,7 +119,7 @@ struct Transfer {
   /// Without the gaps between rows.
   Matrix<std::uint8_t> rows_at(const std::uint8_t* place) const {
     auto bytes = Matrix<std::uint8_t>::uninitialized(rows, row_bytes);
-    for (std::size_t row = 0; row < rows; ++row) std::memcpy(&bytes(row, 0), place + row * pitch, row_bytes);
+    copy_rows(bytes.data(), row_bytes, place, pitch, rows, row_bytes);
     return bytes;
   }
 };
@@ -156,8 +178,10 @@ void stage(const Transfer& transfer, const Call& call, std::uint8_t* inputs, std
       transfer.is_padded() ? transfer.padding_mask() : std::vector<std::uint8_t>();
   std::ranges::copy(padding, inputs + buffer.padding_at);
   if (buffer.is_output) {
-    std::fill_n(reinterpret_cast<std::uint16_t*>(outputs + buffer.data_at), (transfer.size() + 1) / 2, call.poison);
-    return;
+    auto* halves = reinterpret_cast<std::uint16_t*>(outputs + buffer.data_at);
+    return for_each_part((transfer.size() + 1) / 2, 2, [&](std::size_t first, std::size_t count) {
+      std::fill_n(halves + first, count, std::uint16_t{call.poison});
+    });
   }
   std::uint8_t* place = inputs + buffer.data_at;
   const std::uint8_t* content = (*call.inputs)[transfer.operand.name].bytes.data();
@@ -165,8 +189,7 @@ void stage(const Transfer& transfer, const Call& call, std::uint8_t* inputs, std
     for (const Window& window : buffer.windows) place = std::copy_n(content + window.offset, window.size, place);
     return;
   }
-  for (std::size_t row = 0; row < transfer.rows; ++row)
-    std::memcpy(place + row * transfer.pitch, content + row * transfer.row_bytes, transfer.row_bytes);
+  copy_rows(place, transfer.pitch, content, transfer.row_bytes, transfer.rows, transfer.row_bytes);
   if (transfer.map && !call.pad_byte) return;
   for (std::size_t i = 0; i < padding.size(); ++i) place[i] = padding[i] != 0 ? call.pad_byte.value_or(0xFF) : place[i];
 }
@@ -183,9 +206,6 @@ Output collect(const Transfer& transfer, const Call& call, const std::uint8_t* o
   Output output{.stored = array_of(transfer.rows_at(outputs + transfer.buffer.data_at), transfer.shape)};
   output.plain = map ? array_of(map->inverse(output.stored.bytes), transfer.operand.shape(call.inputs->recipe.sizes))
                      : output.stored;
-  const auto any_set = [](std::span<const std::uint8_t> states) {
-    return std::reduce(states.begin(), states.end(), std::uint8_t{0}, std::bit_or()) != 0;
-  };
   if (has_states && any_set({outputs + transfer.buffer.states_at, transfer.size()})) {
     Matrix<std::uint8_t> states = transfer.rows_at(outputs + transfer.buffer.states_at);
     if (map) states = map->inverse(states.flat());

@@ -9,6 +9,7 @@
 #include "diagnose/wording.hpp"
 #include "support/cannot_check.hpp"
 #include "support/error.hpp"
+#include "support/threads.hpp"
 
 namespace mxv::check {
 namespace {
@@ -86,22 +87,31 @@ Session::ExpectationPtr Session::expect(const Entry& entry, InputsPtr inputs) co
   return std::make_shared<const Expectation>(Expectation{std::move(inputs), std::move(answer)});
 }
 
-bool Session::may_work_ahead(const Case& test) const {
-  // Two large cases at once would double the memory that a check needs.
-  constexpr double kMostBytes = 32 << 20;
-  return options_.threads != 1 && test.bytes() <= kMostBytes;
+std::future<Session::ExpectationPtr> Session::expect_meanwhile(const Entry& entry, InputsPtr inputs) const {
+  return std::async(thread_count(options_.threads) > 1 ? std::launch::async : std::launch::deferred,
+                    [this, entry, inputs = std::move(inputs)] { return expect(entry, inputs); });
 }
 
-void Session::prepare(const Case& next) {
-  if (!may_work_ahead(next)) return;
-  if (prepared_.size() == 2) prepared_.erase(prepared_.begin());
-  prepared_.emplace_back(next,
-                         std::async(std::launch::async, [this, next] { return expect(next.entry, inputs_of(next)); }));
+void Session::prepare(std::span<const Case> coming) {
+  // Two large cases at once would double the memory that a check needs.
+  constexpr double kMostBytes = 64 << 20;
+  const unsigned threads = thread_count(options_.threads);
+  if (threads == 1) return;
+  coming = coming.first(std::min<std::size_t>(coming.size(), 4 * threads));
+  std::erase_if(prepared_, [&](const auto& each) { return std::ranges::count(coming, each.first) == 0; });
+  // The first is about to run, so whatever it still lacks is made at that time.
+  double bytes = 0;
+  for (const Case& next : coming.subspan(1)) {
+    if ((bytes += next.bytes()) > kMostBytes) return;
+    if (std::ranges::count(prepared_, next, &decltype(prepared_)::value_type::first) != 0) continue;
+    prepared_.emplace_back(
+        next, std::async(std::launch::async, [this, next] { return expect(next.entry, inputs_of(next)); }));
+  }
 }
 
 Session::ExpectationPtr Session::take_prepared(const Case& test) {
   const auto found = std::ranges::find(prepared_, test, &decltype(prepared_)::value_type::first);
-  if (found == prepared_.end()) return expect(test.entry, inputs_of(test));
+  if (found == prepared_.end()) return nullptr;
   std::future<ExpectationPtr> ready = std::move(found->second);
   prepared_.erase(found);
   return ready.get();
@@ -169,10 +179,14 @@ Outcome Session::judge(const Call& call, CallResult result, const ExpectationPtr
 Outcome Session::first_call(const Case& test) {
   resident_.reset();
   if (!test.entry.is_meant_for(test.called_shape())) return {.status = Status::declined};
-  const ExpectationPtr expected = take_prepared(test);
+  ExpectationPtr expected = take_prepared(test);
+  const InputsPtr inputs = expected ? expected->inputs : inputs_of(test);
+  auto coming = expected ? std::future<ExpectationPtr>() : expect_meanwhile(test.entry, inputs);
   history_.push_back(test);
-  const Call call{.entry = test.entry, .inputs = expected->inputs.get(), .stretched_to = test.stretched_to};
-  Outcome outcome = judge(call, perform(call), expected);
+  const Call call{.entry = test.entry, .inputs = inputs.get(), .stretched_to = test.stretched_to};
+  CallResult result = perform(call);
+  if (!expected) expected = coming.get();
+  Outcome outcome = judge(call, std::move(result), expected);
   if (outcome.output_is_right && worker_ && outcome.activity.find(FindingKind::input_modified) == nullptr)
     resident_ = expected;
   if (outcome.status == Status::passed && !outcome.launched) {
@@ -185,13 +199,11 @@ Outcome Session::first_call(const Case& test) {
 Outcome Session::repeat_call(const Case& test, const Repeat& repeat, const ExpectationPtr& first) {
   const bool keeps_data = first && repeat.inputs == first->inputs;
   if (!keeps_data) resident_.reset();
-  // The answer is worked out while the kernel runs.
-  auto expected = std::async(keeps_data || !may_work_ahead(test) ? std::launch::deferred : std::launch::async,
-                             [&] { return keeps_data ? first : expect(test.entry, repeat.inputs); });
+  auto coming = keeps_data ? std::future<ExpectationPtr>() : expect_meanwhile(test.entry, repeat.inputs);
   const Call call{test.entry,    repeat.inputs.get(), test.stretched_to, repeat.pad_byte,
                   repeat.poison, repeat.reuses,       repeat.descending};
   CallResult result = perform(call);
-  Outcome outcome = judge(call, std::move(result), expected.get());
+  Outcome outcome = judge(call, std::move(result), keeps_data ? first : coming.get());
   if (outcome.status == Status::declined) {
     outcome.activity.findings.push_back({FindingKind::unwritten_output, Severity::error, "it declined the shape"});
     outcome.status = Status::failed;
@@ -262,6 +274,7 @@ bool Session::borrow_states(Call call, CallResult& result) {
 Probe Session::probe(const Entry& entry, const Sizes& shape) {
   Settings settings = emulator_settings({entry, shape}, options_);
   settings.sanitize = false;
+  settings.poisons = false;
   settings.threads = 1;
   settings.sample_workgroups = 1;
   const protocol::Reply reply =

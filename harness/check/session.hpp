@@ -3,6 +3,7 @@
 #include <future>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -86,8 +87,8 @@ class Session {
   /// Whether the last call was right and left its inputs as they were, so that calling again can show something.
   bool can_repeat() const { return resident_ != nullptr; }
 
-  /// Starts making the inputs and the answer of the case that comes next.
-  void prepare(const Case& next);
+  /// Starts making the inputs and the answers of the first few cases that are `coming`, and drops those of others.
+  void prepare(std::span<const Case> coming);
 
   /// Calls the entry point, and judges nothing.
   CallResult run(const Entry& entry, Inputs inputs);
@@ -111,7 +112,9 @@ class Session {
   WorkerProcess& worker();
   WorkerProcess& callable_worker();
   ExpectationPtr expect(const Entry& entry, InputsPtr inputs) const;
-  bool may_work_ahead(const Case& test) const;
+  /// The answer is worked out while the kernel runs, unless there is only one thread.
+  std::future<ExpectationPtr> expect_meanwhile(const Entry& entry, InputsPtr inputs) const;
+  /// Null if the case was not prepared.
   ExpectationPtr take_prepared(const Case& test);
   bool samples(const Call& call) const { return call.stretched_to && target_.device == DeviceKind::emulator; }
 

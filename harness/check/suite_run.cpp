@@ -182,7 +182,7 @@ void SuiteRun::run_cases(const std::vector<Case>& cases) {
     const Case& test = cases[i];
     tell(fmt::format("case {} of {}, {} {} {}{}", i + 1, cases.size(), test.entry->symbol, to_string(test.shape),
                      test.values, merger_.has_error() ? " (errors found)" : ""));
-    if (i + 1 < cases.size() && !merger_.was_declined(cases[i + 1])) session_.prepare(cases[i + 1]);
+    session_.prepare(std::span(cases).subspan(i));
     run_case(test);
   }
 }

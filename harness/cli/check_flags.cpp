@@ -8,6 +8,7 @@
 #include "report/formats.hpp"
 #include "report/text.hpp"
 #include "support/error.hpp"
+#include "support/threads.hpp"
 
 namespace mxv::cli {
 
@@ -47,6 +48,7 @@ void RunFlags::apply(check::TargetOptions& target, check::RunOptions& run) const
   if (strict_) run.strict = true;
   target.policy = leaderboard::policy();
   run.threads = threads_;
+  set_default_threads(threads_);
   run.show_output = true;
 }
 

@@ -129,7 +129,7 @@ bool Device::Run::run_apart() {
   // The pass in order finds any fault again, and always the same one first. Giving up early halves a hang's cost.
   const uint64_t step_limit = settings_.step_limit / 4;
   const uint64_t threads =
-      std::min<uint64_t>(settings_.threads != 0 ? settings_.threads : usable_cores(), schedule_.size());
+      std::min<uint64_t>(thread_count(settings_.threads), schedule_.size());
   // Neighbours store to the same cache lines, so a thread takes several at once.
   const uint64_t batch = std::clamp<uint64_t>(schedule_.size() / threads / 32, 1, 16);
   const auto run_workgroup = [&](Workgroup& slot, uint64_t position) {

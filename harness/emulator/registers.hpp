@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <string>
 
@@ -37,17 +38,24 @@ inline void merge(Row& to, const Row& from, LaneMask lanes) {
     to = from;
     return;
   }
-  Row merged;
-  for (unsigned half = 0; half < kWaveSize; half += 32) {
-    const auto bits = static_cast<uint32_t>(lanes >> half);
-    for (unsigned lane = 0; lane < 32; ++lane) {
-      const uint32_t take = 0U - (bits >> lane & 1);
-      merged[half + lane] = (from[half + lane] & take) | (to[half + lane] & ~take);
-    }
+  // A table of the masks for eight lanes needs no shifts by lane, which only the wider CPU paths have.
+  static constexpr auto kMasks = [] {
+    std::array<std::array<uint32_t, 8>, 256> masks{};
+    for (unsigned bit = 0; bit < 256 * 8; ++bit) masks[bit / 8][bit % 8] = 0U - (bit / 8 >> bit % 8 & 1);
+    return masks;
+  }();
+  using Eight = uint32_t __attribute__((vector_size(32)));
+#pragma GCC unroll 8
+  for (unsigned first = 0; first < kWaveSize; first += 8) {
+    Eight take;
+    Eight old;
+    Eight fresh;
+    std::memcpy(&take, kMasks[lanes >> first & 0xFF].data(), sizeof take);
+    std::memcpy(&old, &to[first], sizeof old);
+    std::memcpy(&fresh, &from[first], sizeof fresh);
+    old ^= (old ^ fresh) & take;
+    std::memcpy(&to[first], &old, sizeof old);
   }
-  // Without this the compiler makes masked stores, which are many times slower on AMD's processors.
-  asm("" : "+m"(merged));
-  to = merged;
 }
 
 /// Whether `holds` does for the dword of each lane.

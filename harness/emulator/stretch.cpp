@@ -33,6 +33,7 @@ bool guess_alike(const Op& first, const Op& second) {
 
 void append(Stretch& stretch, const Op& op) {
   stretch.end = &op + 1;
+  stretch.passes_exec = stretch.passes_exec || op.has(cross_lane | ignores_exec);
   if (op.unit != Unit::control || !op.use.words().empty()) stretch.work.push_back(&op);
   const auto stands_for_it = [&](const Op* other) { return guess_alike(*other, op); };
   if (op.unspecified != nullptr && std::ranges::none_of(stretch.guessers, stands_for_it))

@@ -20,6 +20,8 @@ struct Stretch {
   std::vector<const Op*> guessers;
   /// It reads a register only if the value from before the stretch is read, or is kept in part.
   RegisterUse use;
+  /// Some instruction reads or writes inactive lanes.
+  bool passes_exec = false;
 
   /// Executes `work`. If that throws a Fault, `current` is the instruction.
   void run(Wave& wave, const Op*& current) const;

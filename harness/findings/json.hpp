@@ -18,7 +18,7 @@ void from_json(const nlohmann::json& from, Activity& activity);
 MXV_JSON_FIELDS(ListedInstruction, offset, text, source, reached)
 MXV_JSON_FIELDS(KernelListing, kernel, instructions)
 MXV_JSON_FIELDS(Patch, kernel, offset, text)
-MXV_JSON_FIELDS(Settings, sanitize, threads, step_limit, memory_limit, sample_workgroups, descending, budget,
+MXV_JSON_FIELDS(Settings, sanitize, poisons, threads, step_limit, memory_limit, sample_workgroups, descending, budget,
                 supervised, patches)
 
 /// Names come from the user's files, and need not be UTF-8.

@@ -19,6 +19,8 @@ struct Patch {
 struct Settings {
   /// Bounds are checked either way.
   bool sanitize = true;
+  /// False leaves fresh device memory zero and untouched, for launches whose results nobody reads.
+  bool poisons = true;
   /// 0 means one for each core.
   unsigned threads = 0;
   /// Wave instructions that one workgroup may execute before it counts as hung.

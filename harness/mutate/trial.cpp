@@ -44,7 +44,7 @@ bool leaderboard_catches(const check::Target& target, check::RunOptions options)
 
 void for_each_in_parallel(std::size_t count, unsigned threads, const std::function<void(std::size_t)>& work) {
   std::atomic<std::size_t> next = 0;
-  run_on_threads(threads != 0 ? threads : usable_cores(), [&](unsigned /*thread*/) {
+  run_on_threads(thread_count(threads), [&](unsigned /*thread*/) {
     try {
       for (std::size_t index = next++; index < count; index = next++) work(index);
     } catch (...) {

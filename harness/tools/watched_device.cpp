@@ -7,6 +7,7 @@
 
 #include "emulator/device.hpp"
 #include "emulator/program.hpp"
+#include "support/threads.hpp"
 #include "tools/sanitizer/launch_watch.hpp"
 #include "tools/trace/recorder.hpp"
 
@@ -77,6 +78,14 @@ struct WatchedDevice::State {
     return allocation != nullptr && allocation->holds(address_of(pointer), size) ? allocation : nullptr;
   }
 
+  /// Calls `work(first, count)` for parts of `size` bytes, side by side.
+  void in_parts(std::size_t size, const std::function<void(std::size_t, std::size_t)>& work) const {
+    for_each_part(size, 1, work, settings.threads);
+  }
+  void set_bytes(void* to, int value, std::size_t size) const {
+    in_parts(size, [=](std::size_t first, std::size_t count) { std::memset(static_cast<char*>(to) + first, value, count); });
+  }
+
   Range locate(const void* pointer, std::size_t size, const char* verb);
   void add(std::vector<Finding> findings);
 };
@@ -111,10 +120,10 @@ Settings& WatchedDevice::settings() { return state_->settings; }
 void* WatchedDevice::allocate(std::size_t size) {
   State& state = *state_;
   if (size > state.settings.memory_limit || state.charged_bytes > state.settings.memory_limit - size) return nullptr;
-  const Allocation* allocation = state.device.memory().allocate(size, fmt::format("workspace[{} bytes]", size));
+  const Allocation* allocation = state.device.memory().allocate(size, fmt::format("workspace[{} bytes]", size), !state.settings.poisons);
   if (allocation == nullptr) return nullptr;
   state.charged_bytes += state.charged[allocation->id] = size;
-  std::memset(allocation->data, std::to_integer<int>(kPoison), size);
+  if (state.settings.poisons) state.set_bytes(allocation->data, std::to_integer<int>(kPoison), size);
   state.shadows.note_name(*allocation);
   mark_undefined(allocation->data, size, nullptr, "memory that was never written");
   return allocation->data;
@@ -160,7 +169,13 @@ bool WatchedDevice::copy(void* to, const void* from, std::size_t size) {
   const Range target = state_->locate(to, size, "writes");
   const Range source = state_->locate(from, size, "reads");
   if (!target.valid || !source.valid) return false;
-  std::memmove(target.bytes(to), source.bytes(from), size);
+  auto* const into = static_cast<std::byte*>(target.bytes(to));
+  const auto* const out_of = static_cast<const std::byte*>(source.bytes(from));
+  if (std::less{}(into, out_of + size) && std::less{}(out_of, into + size)) {
+    std::memmove(into, out_of, size);
+  } else {
+    state_->in_parts(size, [=](std::size_t first, std::size_t count) { std::memcpy(into + first, out_of + first, count); });
+  }
   if (target.allocation == nullptr) return true;
   if (state_->recorder) state_->recorder->copied(target.recorded(size), source.recorded(size));
   if (source.allocation == nullptr) return mark_defined(to, size);
@@ -251,7 +266,7 @@ bool WatchedDevice::mark_defined(const void* pointer, std::size_t size) {
 bool WatchedDevice::inspect_output(const void* pointer, std::size_t size, const uint8_t* mask, uint8_t* states) {
   const Allocation* allocation = state_->holding(pointer, size);
   if (allocation == nullptr) return false;
-  if (states != nullptr) std::memset(states, 0, size);
+  if (states != nullptr) state_->set_bytes(states, 0, size);
   state_->add(state_->shadows.inspect(*allocation, address_of(pointer) - allocation->address(), size, mask, states));
   return true;
 }

@@ -3,9 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <functional>
 #include <utility>
+
+#include "support/threads.hpp"
 
 namespace mxv::worker {
 namespace {
@@ -22,6 +25,14 @@ bool explains_failure(const Activity& activity) {
   return activity.has_error() || activity.find(FindingKind::unsupported);
 }
 
+bool are_equal(const uint8_t* first, const uint8_t* second, std::size_t size) {
+  std::atomic<bool> equal = true;
+  for_each_part(size, 1, [&](std::size_t start, std::size_t count) {
+    if (std::memcmp(first + start, second + start, count) != 0) equal = false;
+  });
+  return equal;
+}
+
 Finding device_fault(const DriverError& error) {
   return {error.is_bad_address() ? FindingKind::out_of_bounds : FindingKind::crash, Severity::error,
           fmt::format("the device faulted: {}", error.what()), "device fault"};
@@ -31,6 +42,7 @@ Finding device_fault(const DriverError& error) {
 
 protocol::Reply Caller::call(const protocol::Request& request, const uint8_t* inputs, uint8_t* outputs) {
   protocol::Reply reply;
+  set_default_threads(request.settings.threads);
   try {
     device_.configure(protocol::encode(request.settings));
     place_buffers(request.buffers);
@@ -180,11 +192,13 @@ bool Caller::read_output(const Buffer& buffer, const uint8_t* pointer, const uin
 
 std::optional<Finding> Caller::compare_input(const Buffer& buffer, const uint8_t* pointer, const uint8_t* inputs) {
   const uint8_t* given = inputs + buffer.data_at;
+  constexpr std::size_t kChunkBytes = 8 << 20;
   for (const Window& window : buffer.windows) {
+    chunk_.resize(std::clamp<std::size_t>(window.size, chunk_.size(), kChunkBytes));
     for (std::size_t done = 0; done < window.size; done += chunk_.size()) {
       const std::size_t size = std::min<std::size_t>(chunk_.size(), window.size - done);
       device_.driver().download(chunk_.data(), pointer + window.offset + done, size);
-      if (std::memcmp(chunk_.data(), given + done, size) == 0) continue;
+      if (are_equal(chunk_.data(), given + done, size)) continue;
       const auto [was, is] = std::mismatch(given + done, given + done + size, chunk_.data());
       return Finding{FindingKind::input_modified, Severity::error,
                      fmt::format("the call changed its input {}: byte {} was {:#04x} and is now {:#04x}", buffer.name,

@@ -28,7 +28,8 @@ class Caller {
   /// The buffers of the latest call.
   std::vector<Placed> placed_;
   std::vector<std::string> names_;
-  std::vector<uint8_t> chunk_ = std::vector<uint8_t>(256 << 10);
+  /// Part of an input, as it is after a call.
+  std::vector<uint8_t> chunk_;
 };
 
 }  // namespace mxv::worker

@@ -16,9 +16,9 @@ TEST(Threads, AllRunAtOnceAndMayUseEveryCore) {
   std::vector<unsigned> cores(kCount);
   run_on_threads(kCount, [&](unsigned index) {
     all_started.arrive_and_wait();
-    cores[index] = usable_cores();
+    cores[index] = thread_count();
   });
-  EXPECT_EQ(cores, std::vector<unsigned>(kCount, usable_cores()));
+  EXPECT_EQ(cores, std::vector<unsigned>(kCount, thread_count()));
 }
 
 TEST(Threads, AnExceptionWaitsForTheOthers) {

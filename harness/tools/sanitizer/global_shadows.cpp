@@ -87,7 +87,7 @@ void GlobalShadows::copy(const Allocation& to, uint64_t to_offset, const Allocat
     ShadowMemory& moving = carried[static_cast<std::size_t>(taint)] = ShadowMemory(size);
     for_each_tainted(*source, from_offset, size, [&](uint64_t at) {
       const ShadowMemory::Byte byte = source->at(at);
-      moving.store(at - from_offset, byte.bits, byte.origin, byte.store);
+      moving.store(at - from_offset, {&byte.bits, 1}, byte.origin, byte.store);
     });
   }
   mark_defined(to, to_offset, size);
@@ -95,7 +95,7 @@ void GlobalShadows::copy(const Allocation& to, uint64_t to_offset, const Allocat
     const ShadowMemory& moving = carried[static_cast<std::size_t>(taint)];
     for_each_tainted(moving, 0, moving.size(), [&](uint64_t at) {
       const ShadowMemory::Byte byte = moving.at(at);
-      get(taint, to).store(to_offset + at, byte.bits, byte.origin, byte.store);
+      get(taint, to).store(to_offset + at, {&byte.bits, 1}, byte.origin, byte.store);
     });
   }
 }

@@ -1,19 +1,37 @@
 #include "tools/sanitizer/reexecution.hpp"
 
+#include "support/cpu_path.hpp"
+
 namespace mxv::sanitizer {
 namespace {
 
 /// Trial 0 keeps the real values. The others put zeros, ones and noise in the tainted bits.
 constexpr unsigned kTrialCount = 4;
 constexpr unsigned kOnesTrial = 2;
+constexpr unsigned kNoiseTrial = 3;
 /// As a scale, its filler is 1.
 constexpr unsigned kUnitTrial = 4;
 
-uint32_t filler(unsigned trial, Register number, unsigned lane) {
-  if (trial == kUnitTrial) return 0x7F7F7F7F;
-  if (trial < 3) return trial == 1 ? 0 : ~0U;
-  const uint32_t mixed = (number * kWaveSize + lane + 1) * 0x9E3779B1U;
-  return (mixed ^ mixed >> 15) * 0x85EBCA6BU;
+/// `values` with other bits in the place of the `tainted` ones.
+Row varied(const Row& values, const Row& tainted, unsigned trial, Register number) {
+  Row fillers;
+  fillers.fill(trial == kUnitTrial ? 0x7F7F7F7F : (trial == kOnesTrial ? ~0U : 0));
+  if (trial == kNoiseTrial) {
+    for (unsigned lane = 0; lane < kWaveSize; ++lane) {
+      const uint32_t mixed = (number * kWaveSize + lane + 1) * 0x9E3779B1U;
+      fillers[lane] = (mixed ^ mixed >> 15) * 0x85EBCA6BU;
+    }
+  }
+  Row result;
+  for (unsigned lane = 0; lane < kWaveSize; ++lane)
+    result[lane] = (values[lane] & ~tainted[lane]) | (fillers[lane] & tainted[lane]);
+  return trial == 0 ? values : result;
+}
+
+void note_changes(const Row& actual, const Row& latest, Row& changed) {
+  Row all;
+  for (unsigned lane = 0; lane < kWaveSize; ++lane) all[lane] = changed[lane] | (latest[lane] ^ actual[lane]);
+  changed = all;
 }
 
 /// The lanes in which an operand's value, as the instruction reads it, is tainted.
@@ -39,15 +57,12 @@ void Reexecution::run(const Wave& wave, const Op& op, unsigned trial, bool vary_
     if (is_vector(output.number)) copy.rows[output.number] = wave.rows[output.number];
   }
   for (const Input& input : inputs_) {
-    const auto vary = [&](uint32_t value, unsigned lane) {
-      return trial == 0 ? value : (value & ~input.bits[lane]) | (filler(trial, input.number, lane) & input.bits[lane]);
-    };
-    if (!is_vector(input.number)) {
-      copy.scalar(input.number) = input.outcome.value_or(vary(wave.scalar(input.number), 0));
-      continue;
+    if (is_vector(input.number)) {
+      copy.rows[input.number] = PerCpuPath<varied>::select()(wave.rows[input.number], input.bits, trial, input.number);
+    } else {
+      const Row value{{wave.scalar(input.number)}};
+      copy.scalar(input.number) = input.outcome.value_or(varied(value, input.bits, trial, input.number)[0]);
     }
-    for (unsigned lane = 0; lane < kWaveSize; ++lane)
-      copy.rows[input.number][lane] = vary(wave.rows[input.number][lane], lane);
   }
   op.execute(copy, op);
   for (Output& output : outputs_) {
@@ -58,7 +73,7 @@ void Reexecution::run(const Wave& wave, const Op& op, unsigned trial, bool vary_
       result[0] = copy.scalar(output.number);
     }
     if (trial == 0 || trial == kUnitTrial) output.actual = result;
-    for (unsigned lane = 0; lane < kWaveSize; ++lane) output.changed[lane] |= result[lane] ^ output.actual[lane];
+    note_changes(output.actual, result, output.changed);
   }
 }
 

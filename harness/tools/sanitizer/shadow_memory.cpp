@@ -12,14 +12,21 @@ void ShadowMemory::mark_unwritten(uint64_t offset, uint64_t size, const char* wh
   });
 }
 
-void ShadowMemory::store(uint64_t offset, uint8_t bits, const Origin& origin, const Place& place) {
-  tainted_.set(offset, 1);
-  Line& line = lines_[offset / 64];
-  line.stored |= uint64_t{1} << offset % 64;
-  line.bits[offset % 64] = bits;
-  line.lanes[offset % 64] = place.lane;
-  line.origin = origin;
-  line.store = place;
+void ShadowMemory::store(uint64_t offset, std::span<const uint8_t> bits, const Origin& origin, const Place& place) {
+  Bitmap::for_each_word(offset, bits.size(), [&](uint64_t word, uint64_t mask) {
+    uint64_t stored = 0;
+    for_each_bit(mask, [&](unsigned byte) { stored |= uint64_t{bits[word * 64 + byte - offset] != 0} << byte; });
+    if (stored == 0) return;
+    tainted_.words()[word] |= stored;
+    Line& line = lines_[word];
+    line.stored |= stored;
+    for_each_bit(stored, [&](unsigned byte) {
+      line.bits[byte] = bits[word * 64 + byte - offset];
+      line.lanes[byte] = place.lane;
+    });
+    line.origin = origin;
+    line.store = place;
+  });
 }
 
 const ShadowMemory::Line* ShadowMemory::line_storing(uint64_t offset) const {
@@ -33,10 +40,15 @@ uint64_t ShadowMemory::unwritten_in(uint64_t word) const {
   return line != lines_.end() ? bits & ~line->second.stored : bits;
 }
 
-uint8_t ShadowMemory::bits(uint64_t offset) const {
-  if (!tainted_.test(offset)) return 0;
-  const Line* line = line_storing(offset);
-  return line != nullptr ? line->bits[offset % 64] : 0xFF;
+void ShadowMemory::add_bits(uint64_t offset, std::span<std::byte> bits) const {
+  Bitmap::for_each_word(offset, bits.size(), [&](uint64_t word, uint64_t mask) {
+    const uint64_t tainted = tainted_.words()[word] & mask;
+    const auto line = tainted != 0 && any_stored() ? lines_.find(word) : lines_.end();
+    const uint64_t stored = line != lines_.end() ? line->second.stored : 0;
+    for_each_bit(tainted, [&](unsigned byte) {
+      bits[word * 64 + byte - offset] |= (stored >> byte & 1) != 0 ? std::byte{line->second.bits[byte]} : std::byte{0xFF};
+    });
+  });
 }
 
 ShadowMemory::Byte ShadowMemory::at(uint64_t offset) const {

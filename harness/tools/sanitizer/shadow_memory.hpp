@@ -42,8 +42,10 @@ class ShadowMemory {
   const Bitmap& tainted() const { return tainted_; }
 
   void mark_unwritten(uint64_t offset, uint64_t size, const char* what);
-  void store(uint64_t offset, uint8_t bits, const Origin& origin, const Place& place);
-  uint8_t bits(uint64_t offset) const;
+  /// Taints the bytes from `offset` on for which `bits` is not 0, and leaves the others as they are.
+  void store(uint64_t offset, std::span<const uint8_t> bits, const Origin& origin, const Place& place);
+  /// Adds the tainted bits of the bytes from `offset` on to `bits`.
+  void add_bits(uint64_t offset, std::span<std::byte> bits) const;
   /// Of a tainted byte: see `Byte::stored`.
   bool stored(uint64_t offset) const { return line_storing(offset) != nullptr; }
   bool any_stored() const { return !lines_.empty(); }

@@ -32,12 +32,27 @@ void ShadowRegisters::add_details(Register number) {
   detailed_.insert(number);
 }
 
+bool ShadowRegisters::clear_unless_read(const RegisterUse& use, LaneMask active) {
+  const auto lanes_in = [&](const RegisterUse::Word& word) { return is_vector(word.index * 64) ? active : kAllLanes; };
+  LaneMask read = 0;
+  for (const RegisterUse::Word& word : use.words()) {
+    for_each_bit(tainted_.word(word.index) & word.reads,
+                 [&](unsigned bit) { read |= lanes(word.index * 64 + bit) & lanes_in(word); });
+  }
+  if (read != 0) return false;
+  for (const RegisterUse::Word& word : use.words()) {
+    if (lanes_in(word) == kAllLanes) tainted_.erase_in_word(word.index, word.writes);
+    for_each_bit(tainted_.word(word.index) & word.writes, [&](unsigned bit) { clear(word.index * 64 + bit, active); });
+  }
+  return true;
+}
+
 void ShadowRegisters::set(Register number, const Row& bits, LaneMask written, const Origin& origin) {
   written &= every_lane_of(number);
   compared_.erase(number);
-  LaneMask tainted = 0;
-  for (unsigned lane = 0; lane < kWaveSize; ++lane) tainted |= LaneMask{bits[lane] != 0} << lane;
-  tainted &= written;
+  Row any_bit;
+  for (unsigned lane = 0; lane < kWaveSize; ++lane) any_bit[lane] = bits[lane] != 0 ? ~0U : 0;
+  const LaneMask tainted = to_mask(any_bit) & written;
   if (tainted == 0) return clear(number, written);
   add_details(number);
   details_->lanes[number] = (lanes(number) & ~written) | tainted;

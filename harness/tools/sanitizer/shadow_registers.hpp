@@ -37,14 +37,9 @@ class ShadowRegisters {
     add_details(number);
     details_->lanes[number] &= ~cleared;
   }
-  /// Clears all that `use` writes, in every lane. False, with nothing done, if it reads a tainted register.
-  bool clear_unless_read(const RegisterUse& use) {
-    for (const RegisterUse::Word& word : use.words()) {
-      if ((tainted_.word(word.index) & word.reads) != 0) return false;
-    }
-    for (const RegisterUse::Word& word : use.words()) tainted_.erase_in_word(word.index, word.writes);
-    return true;
-  }
+  /// Clears all that `use` writes, where `active` are the lanes that it uses of vector registers. False, with nothing
+  /// done, if it reads a taint.
+  bool clear_unless_read(const RegisterUse& use, LaneMask active);
   void set(Register number, const Row& bits, LaneMask written, const Origin& origin);
 
   /// For a scalar register that a comparison of tainted values wrote: what it would hold if those bits were all ones.

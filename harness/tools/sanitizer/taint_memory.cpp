@@ -28,12 +28,8 @@ void TaintTracker::pass_started() {
 }
 
 void TaintTracker::pass_stood() {
-  for (const Stored& stored : stored_) {
-    ShadowMemory& target = context_.shadows.get(taint_, *stored.allocation);
-    for (unsigned byte = 0; byte < stored.bits.size(); ++byte) {
-      if (stored.bits[byte] != 0) target.store(stored.offset + byte, stored.bits[byte], stored.origin, stored.place);
-    }
-  }
+  for (const Stored& stored : stored_)
+    context_.shadows.get(taint_, *stored.allocation).store(stored.offset, stored.bits, stored.origin, stored.place);
   stored_.clear();
 }
 
@@ -105,16 +101,15 @@ void TaintTracker::load_taints(const Wave& wave, const Op& op, const Access& acc
   for_each_bit(access.lanes, [&](unsigned lane) {
     const uint64_t offset = access.offsets[lane];
     if (!tainted.any(offset, access.size)) return;
-    for (unsigned byte = 0; byte < access.size; ++byte) {
-      const uint8_t bits = shadow.bits(offset + byte);
-      if (bits != 0 && !staged_) {
-        Origin origin = shadow.at(offset + byte).origin;
-        if (!origin.place && access.space == Space::scratch) origin.offset %= wave.scratch.size() / kWaveSize;
-        if (!origin.place) origin.place = {wave, op, static_cast<int>(lane)};
-        begin_staging(origin);
-      }
-      if (bits != 0) staged_bits_[staged_index(op, access, lane) + byte] |= std::byte{bits};
+    if (!staged_) {
+      uint64_t first = offset;
+      while (!tainted.test(first)) ++first;
+      Origin origin = shadow.at(first).origin;
+      if (!origin.place && access.space == Space::scratch) origin.offset %= wave.scratch.size() / kWaveSize;
+      if (!origin.place) origin.place = {wave, op, static_cast<int>(lane)};
+      begin_staging(origin);
     }
+    shadow.add_bits(offset, {&staged_bits_[staged_index(op, access, lane)], access.size});
   });
 }
 
@@ -146,16 +141,15 @@ void TaintTracker::store_taints(const Wave& wave, const Op& op, const Access& ac
     if (ShadowMemory* shadow = context_.shadows.find(taint_, *access.allocation))
       for_each_word(offsets, access.lanes, access.size, std::bind_front(&Bitmap::clear_in_word, &shadow->tainted()));
   }
-  for_each_bit(staged_ ? access.lanes : 0, [&](unsigned lane) {
+  if (!staged_) return;
+  const Place place(wave, op);
+  for_each_bit(access.lanes, [&](unsigned lane) {
     std::array<uint8_t, 16> bits{};
     std::memcpy(bits.data(), &staged_bits_[staged_index(op, access, lane)], access.size);
     if (bits == decltype(bits){}) return;
-    const Place place(wave, op, static_cast<int>(lane));
     if (access.space == Space::global)
-      return stored_.push_back({access.allocation, offsets[lane], bits, staged_origin_, place});
-    for (unsigned byte = 0; byte < access.size; ++byte) {
-      if (bits[byte] != 0) local.store(offsets[lane] + byte, bits[byte], staged_origin_, place);
-    }
+      return stored_.push_back({access.allocation, offsets[lane], bits, staged_origin_, place.in_lane(lane)});
+    local.store(offsets[lane], std::span(bits).first(access.size), staged_origin_, place.in_lane(lane));
   });
   if (context_.pass == Pass::in_order) pass_stood();
 }

@@ -17,8 +17,8 @@ class TaintTracker : public Sanitizer {
   [[gnu::always_inline]] bool skips(const Wave& wave, const Stretch& stretch) {
     if (!awake_) return true;
     ShadowRegisters& registers = waves_[wave.index].registers;
-    return !registers.tainted().touched_by(stretch.use) ||
-           (wave.exec() == kAllLanes && registers.clear_unless_read(stretch.use));
+    if (!registers.tainted().touched_by(stretch.use)) return true;
+    return (wave.exec() == kAllLanes || !stretch.passes_exec) && registers.clear_unless_read(stretch.use, wave.exec());
   }
   [[gnu::always_inline]] void before(const Wave& wave, const Op& op) {
     if (!awake_) return;
