@@ -4,6 +4,7 @@
 
 #include "bench/builds.hpp"
 #include "bench/ratio.hpp"
+#include "support/threads.hpp"
 #include "testing/testing.hpp"
 
 namespace mxv::bench {
@@ -22,6 +23,8 @@ struct Command {
   Cache cache = Cache::everything;
   /// The edit adds a term to this text that is zero, and another each time.
   std::string edited;
+  /// It takes a minute or so, and is timed once.
+  bool is_long = false;
 };
 
 void time_command(benchmark::State& state, const Command& command, const Build& build) {
@@ -46,6 +49,10 @@ std::vector<Command> commands() {
   const auto on = [](const std::string& target, const char* shape, const char* threads) {
     return Words{"check", target, "--shape", shape, "--values", "normal", "--threads", threads};
   };
+  const auto pytest = [](const char* threads, unsigned workers) {
+    return Words{"run", "--threads", threads, "pytest", "-q", "-n", std::to_string(workers), "small_cases.py"};
+  };
+  const std::string small_cases = "bench/small_cases.py";
   const std::string triton = "tests/python/submissions/triton_gemm.py";
   return {{"large_shape_1_thread", on("blocked", "2560x3072x1536", "1")},
           {"large_shape", on("blocked", "2560x3072x1536", "0")},
@@ -59,16 +66,20 @@ std::vector<Command> commands() {
            "step + quarter"},
           {"edit_triton", {"check", "triton_gemm.py"}, triton, Cache::all_but_one_edit, "range(k // 64"},
           {"cold_load_inline", on("inline_copy.py", "4x256x256", "0"), "tests/python/submissions/inline_copy.py",
-           Cache::nothing}};
+           Cache::nothing},
+          {.name = "pytest_1_thread", .words = pytest("1", 0), .file = small_cases, .is_long = true},
+          {.name = "pytest", .words = pytest("0", thread_count()), .file = small_cases, .is_long = true}};
 }
 
 [[maybe_unused]] const bool kRegistered = [] {
   for (const Command& command : commands()) {
     const std::string name = "command_" + command.name;
-    for (const Build& build : builds())
+    for (const Build& build : builds()) {
+      if (command.is_long && build.suffix == kOtherSuffix) continue;
       benchmark::RegisterBenchmark((name + build.suffix).c_str(), time_command, command, build)
           ->UseRealTime()
-          ->Apply(timed<3>);
+          ->Apply(command.is_long ? timed<1> : timed<5>);
+    }
     const Ratio against_other(name + kOtherSuffix, name);
     const Ratio threads(name + "_1_thread", name);
   }

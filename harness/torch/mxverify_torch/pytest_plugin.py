@@ -18,10 +18,14 @@ from .run_log import Record
 Wrapper = Generator[None, Any, None]
 
 _OVER_BUDGET = "mxverify: the test needs more work than --test-budget allows"
+_STARTED = "MXVERIFY_PYTEST_STARTED"
 
 
 def pytest_configure(config: pytest.Config) -> None:
     if folder := settings.report_dir():
+        # The workers of pytest-xdist inherit it, and so sort their tests into one run.
+        if not hasattr(config, "workerinput") or _STARTED not in os.environ:
+            os.environ[_STARTED] = f"{time.monotonic_ns():020}"
         config.pluginmanager.register(_Plugin(folder, json.loads(os.environ.get("MXVERIFY_PYTEST") or "{}")))
 
 
@@ -64,14 +68,19 @@ class _Plugin:
         self._budget: int = options.get("budget", 0)
         self._is_strict: bool = options.get("strict", False)
         self._known_failures: list[list[str]] = options.get("known_failures", [])
+        self._started = os.environ[_STARTED]
+        self._positions: dict[pytest.Item, int] = {}
         self._test: _Test
 
     def pytest_report_header(self) -> str:
         return "mxverify: the GPU is an emulated MI355X"
 
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self._positions = {item: position for position, item in enumerate(session.items)}
+
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
-        with self._logging_apart(item.nodeid) as folder:
+        with self._logging_apart(item) as folder:
             self._test = _Test(item.nodeid, folder)
             with budget.limited(self._budget, self._test.skip), hip.explaining_errors(self._test.skip_if_cut_short):
                 yield
@@ -117,12 +126,13 @@ class _Plugin:
         return is_error and not is_known and kind != "unsupported"
 
     @contextlib.contextmanager
-    def _logging_apart(self, test: str) -> Iterator[Path]:
-        """harness/run/gather.cpp reads these folders, whose names put them in order."""
+    def _logging_apart(self, item: pytest.Item) -> Iterator[Path]:
+        """harness/run/gather.cpp reads these folders, whose names put them in the order of collection."""
         hip.finish()
-        folder = self._folder / f"{time.monotonic_ns():020}-{os.getpid()}"
+        position = self._positions.get(item, len(self._positions))
+        folder = self._folder / f"{self._started}-{position:010}-{time.monotonic_ns():020}-{os.getpid()}"
         folder.mkdir()
-        (folder / "test").write_text(test, errors="replace")
+        (folder / "test").write_text(item.nodeid, errors="replace")
         os.environ["MXVERIFY_REPORT_DIR"] = str(folder)
         try:
             yield folder
