@@ -89,6 +89,23 @@ TEST(Launch, AFindingNamesTheFirstWorkgroupAtAnyThreadCount) {
   }
 }
 
+TEST(Launch, AStoredTaintHasOneStoryAtAnyThreadCount) {
+  const auto kernel = assemble(R"(
+    s_mov_b64 exec, 1
+    s_lshl_b32 s20, s2, 2
+    v_mov_b32 v2, s20
+    .rept 200
+    v_add_u32 v4, v0, v0
+    .endr
+    global_store_dword v2, v3, s[6:7])");
+  const auto messages = [&](unsigned threads) {
+    return run_kernel(kernel, {.output_words = 16, .workgroups = 16, .settings = {.threads = threads}}).messages();
+  };
+  const std::string alone = messages(1);
+  EXPECT_THAT(alone, HasSubstr("never written"));
+  for (int repeat = 0; repeat < 20; ++repeat) EXPECT_EQ(messages(7), alone);
+}
+
 TEST(Launch, AWorkgroupMayWaitForALaterOne) {
   const Ran ran =
       run_kernel(compile_hip(R"(extern "C" __global__ void test(const unsigned*, unsigned* out, unsigned* work) {

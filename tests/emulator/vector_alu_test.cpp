@@ -1,6 +1,9 @@
 // Modifiers and corner cases that compiled C++ seldom reaches. tests/witness covers what it does.
 #include <gtest/gtest.h>
 
+#include <cmath>
+#include <random>
+
 #include "emulator/plain_formats.hpp"
 #include "emulator/test_kernel.hpp"
 
@@ -119,6 +122,60 @@ TEST(Maximum, OneNegativeLaneLeavesTheOthersAsTheyWere) {
       EXPECT_EQ(snippet(rows)[0], of_magnitudes) << code << " on " << path;
     });
   }
+}
+
+// Each of these has a quick way for the usual operands, which one odd lane rules out.
+TEST(Shortcuts, OneOddLaneLeavesTheOthersAsTheyWere) {
+  std::mt19937 random(1);  // NOLINT(cert-msc51-cpp)
+  const auto floats = [&] {
+    return row_of([&](unsigned) { return (random() & 0x807FFFFF) | static_cast<uint32_t>(88 + random() % 79) << 23; });
+  };
+  const std::string keep_vcc = "\n v_cndmask_b32 v101, 0, 1, vcc";
+  for (const std::string& code : {"v_div_scale_f32 v100, vcc, v10, v11, v12" + keep_vcc,
+                                  "s_mov_b64 vcc, 0\n v_div_fixup_f32 v100, v10, v11, v12" + keep_vcc,
+                                  "v_cmp_eq_u32 vcc, -1, v12\n v_div_fmas_f32 v100, v10, v11, v12" + keep_vcc,
+                                  "s_mov_b64 vcc, 0\n v_perm_b32 v100, v10, v11, v12" + keep_vcc}) {
+    const Snippet snippet(code, 3, 2);
+    std::vector<Row> inputs{floats(), floats(),
+                            code.find("perm") != std::string::npos ? uniform(0x070C0204) : floats()};
+    std::vector<Row> usual = snippet(inputs);
+    inputs[2][63] = ~0U;
+    const std::vector<Row> odd = snippet(inputs);
+    EXPECT_NE(usual, odd) << code;
+    for (std::size_t row = 0; row < usual.size(); ++row) usual[row][63] = odd[row][63];
+    EXPECT_EQ(usual, odd) << code;
+  }
+}
+
+TEST(Transcendentals, ExponentialsAndLogarithmsAreTheCLibrarysRoundedOnce) {
+  constexpr unsigned kRows = 24;
+  std::string code;
+  for (unsigned row = 0; row < kRows; ++row) {
+    code += "v_exp_f32 v" + std::to_string(100 + row) + ", v" + std::to_string(10 + row) + "\n";
+    code += "v_log_f32 v" + std::to_string(100 + kRows + row) + ", v" + std::to_string(10 + row) + "\n";
+  }
+  const Snippet snippet(code, kRows, 2 * kRows);
+  const auto flushed = [](float value) { return std::isnormal(value) || !std::isfinite(value) ? value : 0 * value; };
+  const auto same = [](uint32_t got, float wanted) {
+    return std::isnan(wanted) ? std::isnan(std::bit_cast<float>(got)) : got == bits(wanted);
+  };
+  const Words special{0,          bits(-0.0F), 1,          bits(1),    bits(1) - 1, bits(128),
+                      bits(-126), bits(-127),  0x7F7FFFFF, 0x7F800000, 0xFF800000,  0x7FC00000};
+  std::mt19937 random(1);  // NOLINT(cert-msc51-cpp)
+  on_each_cpu_path([&](std::string_view path) {
+    for (int round = 0; round < 20; ++round) {
+      std::vector<Row> inputs{row_of([&](unsigned lane) { return special[lane % special.size()]; })};
+      while (inputs.size() < kRows)
+        inputs.push_back(
+            row_of([&](unsigned lane) { return lane % 2 == 0 ? random() : bits(0.01F) + random() % (14 << 23); }));
+      const std::vector<Row> results = snippet(inputs);
+      for (unsigned at = 0; at < kRows * 64; ++at) {
+        const double a = flushed(std::bit_cast<float>(inputs[at / 64][at % 64]));
+        ASSERT_TRUE(same(results[at / 64][at % 64], flushed(static_cast<float>(std::exp2(a))))) << path << " " << a;
+        ASSERT_TRUE(same(results[kRows + at / 64][at % 64], static_cast<float>(std::log2(a)))) << path << " " << a;
+      }
+    }
+  });
 }
 
 TEST(CrossLane, DppPatterns) {

@@ -68,3 +68,15 @@ def test_xdist_and_a_run_that_the_budget_empties(run):
     pytest.importorskip("xdist")
     outcome = run("--test-budget", "100000", *PYTEST, "-n1", "-k", "long", SUITE, PYTHONDONTWRITEBYTECODE="1")
     assert (outcome.exit_code, outcome.report["exit_status"], outcome.report["over_budget"]) == (3, 0, 1)
+
+
+def test_workers_report_in_the_order_of_collection(run, tmp_path):
+    pytest.importorskip("xdist")
+    # The second test of one worker starts after all those of the other.
+    (tmp_path / "test_order.py").write_text(
+        "import time, pytest\n"
+        "@pytest.mark.parametrize('number', range(8))\n"
+        "def test_number(number): time.sleep(0.5 if number == 0 else 0)\n"
+    )
+    outcome = run("pytest", "-p", "no:cacheprovider", "-n2", "--rootdir", tmp_path, tmp_path)
+    assert [test["name"] for test in outcome.report["tests"]] == [f"test_order.py::test_number[{n}]" for n in range(8)]

@@ -6,6 +6,13 @@ namespace {
 std::vector<Twins> lds_twins() {
   const std::vector<std::string> error{"lds-race"};
   const Scene two_waves{.output_words = 128, .threads = 128};
+  const std::string racing_read = R"(
+    ds_write_b32 v1, v0
+    s_waitcnt lgkmcnt(0)
+    {{|s_barrier}}
+    v_xor_b32 v2, 256, v1
+    ds_read_b32 v3, v2
+    s_waitcnt lgkmcnt(0))";
   return {
       {"ReadAfterWrite", error, "(test.hip:3)", R"(__shared__ unsigned s[64];
         if (t < 64) s[t] = in[t]; {{|__syncthreads();}}
@@ -45,6 +52,34 @@ std::vector<Twins> lds_twins() {
         v_mov_b32 v3, 0
         s_mov_b64 exec, -1
         v_mov_b32 v4, v3)",
+       two_waves},
+      {"AValueThatASecondReadLeavesInSomeLanes", error, "with no barrier between them", racing_read + R"(
+        s_mov_b64 exec, 1
+        ds_read_b32 v3, v1
+        s_mov_b64 exec, -1
+        s_waitcnt lgkmcnt(0)
+        v_mov_b32 v4, v3)",
+       two_waves},
+      {"AValueThatAReadOfAHalfMayLeave", error, "with no barrier between them", racing_read + R"(
+        ds_read_u16_d16_hi v3, v1
+        s_waitcnt lgkmcnt(0)
+        v_mov_b32 v4, v3)",
+       two_waves},
+      {"AValueOfWhichAByteIsReplaced", error, "with no barrier between them", racing_read + R"(
+        v_mov_b32_sdwa v3, v0 dst_sel:BYTE_0 dst_unused:UNUSED_PRESERVE
+        s_nop 0
+        v_mov_b32 v4, v3)",
+       two_waves},
+      {"ARaceOfOneAccessAmongHundreds", error, "LDS+1100", R"(
+        v_lshrrev_b32 v3, 6, v0
+        v_mul_u32_u24 v2, {{1100|1200}}, v3
+        s_mov_b32 s20, 0
+      again:
+        ds_write_b32 v2, v3
+        v_add_u32 v2, 4, v2
+        s_add_u32 s20, s20, 1
+        s_cmp_lt_u32 s20, 276
+        s_cbranch_scc1 again)",
        two_waves},
       {"AUsedReadIsNotHiddenByItsRepeat", error, "with no barrier between them", R"(
         ds_write_b32 v1, v0

@@ -22,6 +22,28 @@ std::vector<Twins> uninitialized_twins() {
       {"Register", error, "a register that was never written (v3)", "v_add_u32 v2, {{v3|v1}}, v0" + store_v2},
       {"OneLaneOfARegister", error, "from out+0 on",
        "s_mov_b64 exec, {{-2|-1}}\n v_mov_b32 v2, 0\n s_mov_b64 exec, -1" + store_v2},
+      {"ReadBeforeItIsWrittenInOneStretch", error, "(v3)",
+       "{{|v_mov_b32 v3, 1}}\n v_mov_b32 v2, v3\n v_mov_b32 v3, 0" + store_v2},
+      {"AnActiveLaneUnderAPartialExec", error, "from out+4 on", R"(
+        v_mov_b32 v2, 0
+        s_mov_b64 exec, 1
+        v_mov_b32 v3, 0
+        s_mov_b64 exec, {{3|1}}
+        v_mov_b32 v2, v3
+        s_mov_b64 exec, -1)" + store_v2},
+      {"AnInactiveLaneThatIsReadByNumber", error, "(v3)", R"(
+        s_mov_b64 exec, 1
+        v_mov_b32 v3, 0
+        s_nop 1
+        v_readlane_b32 s20, v3, {{1|0}}
+        s_mov_b64 exec, -1
+        s_nop 1
+        v_mov_b32 v2, s20)" + store_v2},
+      {"AWriteThatAJumpPassesOver", error, "(v3)", R"(
+        {{s_branch past|}}
+        v_mov_b32 v3, 0
+      past:
+        v_mov_b32 v2, v3)" + store_v2},
       {"MaskedAway", error, "(v3)", "v_lshl_or_b32 v2, v3, 4, 5\n v_and_b32 v2, {{31|15}}, v2" + store_v2},
       {"NotSelected", error, "(v3)", "s_mov_b64 vcc, {{4|0}}\n v_cndmask_b32 v2, v0, v3, vcc" + store_v2},
       {"DontCareHalf", error, "(s20)", "v_cvt_pk_bf16_f32 v2, v0, s20\n global_store_{{dword|short}} v1, v2, s[6:7]"},
@@ -112,6 +134,19 @@ std::vector<Twins> unspecified_twins() {
       {"NarrowingByInfinity", warning, "exponent field is 255",
        "v_mov_b32 v3, {{0x7f800000|0x7f000000}}\n v_mov_b32 v2, 0\n v_cvt_scalef32_pk_fp4_f32 v2, v0, v0, v3" +
            store_v2},
+      {"TheSecondOfTwoScales", warning, "exponent field is 255", R"(
+        v_mov_b32 v2, 0
+        v_mov_b32 v3, 1.0
+        v_mov_b32 v4, {{0x7f800000|0x7f000000}}
+        s_waitcnt vmcnt(0)
+        v_cvt_scalef32_pk_fp4_f32 v2, v0, v0, v3
+        v_cvt_scalef32_pk_fp4_f32 v2, v0, v0, v4)" + store_v2},
+      {"AScaleThatChangesBetweenTwoUses", warning, "exponent field is 255", R"(
+        v_mov_b32 v2, 0
+        v_mov_b32 v3, 1.0
+        v_cvt_scalef32_pk_fp4_f32 v2, v0, v0, v3
+        v_mov_b32 v3, {{0x7f800000|0x7f000000}}
+        v_cvt_scalef32_pk_fp4_f32 v2, v0, v0, v3)" + store_v2},
       {"OnlyIfItIsUsed", warning, "exponent field is 255", R"(
         v_mov_b32 v3, 0x7f800000
         v_mov_b32 v2, 0

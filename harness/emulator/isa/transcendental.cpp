@@ -7,7 +7,7 @@ namespace mxv::emulator::isa {
 namespace {
 
 // A call into the C library for each lane would be most of the time of a softmax or a sigmoid. These two series
-// vectorise, and give the same f32 and f16 as the library's functions do for every input.
+// vectorise, and are right to a double's last place or so.
 
 /// The sum of every `Step`th term from number `First` on. Halving it leaves the processor more to do at once.
 template <std::size_t First = 0, std::size_t Step = 1, std::size_t Count>

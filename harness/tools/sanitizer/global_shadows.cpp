@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "tools/sanitizer/log.hpp"
@@ -64,6 +66,19 @@ void GlobalShadows::mark_defined(std::span<const Writes::Page* const> written) {
         of(taint).erase(allocation.id);
     }
   }
+}
+
+void GlobalShadows::store(const Stored& stored) {
+  get(stored.taint, *stored.allocation).store(stored.offset, stored.bits, stored.origin, stored.place);
+}
+
+void GlobalShadows::take_pass(std::span<const Writes::Page* const> written, std::vector<const Stored*> tainted) {
+  mark_defined(written);
+  // Neighbouring bytes share the story of the last store, which must not depend on which thread ran what.
+  std::ranges::sort(tainted, {}, [](const Stored* stored) {
+    return std::tuple(stored->place.workgroup.z, stored->place.workgroup.y, stored->place.workgroup.x, stored);
+  });
+  for (const Stored* stored : tainted) store(*stored);
 }
 
 void GlobalShadows::mark_undefined(const Allocation& allocation, uint64_t offset, uint64_t size,

@@ -32,9 +32,21 @@ class GlobalShadows {
   /// Remembers the allocation's name, for stories that outlive it.
   void note_name(const Allocation& allocation) { names_[allocation.id] = allocation.name; }
   void mark_defined(const Allocation& allocation, uint64_t offset, uint64_t size);
-  void mark_defined(std::span<const Writes::Page* const> written);
   void mark_undefined(const Allocation& allocation, uint64_t offset, uint64_t size, std::string_view what);
   void copy(const Allocation& to, uint64_t to_offset, const Allocation& from, uint64_t from_offset, uint64_t size);
+
+  /// A tainted value that a kernel has stored.
+  struct Stored {
+    Taint taint;
+    const Allocation* allocation;
+    uint64_t offset;
+    std::array<uint8_t, 16> bits;
+    Origin origin;
+    Place place;
+  };
+  void store(const Stored& stored);
+  /// Takes in all that a pass apart has written. One workgroup's part of `tainted` lies in one array, in order.
+  void take_pass(std::span<const Writes::Page* const> written, std::vector<const Stored*> tainted);
 
   /// As `mxv_emu_inspect_output` does.
   std::vector<Finding> inspect(const Allocation& allocation, uint64_t offset, uint64_t size, const uint8_t* mask,
@@ -51,6 +63,8 @@ class GlobalShadows {
 
  private:
   using Shadows = std::unordered_map<uint64_t, ShadowMemory>;
+
+  void mark_defined(std::span<const Writes::Page* const> written);
 
   Shadows& of(Taint taint) { return shadows_[static_cast<std::size_t>(taint)]; }
   const Shadows& of(Taint taint) const { return shadows_[static_cast<std::size_t>(taint)]; }

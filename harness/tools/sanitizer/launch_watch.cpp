@@ -33,13 +33,15 @@ Observer& LaunchWatch::observer_for(unsigned slot) {
 }
 
 void LaunchWatch::pass_stood(std::span<const Writes::Page* const> written) {
-  shadows_.mark_defined(written);
   std::vector<bool>& reached = reached_.try_emplace(program_, program_->ops().size()).first->second;
   std::vector<const Log*> logs;
+  std::vector<const GlobalShadows::Stored*> tainted;
   for (std::size_t slot = 0; slot < watchers_in_use_; ++slot) {
-    watchers_[slot]->pass_stood(reached);
+    watchers_[slot]->add_reached(reached);
     logs.push_back(&watchers_[slot]->log());
+    for (const GlobalShadows::Stored& stored : watchers_[slot]->stored()) tainted.push_back(&stored);
   }
+  shadows_.take_pass(written, std::move(tainted));
   findings_ = Log::merge(logs);
   history_.clear();
 }

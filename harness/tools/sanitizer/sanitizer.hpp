@@ -2,6 +2,7 @@
 
 #include "tools/sanitizer/counters.hpp"
 #include "tools/sanitizer/footprint.hpp"
+#include "tools/sanitizer/global_shadows.hpp"
 #include "tools/sanitizer/lds_reads.hpp"
 #include "tools/sanitizer/log.hpp"
 #include "tools/sanitizer/value_flow.hpp"
@@ -9,7 +10,6 @@
 namespace mxv::sanitizer {
 
 class GlobalHistory;
-class GlobalShadows;
 
 /// What the sanitizers of one slot share.
 struct Context {
@@ -17,6 +17,8 @@ struct Context {
   GlobalHistory& history;
   Pass pass = Pass::apart;
   Log log;
+  /// In a pass apart, the shadows take these only once it stands.
+  std::vector<GlobalShadows::Stored> stored;
   /// Already updated for the instruction at hand.
   std::array<Counters, kMostWaves> counters;
   std::array<LdsReads, kMostWaves> lds_reads;
@@ -43,7 +45,6 @@ class Sanitizer {
   void after_memory(const Wave& /*wave*/, const Op& /*op*/) {}
   void ran(const Wave& /*wave*/, const Op& /*first*/, const Op& /*last*/) {}
   void barrier_released(const Workgroup& /*workgroup*/) {}
-  void pass_stood() {}
 
  protected:
   Context& context_;

@@ -22,17 +22,6 @@ Origin::Home home_of(Space space) {
 
 }  // namespace
 
-void TaintTracker::pass_started() {
-  clean_ = {};
-  stored_.clear();
-}
-
-void TaintTracker::pass_stood() {
-  for (const Stored& stored : stored_)
-    context_.shadows.get(taint_, *stored.allocation).store(stored.offset, stored.bits, stored.origin, stored.place);
-  stored_.clear();
-}
-
 void TaintTracker::begin_staging(const Origin& origin) {
   if (staged_) return;
   staged_ = true;
@@ -147,11 +136,12 @@ void TaintTracker::store_taints(const Wave& wave, const Op& op, const Access& ac
     std::array<uint8_t, 16> bits{};
     std::memcpy(bits.data(), &staged_bits_[staged_index(op, access, lane)], access.size);
     if (bits == decltype(bits){}) return;
-    if (access.space == Space::global)
-      return stored_.push_back({access.allocation, offsets[lane], bits, staged_origin_, place.in_lane(lane)});
-    local.store(offsets[lane], std::span(bits).first(access.size), staged_origin_, place.in_lane(lane));
+    if (access.space != Space::global)
+      return local.store(offsets[lane], std::span(bits).first(access.size), staged_origin_, place.in_lane(lane));
+    const GlobalShadows::Stored stored{taint_, access.allocation, offsets[lane],
+                                       bits,   staged_origin_,    place.in_lane(lane)};
+    context_.pass == Pass::apart ? context_.stored.push_back(stored) : context_.shadows.store(stored);
   });
-  if (context_.pass == Pass::in_order) pass_stood();
 }
 
 void TaintTracker::deliver_taints(const Wave& wave, const Op& op) {

@@ -12,7 +12,7 @@ class TaintTracker : public Sanitizer {
  public:
   TaintTracker(Context& context, Taint taint) : Sanitizer(context), taint_(taint) {}
 
-  void pass_started();
+  void pass_started() { clean_ = {}; }
   void workgroup_started(const Workgroup& workgroup);
   [[gnu::always_inline]] bool skips(const Wave& wave, const Stretch& stretch) {
     if (!awake_) return true;
@@ -33,7 +33,6 @@ class TaintTracker : public Sanitizer {
   void after_memory(const Wave& wave, const Op& op) {
     if (awake_ && staged_) deliver_taints(wave, op);
   }
-  void pass_stood();
 
  protected:
   static bool may_guess(const Op& op) {
@@ -45,14 +44,6 @@ class TaintTracker : public Sanitizer {
   struct WaveShadow {
     ShadowRegisters registers;
     ShadowMemory scratch;
-  };
-  /// A tainted value that was stored to global memory.
-  struct Stored {
-    const Allocation* allocation;
-    uint64_t offset;
-    std::array<uint8_t, 16> bits;
-    Origin origin;
-    Place place;
   };
 
   bool loads_from_clean(const Access& access) const {
@@ -93,9 +84,6 @@ class TaintTracker : public Sanitizer {
   Origin staged_origin_;
   /// Stands in for the register file when shadows are staged or delivered.
   std::vector<Row> rows_;
-
-  /// In a pass apart, the shadows change only once it stands.
-  std::vector<Stored> stored_;
 };
 
 /// Names a tracker for one kind of taint, so that it can be listed as the other sanitizers are.

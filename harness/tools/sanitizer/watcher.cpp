@@ -8,13 +8,13 @@ namespace mxv::sanitizer {
 void Watcher::pass_started(Pass pass, const Program& program) {
   context_.pass = pass;
   context_.log.clear();
+  context_.stored = {};
   context_.flow = &flows_.try_emplace(&program, program).first->second;
   run_lengths_.assign(program.ops().size(), 0);
   sanitizers_.tell([](auto& each) { each.pass_started(); });
 }
 
-void Watcher::pass_stood(std::vector<bool>& reached) {
-  sanitizers_.tell([](auto& each) { each.pass_stood(); });
+void Watcher::add_reached(std::vector<bool>& reached) const {
   for (std::size_t first = 0; first < run_lengths_.size(); ++first) {
     std::fill_n(reached.begin() + static_cast<ptrdiff_t>(first), run_lengths_[first], true);
   }

@@ -44,8 +44,9 @@ class Watcher final : public Observer {
       : context_{shadows, history}, sanitizers_(context_), sanitize_(sanitize) {}
 
   void pass_started(Pass pass, const Program& program);
-  /// Makes the pass's effects on the shadows real, and sets what it reached in `reached`.
-  void pass_stood(std::vector<bool>& reached);
+  /// Sets what the pass has reached.
+  void add_reached(std::vector<bool>& reached) const;
+  const std::vector<GlobalShadows::Stored>& stored() const { return context_.stored; }
   const Log& log() const { return context_.log; }
 
   Interest interest() const override { return sanitize_ ? Interest::instructions : Interest::stores; }
