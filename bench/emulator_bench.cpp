@@ -135,6 +135,15 @@ void launch_triton_gemm(Runtime& on) {
                  {48, kK}});
 }
 
+void launch_bf16_gemm(Runtime& on) {
+  launch_triton(on, "bf16_gemm", {kM / 64, kN / 128}, {{0, on["a"]}, {8, on["b"]}, {16, on["c"]}, {24, kN}, {28, kK}});
+}
+
+/// Its workgroups read what they write, and so run in order.
+void launch_in_place(Runtime& on) {
+  launch_triton(on, "add", {kM * kN / 2048, 1}, {{0, on["c"]}, {8, on["b"]}, {16, on["c"]}, {24, kM * kN}});
+}
+
 /// Fills C from two parts of B.
 void launch_elementwise(const std::string& name, Runtime& on) {
   constexpr unsigned kCount = kM * kN;
@@ -182,6 +191,8 @@ void add(const std::string& workload, const std::function<void(Runtime&)>& work)
   for (const std::string variant : {"fused", "splitk", "splitk-lds", "blocked", "external-quant"})
     add(variant, [variant](Runtime& on) { on.call_variant(variant); });
   add("triton_gemm", launch_triton_gemm);
+  add("triton_bf16_gemm", launch_bf16_gemm);
+  add("triton_in_place", launch_in_place);
   for (const std::string name : {"add", "gated_silu"}) add("triton_" + name, std::bind_front(launch_elementwise, name));
   if (const auto aiter = environment_value("MXVERIFY_AITER_DIR")) add("aiter", std::bind_front(launch_aiter, *aiter));
   return true;

@@ -36,6 +36,19 @@ def gemm(
 
 
 @triton.jit  # type: ignore[misc]
+def bf16_gemm(a: tl.tensor, b: tl.tensor, c: tl.tensor, n: int, k: int) -> None:
+    """In whole tiles of 64x128x64."""
+    rows = tl.program_id(0) * 64 + tl.arange(0, 64)
+    cols = tl.program_id(1) * 128 + tl.arange(0, 128)
+    a += rows[:, None] * k + tl.arange(0, 64)[None, :]
+    b += cols[None, :] * k + tl.arange(0, 64)[:, None]
+    total = tl.zeros((64, 128), tl.float32)
+    for step in range(0, k, 64):
+        total = tl.dot(tl.load(a + step), tl.load(b + step), total)
+    tl.store(c + rows[:, None] * n + cols[None, :], total.to(tl.bfloat16))
+
+
+@triton.jit  # type: ignore[misc]
 def gated_silu(gate: tl.tensor, up: tl.tensor, out: tl.tensor, count: int) -> None:
     """The activation between the two halves of an MLP."""
     at = tl.program_id(0) * 2048 + tl.arange(0, 2048)
@@ -62,5 +75,6 @@ def save(kernel: Any, types: list[str], folder: Path) -> None:
 
 if __name__ == "__main__":
     save(gemm, ["*u8"] * 4 + ["*bf16"] + ["i32"] * 3, Path(sys.argv[1]))
+    save(bf16_gemm, ["*bf16"] * 3 + ["i32"] * 2, Path(sys.argv[1]))
     for elementwise in (gated_silu, add):
         save(elementwise, ["*bf16"] * 3 + ["i32"], Path(sys.argv[1]))

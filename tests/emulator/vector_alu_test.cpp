@@ -133,13 +133,13 @@ TEST(Shortcuts, OneOddLaneLeavesTheOthersAsTheyWere) {
   const std::string keep_vcc = "\n v_cndmask_b32 v101, 0, 1, vcc";
   for (const std::string& code : {"v_div_scale_f32 v100, vcc, v10, v11, v12" + keep_vcc,
                                   "s_mov_b64 vcc, 0\n v_div_fixup_f32 v100, v10, v11, v12" + keep_vcc,
-                                  "v_cmp_eq_u32 vcc, -1, v12\n v_div_fmas_f32 v100, v10, v11, v12" + keep_vcc,
+                                  "v_cmp_eq_u32 vcc, 0, v12\n v_div_fmas_f32 v100, v10, v11, v12" + keep_vcc,
                                   "s_mov_b64 vcc, 0\n v_perm_b32 v100, v10, v11, v12" + keep_vcc}) {
     const Snippet snippet(code, 3, 2);
     std::vector<Row> inputs{floats(), floats(),
                             code.find("perm") != std::string::npos ? uniform(0x070C0204) : floats()};
     std::vector<Row> usual = snippet(inputs);
-    inputs[2][63] = ~0U;
+    inputs[2][63] = 0;
     const std::vector<Row> odd = snippet(inputs);
     EXPECT_NE(usual, odd) << code;
     for (std::size_t row = 0; row < usual.size(); ++row) usual[row][63] = odd[row][63];
