@@ -131,6 +131,26 @@ TEST(Mfma, UnscaledFormsFollowTheGeneralLayout) {
   expect_plain_product({16, 32, kFp8, kBf8, "v_mfma_f32_16x16x32_fp8_bf8"}, 0);
 }
 
+// In a sum of doubles, the small product would lose its last bits once the gap passes 37.
+TEST(Mfma, ASmallProductOutlivesLargeOnesThatCancel) {
+  const Snippet snippet = Mfma{16, 32, kBf16, kBf16, "v_mfma_f32_16x16x32_bf16"}.snippet();
+  const float full = 255.0F / 128;
+  const auto pair = [](float low, float high) { return uniform(bits(low) >> 16 | bits(high)); };
+  for (int gap = 0; gap <= 64; ++gap) {
+    for (const int gap_in_a : {0, gap / 2, gap}) {
+      std::vector<Row> rows(kInputRows);
+      rows[kARow] = pair(full, std::ldexp(full, -gap_in_a));
+      rows[kBRow] = pair(full, std::ldexp(full, gap_in_a - gap));
+      rows[kARow + 1] = pair(-full, 0);
+      rows[kBRow + 1] = pair(full, 0);
+      const std::vector<Row> expected(4, uniform(bits(std::ldexp(4 * full * full, -gap))));
+      on_each_cpu_path([&](std::string_view path) {
+        EXPECT_TRUE(snippet(rows) == expected) << gap << " " << gap_in_a << " on " << path;
+      });
+    }
+  }
+}
+
 TEST(Mfma, BytesAreSignedAndTheSumIsAnInteger) {
   const Words operands{0x7F7F7F7F, 0x7F7F7F7F, 0x7F7F7F7F, 0x7F7F7F7F, 0x80808080, 0x80808080, 0x80808080, 0x80808080};
   EXPECT_EQ(static_cast<int32_t>(compute("v_mfma_i32_16x16x64_i8 v[100:103], v[10:13], v[14:17], 5", operands)),

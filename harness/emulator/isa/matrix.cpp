@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "emulator/isa/matrix_fp4.hpp"
-#include "emulator/isa/matrix_sums.hpp"
+#include "emulator/isa/matrix_product.hpp"
 #include "emulator/isa/matrix_terms.hpp"
 #include "emulator/isa/vector_alu.hpp"
 
@@ -14,8 +14,7 @@ namespace {
 enum class Element : u8 { fp8, bf8, fp6, bf6, fp4, f16, bf16, f32, i8 };
 
 constexpr std::array<unsigned, 9> kWidths{8, 8, 6, 6, 4, 16, 16, 32, 8};
-constexpr unsigned kMostSize = 32;
-constexpr unsigned kMostDepth = 128;
+constexpr std::array<unsigned, 9> kPrecisions{4, 3, 4, 3, 2, 11, 8, 24, 8};
 
 unsigned width_of(Element element) { return kWidths[static_cast<unsigned>(element)]; }
 
@@ -80,30 +79,48 @@ const Row* fetch_c(const Wave& wave, const Op& op, Accumulators& spare) {
   return spare.data();
 }
 
-/// values[k][i] is element k of row i of A, or of column i of B, scale included.
-using Values = std::array<std::array<double, kMostSize>, kMostDepth>;
-
 /// A lane's 32 FP8 values are two runs of 16, half the depth apart. Its others are one run.
 unsigned run_length(unsigned width, Shape shape) {
   const unsigned each = shape.depth * shape.size / kWaveSize;
   return width == 8 ? std::min(each, 16U) : each;
 }
 
-void read_values(const Row* rows, Element element, const Row& scales, Shape shape, Values& values) {
-  const unsigned width = width_of(element);
+template <Element Format>
+void read_values(const Row* rows, const Row& scales, Shape shape, Factor& factor) {
+  constexpr unsigned kWidth = kWidths[static_cast<unsigned>(Format)];
   const unsigned groups = kWaveSize / shape.size;
   const unsigned each = shape.depth / groups;
-  const unsigned run = run_length(width, shape);
+  const unsigned run = run_length(kWidth, shape);
+  std::array<double, kWaveSize> scale_factors;
+  for (unsigned lane = 0; lane < kWaveSize; ++lane) scale_factors[lane] = scale_factor(scales[lane]);
+  factor.precision = kPrecisions[static_cast<unsigned>(Format)];
   for (unsigned index = 0; index < each; ++index) {
-    const unsigned at = index * width;
-    const Row& next = rows[(at + width - 1) / 32];
-    for (unsigned lane = 0; lane < kWaveSize; ++lane) {
-      const unsigned k = (index / run * groups + lane / shape.size) * run + index % run;
-      const u32 bits = static_cast<u32>((rows[at / 32][lane] | u64{next[lane]} << 32) >> at % 32);
-      const u32 scale = scales[k / 32 * shape.size + lane % shape.size];
-      values[k][lane % shape.size] = value_of(element, bits) * scale_factor(scale);
+    const unsigned at = index * kWidth;
+    const Row& low = rows[at / 32];
+    const Row& high = rows[(at + kWidth - 1) / 32];
+    std::array<float, kWaveSize> decoded;
+    for (unsigned lane = 0; lane < kWaveSize; ++lane)
+      decoded[lane] =
+          value_of(Format, low[lane] >> at % 32 | (32 % kWidth != 0 ? high[lane] << 1 << (31 - at % 32) : 0));
+    const unsigned first_k = (index & (0 - run)) * groups + (index & (run - 1));
+    for (unsigned lane = 0; lane < kWaveSize; lane += kPatchColumns) {
+      const unsigned k = first_k + (lane >> std::countr_zero(shape.size)) * run;
+      const unsigned line = lane & (shape.size - 1);
+      const double* scale = &scale_factors[k / 32 * shape.size + line];
+      std::array<double, kPatchColumns> values;
+      for (unsigned next = 0; next < kPatchColumns; ++next) values[next] = decoded[lane + next] * scale[next];
+      std::ranges::copy(values, &factor.values[k][line]);
     }
   }
+}
+
+using Reader = void (*)(const Row*, const Row&, Shape, Factor&);
+
+Reader reader_of(Element element) {
+  return []<u8... Number>(Element chosen, std::integer_sequence<u8, Number...>) {
+    constexpr std::array kSelectors{PerCpuPath<read_values<Element{Number}>>::select...};
+    return kSelectors[static_cast<unsigned>(chosen)](cpu_path());
+  }(element, std::make_integer_sequence<u8, kWidths.size()>{});
 }
 
 void flush_rows(const Row* from, unsigned count, u32 mode, u32 keeps, Row* to) {
@@ -113,16 +130,15 @@ void flush_rows(const Row* from, unsigned count, u32 mode, u32 keeps, Row* to) {
   }
 }
 
-void read_factor(const Wave& wave, const Op& op, Source factor, Values& values) {
+void read_factor(const Wave& wave, const Op& op, Source side, Factor& factor) {
   const Shape shape = shape_of(op);
-  const Row* rows = &wave.rows[op.src[factor].first];
+  const Row* rows = &wave.rows[op.src[side].first];
   Row singles;
   if (shape.a == Element::f32) flush_rows(std::exchange(rows, &singles), 1, wave.mode, mode::kF32DenormalsIn, &singles);
-  read_values(rows, factor == a_matrix ? shape.a : shape.b, scale_bytes(wave, op.src[a_scales + factor]), shape,
-              values);
+  reader_of(side == a_matrix ? shape.a : shape.b)(rows, scale_bytes(wave, op.src[a_scales + side]), shape, factor);
 }
 
-void accumulate(Wave& wave, const Op& op, const Values& a, const Values& b) {
+void accumulate(Wave& wave, const Op& op, const Factor& a, const Factor& b) {
   const Shape shape = shape_of(op);
   const bool integer = shape.a == Element::i8;
   Accumulators spare;
@@ -130,17 +146,12 @@ void accumulate(Wave& wave, const Op& op, const Values& a, const Values& b) {
   const Row* c = fetch_c(wave, op, spare);
   if (shape.a == Element::f32)
     flush_rows(std::exchange(c, spare.data()), op.dst.count, wave.mode, mode::kF32DenormalsIn, spare.data());
-  for (unsigned row = 0; row < shape.size; ++row) {
-    const auto [reg, lane] = result_row(shape.size, row);
-    for (unsigned first = 0; first < shape.size; first += 16) {
-      const u32* old = &c[reg][lane + first];
-      u32* sums = &result[reg][lane + first];
-      const auto term = [&](unsigned k, unsigned j) { return a[k][row] * b[k][first + j]; };
-      add_terms<16, kMostDepth>(shape.depth, term, integer ? kZeroRow.data() : old, sums);
-      // 64 products of bytes stay below 2^24, so the float is exact.
-      for (unsigned j = 0; integer && j < 16; ++j)
-        sums[j] = old[j] + static_cast<u32>(static_cast<i32>(to_float(sums[j])));
-    }
+  static constexpr Accumulators kZeros{};
+  PerCpuPath<add_product>::select()(a, b, shape.size, shape.depth, integer ? kZeros.data() : c, result.data());
+  // 64 products of bytes stay below 2^24, so the float is exact.
+  for (unsigned row = 0; integer && row < op.dst.count; ++row) {
+    for (unsigned lane = 0; lane < kWaveSize; ++lane)
+      result[row][lane] = c[row][lane] + static_cast<u32>(static_cast<i32>(to_float(result[row][lane])));
   }
   if (shape.a == Element::f32)
     flush_rows(result.data(), op.dst.count, wave.mode, mode::kF32DenormalsOut, result.data());
@@ -149,8 +160,8 @@ void accumulate(Wave& wave, const Op& op, const Values& a, const Values& b) {
 }
 
 void multiply_any(Wave& wave, const Op& op) {
-  Values a;
-  Values b;
+  Factor a;
+  Factor b;
   read_factor(wave, op, a_matrix, a);
   read_factor(wave, op, b_matrix, b);
   accumulate(wave, op, a, b);
@@ -161,12 +172,13 @@ void multiply_sparse(Wave& wave, const Op& op) {
   const Shape shape = shape_of(op);
   const Row* stored = &wave.rows[op.src[a_matrix].first];
   const Row& indices = wave.rows[op.src[3].first];
-  Values a{};
-  Values b;
+  // Two values may land on one k, and their sum has no small number of bits.
+  Factor a{.precision = std::numeric_limits<double>::digits};
+  Factor b;
   for (unsigned lane = 0; lane < kWaveSize; ++lane) {
     for (unsigned index = 0; index < 16; ++index) {
       const unsigned k = lane / 16 * 32 + index / 2 * 4 + (indices[lane] >> 2 * index & 3);
-      a[k][lane % 16] += value_of(shape.a, stored[index / 4][lane] >> index % 4 * 8);
+      a.values[k][lane % 16] += value_of(shape.a, stored[index / 4][lane] >> index % 4 * 8);
     }
   }
   read_factor(wave, op, b_matrix, b);

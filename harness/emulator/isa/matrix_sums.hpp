@@ -44,8 +44,12 @@ void add_terms(unsigned count, Term term, const u32* c, u32* d) {
       sums[j] = sum;
     }
   }
-  for (unsigned j = 0; j < Columns; ++j) d[j] = canonical(static_cast<float>(sums[j]));
-  for (unsigned j = 0; j < Columns; ++j) {
+  u64 any_lost = 0;
+  for (unsigned j = 0; j < Columns; ++j) any_lost |= to_bits(lost[j]);
+  std::array<u32, Columns> rounded;
+  for (unsigned j = 0; j < Columns; ++j) rounded[j] = canonical(static_cast<float>(sums[j]));
+  std::ranges::copy(rounded, d);
+  for (unsigned j = 0; any_lost != 0 && j < Columns; ++j) {
     if (!(lost[j] > 0)) continue;
     const double doubt = 2 * lost[j] + std::abs(sums[j]) * 0x1p-50;
     if (to_bits(static_cast<float>(sums[j] - doubt)) == to_bits(static_cast<float>(sums[j] + doubt))) continue;
