@@ -74,9 +74,11 @@ class Device::Run {
         schedule_(dispatch.launch.grid.count(), settings),
         budget_(budget) {}
 
-  Outcome pass() {
+  /// A pass apart follows the bytes of the `mixed` allocations.
+  Outcome pass(std::span<const Allocation* const> mixed = {}) {
     const bool apart = dispatch_.pass == Pass::apart;
     for (const auto& allocation : device_.memory_.live()) allocation->use = 0;
+    for (const Allocation* allocation : mixed) allocation->use = Allocation::kMixed;
     for (Tool* tool : tools_) tool->pass_started(dispatch_.pass);
     Outcome outcome{.completed = apart ? run_apart() : run_in_order()};
     outcome.over_budget = over_budget_ && !outcome.completed;
@@ -90,13 +92,17 @@ class Device::Run {
     return outcome;
   }
 
+  /// An allocation that the pass apart was dropped for reading and writing; null if there is none.
+  const Allocation* found_mixed() const { return found_mixed_; }
+
  private:
   Workgroup& open_slot() {
     auto& slots = device_.slots_;
     if (slots_open_ == slots.size()) slots.push_back(std::make_unique<Workgroup>());
     std::vector<Observer*> observers;
     for (Tool* tool : tools_) observers.push_back(&tool->observer_for(slots_open_));
-    slots[slots_open_]->begin_pass(dispatch_, std::move(observers), writes_.add_writer());
+    slots[slots_open_]->begin_pass(dispatch_, std::move(observers),
+                                   dispatch_.pass == Pass::apart ? &writes_.add_writer() : nullptr);
     return *slots[slots_open_++];
   }
 
@@ -120,6 +126,7 @@ class Device::Run {
   Writes writes_;
   std::atomic<uint64_t> spent_ = 0;
   std::atomic<bool> over_budget_ = false;
+  std::atomic<const Allocation*> found_mixed_ = nullptr;
   unsigned slots_open_ = 0;
 };
 
@@ -128,8 +135,7 @@ bool Device::Run::run_apart() {
   std::atomic<bool> dropped = false;
   // The pass in order finds any fault again, and always the same one first. Giving up early halves a hang's cost.
   const uint64_t step_limit = settings_.step_limit / 4;
-  const uint64_t threads =
-      std::min<uint64_t>(thread_count(settings_.threads), schedule_.size());
+  const uint64_t threads = std::min<uint64_t>(thread_count(settings_.threads), schedule_.size());
   // Neighbours store to the same cache lines, so a thread takes several at once.
   const uint64_t batch = std::clamp<uint64_t>(schedule_.size() / threads / 32, 1, 16);
   const auto run_workgroup = [&](Workgroup& slot, uint64_t position) {
@@ -147,7 +153,8 @@ bool Device::Run::run_apart() {
         for (uint64_t position = first; position < std::min(first + batch, schedule_.size()) && !dropped; ++position)
           run_workgroup(*device_.slots_[slot], position);
       }
-    } catch (const SharedMemoryFound&) {
+    } catch (const SharedMemoryFound& found) {
+      found_mixed_ = found.mixed;
       dropped = true;
     }
   };
@@ -225,9 +232,12 @@ Outcome Device::run(const Launch& launch, const Settings& settings, std::span<To
   launch_memory->read_only = true;
   Dispatch dispatch = prepare_dispatch(launch, memory_, *launch_memory);
   const DefaultFloatEnvironment environment;
-  if (std::ranges::none_of(tools, &Tool::needs_order)) {
-    const Outcome outcome = Run(*this, dispatch, settings, tools, budget).pass();
+  for (std::vector<const Allocation*> mixed; std::ranges::none_of(tools, &Tool::needs_order);) {
+    Run apart(*this, dispatch, settings, tools, budget);
+    const Outcome outcome = apart.pass(mixed);
     if (outcome.completed || outcome.over_budget) return outcome;
+    if (apart.found_mixed() == nullptr) break;
+    mixed.push_back(apart.found_mixed());
   }
   dispatch.pass = Pass::in_order;
   return Run(*this, dispatch, settings, tools, budget).pass();

@@ -17,6 +17,8 @@ constexpr std::byte kPoison{0xFF};
 struct Allocation {
   static constexpr uint8_t kLoaded = 1;
   static constexpr uint8_t kStored = 2;
+  /// A pass apart does both, and follows each byte.
+  static constexpr uint8_t kMixed = kLoaded | kStored | 4;
 
   /// Where the bytes lie. While they are hidden from the host, that is not at `address()`.
   std::byte* data = nullptr;

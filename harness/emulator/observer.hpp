@@ -69,7 +69,7 @@ class Observer {
   virtual void faulted(const Wave& /*wave*/, const Op& /*op*/, const Fault& /*fault*/) {}
 };
 
-/// A launch first runs its workgroups apart, on all cores. That pass stands only if they turn out to share no memory
+/// A launch first runs its workgroups apart, on all cores. That pass stands only if they turn out to share no byte
 /// that is written. Otherwise its stores are undone and they run in order, on one core. Either way the result is the
 /// same at any thread count.
 enum class Pass : uint8_t { apart, in_order };

@@ -97,8 +97,8 @@ void access_shared_on_any_path(Wave& wave, const Op& op, Piece piece, const Allo
     group.sampled_shared_memory = group.sampled_shared_memory || op.dst;
   }
   (loads ? group.counts.bytes_loaded : group.counts.bytes_stored) += uint64_t{piece.size} * std::popcount(piece.lanes);
-  if (loads) Writes::note_load(allocation, apart);
-  if (!loads && apart) group.writer->claim(allocation, offsets, piece.lanes, piece.size);
+  if (loads) detail::note_load(wave, piece, allocation, offsets);
+  if (!loads && apart) group.writer->claim(wave.index, allocation, offsets, piece.lanes, piece.size);
   access_region(wave, op, piece, region, offsets);
 }
 
@@ -172,8 +172,7 @@ void detail::access_shared(Wave& wave, const Op& op, Piece piece, const Allocati
 
 void detail::access_scattered(Wave& wave, const Op& op, Piece piece, Addresses addresses) {
   if (piece.lanes != 0 && access_host_service(wave, op, piece, addresses)) return;
-  const Dispatch& dispatch = wave.workgroup->dispatch();
-  const Memory& memory = *dispatch.memory;
+  const Memory& memory = *wave.workgroup->dispatch().memory;
   for (LaneMask left = piece.lanes; left != 0; left &= ~piece.lanes) {
     const uint64_t first = addresses.first_of(left);
     const Allocation* allocation = memory.find(first);
@@ -192,10 +191,13 @@ void detail::access_scattered(Wave& wave, const Op& op, Piece piece, Addresses a
       access_allocation(wave, op, piece, *allocation, offsets);
       continue;
     }
-    const bool straddles = live && piece.action == Action::load && lanes_where(piece.lanes, [&](unsigned lane) {
-                                                                     return offsets[lane] < allocation->size;
-                                                                   }) != 0;
-    if (straddles) Writes::note_load(*allocation, dispatch.pass == Pass::apart);
+    const LaneMask starts_inside = lanes_where(live && piece.action == Action::load ? piece.lanes : 0,
+                                               [&](unsigned lane) { return offsets[lane] < allocation->size; });
+    const bool straddles = starts_inside != 0;
+    for_each_bit(starts_inside, [&](unsigned lane) {
+      const auto size = static_cast<unsigned>(allocation->size - offsets[lane]);
+      note_load(wave, {Action::load, LaneMask{1} << lane, size}, *allocation, offsets);
+    });
     access_stray(wave, op, piece, Space::global, allocation, offsets,
                  straddles ? std::span(allocation->data, allocation->size) : std::span<std::byte>{});
   }

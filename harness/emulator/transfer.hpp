@@ -79,6 +79,12 @@ void load_registers(Wave& wave, const Op& op, Addresses addresses);
   move(wave, op, piece, region, offsets);
 }
 
+[[gnu::always_inline]] inline void note_load(Wave& wave, Piece piece, const Allocation& allocation, Addresses offsets) {
+  if (Writes::Writer* writer = wave.workgroup->writer)
+    return writer->note_load(wave.index, allocation, offsets, piece.lanes, piece.size);
+  allocation.use.store(Allocation::kLoaded, std::memory_order_relaxed);
+}
+
 /// A store, an atomic or a coherent load: what other workgroups may have a part in.
 void access_shared(Wave& wave, const Op& op, Piece piece, const Allocation& allocation, Addresses offsets);
 
@@ -87,7 +93,7 @@ void access_shared(Wave& wave, const Op& op, Piece piece, const Allocation& allo
   if (piece.action != Action::load || op.has(coherent)) return access_shared(wave, op, piece, allocation, offsets);
   Workgroup& group = *wave.workgroup;
   group.counts.bytes_loaded += uint64_t{piece.size} * std::popcount(piece.lanes);
-  Writes::note_load(allocation, group.dispatch().pass == Pass::apart);
+  note_load(wave, piece, allocation, offsets);
   access_region(wave, op, piece, {Space::global, allocation.data, &allocation}, offsets);
 }
 

@@ -22,7 +22,7 @@ void prefetch(const Op& op) {
 
 }  // namespace
 
-void Workgroup::begin_pass(const Dispatch& dispatch, std::vector<Observer*> observers, Writes::Writer& own_writer) {
+void Workgroup::begin_pass(const Dispatch& dispatch, std::vector<Observer*> observers, Writes::Writer* own_writer) {
   dispatch_ = &dispatch;
   observers_ = std::move(observers);
   std::ranges::sort(observers_, std::greater{}, &Observer::interest);
@@ -37,7 +37,7 @@ void Workgroup::begin_pass(const Dispatch& dispatch, std::vector<Observer*> obse
   lds_storage_.resize(lds_bytes / sizeof(Row) + 1);
   lds = std::as_writable_bytes(std::span(lds_storage_)).first(lds_bytes);
   recent_allocations_.fill(nullptr);
-  writer = &own_writer;
+  writer = own_writer;
   counts = {};
 }
 
@@ -49,6 +49,7 @@ void Workgroup::start(uint64_t index) {
   steps_ = 0;
   polled = false;
   ++counts.workgroups;
+  if (writer != nullptr) writer->start_workgroup();
   std::ranges::fill(lds, kPoison);
   for (unsigned each = 0; each < wave_count_; ++each) {
     waves_[each]->index = each;

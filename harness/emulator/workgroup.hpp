@@ -31,7 +31,7 @@ class Workgroup {
  public:
   enum class Progress : uint8_t { running, finished, faulted };
 
-  void begin_pass(const Dispatch& dispatch, std::vector<Observer*> observers, Writes::Writer& own_writer);
+  void begin_pass(const Dispatch& dispatch, std::vector<Observer*> observers, Writes::Writer* own_writer);
   /// `index` counts through the grid, x fastest.
   void start(uint64_t index);
   /// Gives each wave a turn.
@@ -67,6 +67,7 @@ class Workgroup {
   Staging staging;
   /// The load at hand has gone straight to its registers.
   bool delivered = false;
+  /// Null in a pass in order.
   Writes::Writer* writer = nullptr;
   Counts counts;
   /// The running wave has read memory that another workgroup may change under it.

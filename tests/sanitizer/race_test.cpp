@@ -193,6 +193,13 @@ std::vector<Twins> global_twins() {
         out[group * 64 + t] = work[(group + {{1|0}}) * 64 + t];
         work[group * 64 + t] = 7;)",
        four_groups},
+      {"AnUpdateInPlaceOfWhatAnotherWaveReads",
+       error,
+       "one wave",
+       "const unsigned old = work[t] + work[t ^ {{64|1}}]; work[t] = old + 1; out[t] = in[t];",
+       {.output_words = 128, .threads = 128}},
+      {"AnUpdateInPlaceOfWhatAnEarlierWorkgroupWrote", error, "reads work+0 and another writes it",
+       "work[group * 64 + t] += work[{{0|512}} + t] + 1;", four_groups},
       {"AByteInsideAnEarlierWideStore", error, "writes work+1005 and another writes it", R"(
         if (group == 0) reinterpret_cast<unsigned __attribute__((ext_vector_type(4)))*>(work)[t % 63] = 1;
         if (group == 1 && t == 0) reinterpret_cast<char*>(work)[{{1005|1008}}] = 9;
