@@ -89,8 +89,8 @@ class BlockWork {
 
   __device__ Outlet outlet(unsigned share) const {
     const unsigned patch = share * kShare;
-    const unsigned row = first_m_ + patch % kGroups * kGroupRows + row_in_group();
-    const unsigned column = first_n_ + patch / kGroups * kTileRows + takes_right() * 8 + lane_id() / 2 % 2 * 4;
+    const unsigned row = first_m_ + patch % kGroups * kGroupRows + lane_id() % 4 * 2;
+    const unsigned column = first_n_ + patch / kGroups * kTileRows + lane_id() / 4 * 2;
     const unsigned owner = kCanSplit ? shares_per_split_.quotient(share) : 0;
     const unsigned place = share - owner * shares_per_split_.value;
     const unsigned sender = rank() == owner ? 0 : rank() - (rank() > owner);
@@ -125,22 +125,14 @@ class BlockWork {
     Barrier filled[kShares];
   };
 
-  __device__ static bool takes_right() { return lane_id() % 2; }
-
-  /// A patch is C transposed. Turning it and trading with a neighbour gives each lane four consecutive outputs.
+  /// A patch is C transposed, and a lane has two rows by two columns of it.
   __device__ void store(const Outlet& outlet, const float4 (&sums)[kShare]) const {
-    uint2 outputs[kShare];
-#pragma unroll
-    for (int p = 0; p < kShare; ++p) {
-      const Pair left = transpose(round_to_pair(sums[p].x, sums[p].y));
-      const Pair right = transpose(round_to_pair(sums[p].z, sums[p].w));
-      const Pair traded = __shfl_xor_sync(kAllLanes, takes_right() ? left : right, 1);
-      outputs[p] = takes_right() ? uint2{traded, right} : uint2{left, traded};
-    }
     uint16_t* target = outlet.target;
 #pragma unroll
     for (int p = 0; p < kShare; ++p, target += size_t{kGroupRows} * n_) {
-      if (p * kGroupRows < outlet.rows) *reinterpret_cast<uint2*>(target) = outputs[p];
+      const Pair even = round_to_pair(sums[p].x, sums[p].z), odd = round_to_pair(sums[p].y, sums[p].w);
+      if (p * kGroupRows < outlet.rows) *reinterpret_cast<Pair*>(target) = even;
+      if (p * kGroupRows + 1 < outlet.rows) *reinterpret_cast<Pair*>(target + n_) = odd;
     }
   }
 

@@ -1,7 +1,7 @@
 // For many rows of A, which `slab_kernel` has converted. The copy engine brings its slabs into a ring in shared memory,
 // while the four warps of a warpgroup convert 16 rows of B each in their registers and together feed the warpgroup MMA.
-// A warpgroup waits for its own MMAs, so a multiprocessor needs three or four to stay busy. They can be those of
-// several blocks, or lie side by side on one ring, or split K and add their sums in shared memory.
+// A multiprocessor needs three or four warpgroups to stay busy. They can be those of several blocks, or lie side by
+// side, or split K and add their sums in shared memory.
 #pragma once
 
 #include "kernels/cuda/block_work.cuh"
@@ -9,195 +9,205 @@
 
 namespace mxv::cuda {
 
-/// A block computes 64 rows by kAbreast times 64 columns of C. It cuts K into kParts, each with kAbreast warpgroups,
-/// a ring, and a warp that fills it.
+/// A block computes 64 rows by kAbreast times 64 columns of C. K passes through the ring in batches, which are dealt to
+/// kParts in turn. Each part has kAbreast warpgroups, and one more warp fills the ring.
 template <int kAbreast, int kParts>
 struct Blocked {
   static constexpr int kWarps = 4;  ///< In a warpgroup.
+  static constexpr int kWarpgroups = kAbreast * kParts;
   static constexpr int kTiles = kAbreast * kWarps;
-  static constexpr int kConsumers = kTiles * kParts;
-  static constexpr int kThreads = (kConsumers + kParts) * kLanes;
-  static constexpr int kResidentBlocks = 4 / (kAbreast * kParts);
-  static constexpr int kBatch = 2;  ///< The steps in a stage, and between two waits for the tensor cores.
-  static constexpr int kStages = kAbreast == 1 ? 2 : 4;
-  static constexpr int kPrefetchSteps = 12 / kParts;  ///< More would hold up the loads of `slab_kernel`.
+  static constexpr int kConsumers = kWarpgroups * kWarps;
+  static constexpr int kThreads = (kConsumers + 1) * kLanes;
+  static constexpr int kResidentBlocks = 4 / kWarpgroups;
+  static constexpr int kBatch = 2;  ///< The steps in a stage of the ring.
+  static constexpr int kStages = kWarpgroups == 1 ? 3 : kParts == 1 ? 4 : 2 * kParts;
+  static constexpr int kFirstBatches = kAbreast > 1 ? 2 : kParts;  ///< Copied at once. More would hold up the first.
+  static constexpr unsigned kPrefetchSteps = kParts > 1 ? 4 : 12;  ///< More would hold up the loads of `slab_kernel`.
   static constexpr int kGroups = Slab::kGroups;
-  static constexpr int kShare = kGroups / kParts;
-  using Work = BlockWork<kTiles, kGroups, kShare, /*kCanSplit=*/kParts == 1>;
-  static_assert((kAbreast == 1 || kParts == 1) && kStages * kBatch % kPeriod == 0);
+  using Work = BlockWork<kTiles, kGroups, kGroups, /*kCanSplit=*/kParts == 1>;
+  using Sums = float4[kGroups];
+  static_assert((kAbreast == 1 || kParts == 1) && (kParts == 1 || kParts % 2 == 0));
 
-  /// The first numbers of the barriers among threads.
-  static constexpr unsigned kTurns = 1, kPartsDone = kTurns + kAbreast, kTilesDone = kPartsDone + kParts;
+  /// The first numbers of the barriers among threads. Each kind has one for every warpgroup.
+  static constexpr unsigned kTurns = 1, kVotes = kTurns + kWarpgroups, kHandovers = kVotes + kWarpgroups;
+  static constexpr int kOneWarpgroup = kWarps * kLanes, kTwoWarpgroups = 2 * kOneWarpgroup;
 
-  struct alignas(128) Ring {
+  struct alignas(128) Shared {
     Slab stages[kStages][kBatch];
+    float4 handed_over[kParts > 1 ? kTiles* kGroups* kLanes : 1];
     Barrier filled[kStages];
     Barrier drained[kStages];
   };
 
-  struct Shared {
-    Ring rings[kParts];
-  };
-
-  /// Once a part has finished, its sums take the place of its stages.
-  __device__ static auto& sums_in(Ring& ring) {
-    using Sums = float4[kTiles][kGroups][kLanes];
-    static_assert(sizeof(Sums) <= sizeof(Ring::stages));
-    return *reinterpret_cast<Sums*>(ring.stages);
+  /// `before_copying` gets a digest of the addresses.
+  template <class Callback>
+  __device__ static void fill(const Slab* slabs, unsigned steps, unsigned batch, Shared& shared,
+                              Callback before_copying) {
+    const unsigned stage = batch % kStages;
+    // A step past the end repeats the last, since the zeros that it meets must meet finite values.
+    const Slab* sources[kBatch] = {slabs + batch * kBatch, slabs + min(batch * kBatch + 1, steps - 1)};
+    if (is_elected()) shared.filled[stage].arrive_expecting(sizeof(shared.stages[stage]));
+    before_copying(digest_of(sources[0]) ^ digest_of(sources[1]) ^ shared_address(&shared));
+    if (!is_elected()) return;
+#pragma unroll
+    for (int i = 0; i < kBatch; ++i) copy_in_bulk(shared.stages[stage][i], *sources[i], shared.filled[stage]);
   }
 
-  __device__ static void produce(const Slab* slabs, unsigned steps, Ring& ring) {
+  __device__ static void produce(const Slab* slabs, unsigned steps, Shared& shared) {
     publish_barriers();
-    settle(digest_of(slabs) ^ steps ^ shared_address(&ring));
-    follow_previous_kernel();
+    fill(slabs, steps, 0, shared, [](uint32_t digest) {
+      settle(digest);
+      follow_previous_kernel();
+    });
 #pragma unroll 1
-    for (unsigned batch = 0; batch * kBatch < steps; ++batch) {
-      const unsigned stage = batch % kStages;
-      // Later copies would hold up the first, and the first loads of B.
-      if (batch == 1) ring.filled[0].wait(0);
-      if (batch >= kStages) ring.drained[stage].wait(batch / kStages - 1);
-      if (!is_elected()) continue;
-#pragma unroll
-      for (int i = 0; i < kBatch; ++i) {
-        // A step past the end repeats the last, since the zeros that it meets must meet finite values.
-        copy_in_bulk(ring.stages[stage][i], slabs[min(batch * kBatch + i, steps - 1)], ring.filled[stage]);
-      }
+    for (unsigned batch = 1; batch * kBatch < steps; ++batch) {
+      if (batch == kFirstBatches) shared.filled[0].wait(0);
+      if (batch >= kStages) shared.drained[batch % kStages].wait(batch / kStages - 1);
+      fill(slabs, steps, batch, shared, [](uint32_t) {});
     }
   }
 
-  using Loaded = ShuffledB::Loaded[kBatch];
-  using Rows = Fragment[kBatch][2];
+  using Loaded = TileReader::Loaded[kBatch];
 
-  __device__ static void load(const ShuffledB& b, int ahead, int steps, Loaded& loaded) {
+  /// A part's batches lie this many steps apart.
+  static constexpr int kStride = kParts * kBatch;
+
+  __device__ static void load(const TileReader& b, int ahead, int left, Loaded& loaded) {
 #pragma unroll
     for (int i = 0; i < kBatch; ++i) {
-      if (ahead + i < steps) loaded[i] = b.load(ahead + i);
+      if (i < left) loaded[i] = b.load(ahead + i);
     }
   }
 
+  /// A word of each row is converted while the MMAs of the last word run. With longer runs of either, the two overlap
+  /// less.
+  template <Range kRange, class Callback>
+  __device__ static void multiply_step(const TileReader::Measured& b, uint64_t slab, Sums& sums,
+                                       Callback after_earlier_steps) {
+    const Fragment upper = dequantize<kRange>(b.rows[0]), lower = dequantize<kRange>(b.rows[1]);
+#pragma unroll
+    for (int word = 0; word < 2; ++word) {
+      begin_warpgroup_mmas();
+#pragma unroll
+      for (int p = word * kPairs / 2; p < (word + 1) * kPairs / 2; p += 2) {
+        warpgroup_mma(sums, &upper.pairs[p], &lower.pairs[p], slab + p * kMatrixUnits);
+      }
+      end_warpgroup_mmas();
+      wait_for_earlier_warpgroup_mmas();
+      if (word == 0) after_earlier_steps();
+    }
+  }
+
+  /// Two sets of registers take turns: one is loaded while the other is converted. `left` counts the block's steps
+  /// from the part's first on.
   template <Range kRange>
-  __device__ static void expand(const Loaded& loaded, Rows& rows) {
-#pragma unroll
-    for (int i = 0; i < 2 * kBatch; ++i) rows[i / 2][i % 2] = dequantize<kRange>(loaded[i / 2].groups[i % 2]);
-  }
-
-  /// Zeros stand in for the second step unless the batch is `whole`.
-  __device__ static void convert(Loaded& loaded, bool whole, Rows& rows) {
-    const uint32_t largest_scale = max(loaded[0].largest_scale(), loaded[1].largest_scale());
-    if (__any_sync(kAllLanes, !whole | (largest_scale > kLargestUsualScale))) [[unlikely]] {
-      if (!whole) loaded[1] = {};
-      expand<Range::any>(loaded, rows);
-    } else {
-      expand<Range::usual>(loaded, rows);
-    }
-  }
-
-  __device__ static void start_mmas(const Rows& rows, uint32_t stage, float4 (&sums)[kGroups]) {
-    // Otherwise each MMA's offset is added to the stage's in a different way, and by more instructions.
-    asm volatile("" : "+r"(stage));
-    begin_warpgroup_mmas();
-#pragma unroll
-    for (int i = 0; i < kBatch; ++i) {
-#pragma unroll
-      for (int p = 0; p < kPairs; p += 2) {
-        const uint32_t columns = stage + (i * kGroups * kPairs + p) * kMatrixUnits;
-        warpgroup_mma<kPairs>(sums, &rows[i][0].pairs[p], &rows[i][1].pairs[p], columns);
-      }
-    }
-    end_warpgroup_mmas();
-  }
-
-  /// Warpgroups side by side start one after another, by their `turn`, and so end a little apart.
-  __device__ static void consume(ShuffledB b, int steps, unsigned turn, Ring& ring, float4 (&sums)[kGroups]) {
-    constexpr int kTwoWarpgroups = 2 * kWarps * kLanes;
-    constexpr uint32_t kStageUnits = kBatch * kGroups * kPairs * kMatrixUnits;
-    const uint32_t stages = describe_matrices(ring.stages);
-    settle(b.digest() ^ steps ^ stages);
-    follow_previous_kernel();
-    Loaded loaded = {};
-    load(b, 0, steps, loaded);
+  __device__ static void multiply(TileReader b, Loaded (&loaded)[2], unsigned part, int left, Shared& shared,
+                                  Sums& sums) {
+    constexpr uint32_t kSlabUnits = kGroups * kPairs * kMatrixUnits;
+    const uint64_t stages = describe_matrices(shared.stages, kPairs);
 #pragma unroll 1
-    for (unsigned batch = 0; steps > 0; batch += kPeriod / kBatch, steps -= kPeriod, b.skip(kPeriod)) {
+    for (unsigned batch = part;; b.skip(2 * kStride)) {
 #pragma unroll
-      for (int i = 0; i < kPeriod; i += kBatch) {
-        if (i > 0 && i >= steps) break;
-        const unsigned stage = batch % kStages + i / kBatch;
-        Rows rows;
-        convert(loaded, i + 1 < steps, rows);
-        const bool takes_turn = kAbreast > 1 && i == 0 && batch == 0;
-        if (takes_turn && turn > 0) wait_for_threads<kTwoWarpgroups>(kTurns + turn);
-        ring.filled[stage].wait(batch / kStages);
-        start_mmas(rows, stages + stage * kStageUnits, sums);
-        load(b, i + kBatch, steps, loaded);
-        if (takes_turn && turn + 1 < kAbreast) signal_to_threads<kTwoWarpgroups>(kTurns + turn + 1);
-        wait_for_warpgroup_mmas(sums);
-        ring.drained[stage].arrive();
+      for (int set = 0; set < 2; ++set) {
+        // Where a part has two stages, the compiler can know which is which.
+        constexpr bool kTwoEach = kStages == 2 * kParts;
+        const unsigned stage = kTwoEach ? part + set * kParts : batch % kStages;
+        const unsigned last_stage = kTwoEach ? part + (1 - set) * kParts : (batch - kParts) % kStages;
+        TileReader::Measured first = b.measure(loaded[set][0], set * kStride);
+        TileReader::Measured second = b.measure(loaded[set][1], set * kStride + 1);
+        // Zeros stand in for a step past the end.
+        if (left < kBatch) second.rows[0].factor = second.rows[1].factor = 0;
+        // A warp waits for all its loads at once. So it must have used the last ones before it starts the next.
+        asm volatile("" : "+r"(first.rows[0].factor));
+        shared.filled[stage].wait(batch / kStages);
+        left -= kStride;
+        load(b, (set + 1) * kStride, left, loaded[1 - set]);
+        const uint64_t slabs = stages + stage * kBatch * kSlabUnits;
+        multiply_step<kRange>(first, slabs, sums, [&] {
+          if (set > 0 || batch >= kParts) shared.drained[last_stage].arrive();
+        });
+        multiply_step<kRange>(second, slabs + kSlabUnits, sums, [] {});
+        batch += kParts;
+        if (left <= 0) return wait_for_warpgroup_mmas(sums);
       }
     }
   }
 
-  /// Each part keeps one share of each tile, and gets the other parts' sums for it.
-  __device__ static void add_parts(const Work& work, Shared& shared, unsigned part, unsigned tile,
-                                   const float4 (&sums)[kGroups]) {
-    // All the warps of a part must have read the last stage before any overwrites it.
-    wait_for_threads<kTiles * kLanes>(kPartsDone + part);
-    float4 totals[kShare];
-#pragma unroll
-    for (int g = 0; g < kGroups; ++g) {
-      if (g / kShare == part) {
-        totals[g % kShare] = sums[g];
-      } else {
-        sums_in(shared.rings[part])[tile][g][lane_id()] = sums[g];
-      }
+  /// The warpgroups start one after another, by their `turn`, and so end a little apart.
+  __device__ static void consume(const Problem<const Slab*>& problem, const Work& work, unsigned tile, unsigned part,
+                                 unsigned turn, Shared& shared, Sums& sums) {
+    const unsigned skipped = min(part * kBatch, work.steps() - 1);
+    const int left = work.steps() - part * kBatch;
+    const TileReader b(problem.b, work.b_row(tile), work.first_step() + skipped, problem.k);
+    // A branch between the MMAs would be slow, so the warpgroup picks one conversion for all its steps.
+    ScaleSurvey survey(problem.b.band(work.b_row(tile & ~1), work.first_step(), problem.k), work.steps(), skipped,
+                       divide_up(kStride, kPeriod));
+    Loaded loaded[2] = {};
+    settle(b.digest() ^ survey.digest() ^ left);
+    // Otherwise the sums are cleared later, on the critical path.
+    wait_for_warpgroup_mmas(sums);
+    begin_warpgroup_mmas();
+    follow_previous_kernel();
+
+    // Those side by side end further apart, so that the first one's sums have reached another block by the end.
+    constexpr bool kWaitsForData = kAbreast > 1;
+    const auto pass_turn = [&] {
+      if (turn + 1 < kWarpgroups) signal_to_threads<kTwoWarpgroups>(kTurns + turn + 1);
+    };
+    if (turn > 0) wait_for_threads<kTwoWarpgroups>(kTurns + turn);
+    const uint4 scales = survey.start();
+    load(b, 0, left, loaded[0]);
+    if (!kWaitsForData) pass_turn();
+    const bool unusual = any_of_threads<kOneWarpgroup>(kVotes + turn, survey.finish(scales));
+    if (kWaitsForData) pass_turn();
+
+    if (kParts > 1 && left <= 0) return;
+    if (!unusual) [[likely]] {
+      multiply<Range::usual>(b, loaded, part, left, shared, sums);
+    } else {
+      multiply<Range::any>(b, loaded, part, left, shared, sums);
     }
-    const typename Work::Outlet outlet = work.outlet(tile * kParts + part);
-    settle(outlet.digest());
-    wait_for_threads<kParts * kLanes>(kTilesDone + tile);
+  }
+
+  /// Each part adds its sums to those of the parts before it, which end earlier. Returns whether they are complete.
+  __device__ static bool add_parts(unsigned tile, unsigned part, Shared& shared, Sums& sums) {
+    float4* const slots = &shared.handed_over[tile * kGroups * kLanes + lane_id()];
+    if (part > 0) {
+      wait_for_threads<kTwoWarpgroups>(kHandovers + part);
 #pragma unroll
-    for (int p = 0; p < kShare; ++p) {
-#pragma unroll
-      for (int other = 1; other < kParts; ++other) {
-        totals[p] += sums_in(shared.rings[(part + other) % kParts])[tile][part * kShare + p][lane_id()];
-      }
+      for (int g = 0; g < kGroups; ++g) sums[g] += slots[g * kLanes];
     }
-    work.finish(outlet, totals);
+    if (part + 1 == kParts) return true;
+#pragma unroll
+    for (int g = 0; g < kGroups; ++g) slots[g * kLanes] = sums[g];
+    signal_to_threads<kTwoWarpgroups>(kHandovers + part + 1);
+    return false;
   }
 
   __device__ static void run(const Problem<const Slab*>& problem, const Work& work, Shared& shared) {
     const unsigned warp = warp_id(), tile = warp % kTiles;
-    const unsigned part = kParts == 1 ? 0 : warp < kConsumers ? warp / kTiles : warp - kConsumers;
-    const unsigned steps_each = divide_up(work.steps(), kParts * kPeriod) * kPeriod;
-    const unsigned skipped = min(part * steps_each, work.steps());
-    const unsigned steps = kParts == 1 ? work.steps() : min(steps_each, work.steps() - skipped);
-    const unsigned first_step = work.first_step() + skipped;
-    Ring& ring = shared.rings[part];
-    if (warp < kConsumers && tile < kStages && is_elected()) {
-      ring.filled[tile].init(kBatch);
-      ring.drained[tile].init(kTiles);
+    if (warp < kStages && is_elected()) {
+      shared.filled[warp].init(1);
+      shared.drained[warp].init(kTiles);
     }
     __syncthreads();
     work.join_cluster();
     if (warp >= kConsumers) {
-      const size_t first = size_t{work.first_m() / Slab::kRows} * (problem.k / kStep) + first_step;
-      return produce(problem.a + first, steps, ring);
+      const size_t first = size_t{work.first_m() / Slab::kRows} * (problem.k / kStep) + work.first_step();
+      return produce(problem.a + first, work.steps(), shared);
     }
 
-    const unsigned ahead = min(steps, kPrefetchSteps);
-    if (work.first_m() == 0 && ahead > 0 && is_elected())
-      problem.b.prefetch(work.b_row(tile), first_step, ahead, problem.k);
-    const ShuffledB b = problem.b.reader(work.b_row(tile), first_step, problem.k);
-    float4 sums[kGroups] = {};
-    if constexpr (kParts == 1) {
-      const typename Work::Outlet outlet = work.outlet(tile);
-      settle(outlet.digest());
-      // The first block of a cluster owns the first tiles. The warpgroups that have sums to send go first.
-      const unsigned turn = work.rank() == 0 ? kAbreast - 1 - warp / kWarps : warp / kWarps;
-      consume(b, steps, turn, ring, sums);
-      work.finish(outlet, sums);
-    } else {
-      consume(b, steps, 0, ring, sums);
-      add_parts(work, shared, part, tile, sums);
-    }
+    const unsigned part = kParts == 1 ? 0 : warp / kTiles;
+    if (work.first_m() == 0 && part == 0 && is_elected())
+      problem.b.prefetch(work.b_row(tile), work.first_step(), min(work.steps(), kPrefetchSteps), problem.k);
+    const typename Work::Outlet outlet = work.outlet(tile);
+    settle(outlet.digest());
+    // The first block of a cluster owns the first tiles. The warpgroups that have sums to send go first.
+    const unsigned warpgroup = kWarpgroups == 1 ? 0 : warp / kWarps;
+    const unsigned turn = kAbreast > 1 && work.rank() == 0 ? kAbreast - 1 - warpgroup : warpgroup;
+    Sums sums = {};
+    consume(problem, work, tile, part, turn, shared, sums);
+    if (kParts == 1 || add_parts(tile, part, shared, sums)) work.finish(outlet, sums);
   }
 };
 

@@ -28,7 +28,7 @@ struct Direct {
       for (int turn = 0; turn < 2; ++turn) {
         if (turn > 0 && !warp.has(turn)) continue;
         if (warp.has(turn + 1)) steps[1 - turn] = warp.load(turn + 1);
-        const auto measured = steps[turn].measure();
+        const auto measured = warp.measure(steps[turn]);
         if (__all_sync(kAllLanes, measured.usual)) [[likely]] {
           steps[turn].template accumulate<Range::usual>(measured, sums);
         } else {
@@ -56,7 +56,7 @@ struct ShortDirect {
   __device__ static void run(const Problem<A>& problem, const Work& work, Shared& shared) {
     WarpWork<A, kTiles, kGroups, kWarps, Work> warp(problem, work);
     const auto step = warp.start(shared.sums);
-    const auto measured = step.measure();
+    const auto measured = warp.measure(step);
     float4 sums[Work::kPatches] = {};
     step.template accumulate<Range::usual>(measured, sums);
     warp.submit(sums);

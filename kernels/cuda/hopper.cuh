@@ -47,10 +47,22 @@ __device__ inline uint32_t digest_of(const void* global) {
   return address ^ address >> 32;
 }
 
+/// The bits of `ones` where `mask` has a one, and of `zeros` elsewhere.
+__device__ inline uint32_t merge_bits(uint32_t mask, uint32_t ones, uint32_t zeros) {
+  asm("lop3.b32 %0, %0, %1, %2, 0xE2;" : "+r"(ones) : "r"(mask), "r"(zeros));
+  return ones;
+}
+
 /// Two bf16 values, the first in the low half.
 using Pair = uint32_t;
 
 __device__ constexpr Pair both(uint32_t bits) { return bits * 0x00010001; }
+
+/// The first value in both halves. As an operand of the arithmetic below, this costs nothing.
+__device__ inline Pair repeat_first(Pair pair) {
+  asm("{ .reg .b16 first, second; mov.b32 {first, second}, %0; mov.b32 %0, {first, first}; }" : "+r"(pair));
+  return pair;
+}
 
 __device__ inline Pair multiply(Pair a, Pair b) {
   asm("mul.rn.bf16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
@@ -71,12 +83,6 @@ __device__ inline Pair larger_magnitude(Pair a, Pair b) {
 __device__ inline Pair round_to_pair(float first, float second) {
   Pair pair;
   asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(second), "f"(first));
-  return pair;
-}
-
-/// Transposes an 8x8 matrix of which lane 4r + t holds columns 2t and 2t + 1 of row r.
-__device__ inline Pair transpose(Pair pair) {
-  asm volatile("movmatrix.sync.aligned.m8n8.trans.b16 %0, %0;" : "+r"(pair));
   return pair;
 }
 
@@ -117,6 +123,18 @@ __device__ void wait_for_threads(unsigned barrier) {
   asm volatile("bar.sync %0, %1;" ::"r"(barrier), "n"(kThreads) : "memory");
 }
 
+/// As `wait_for_threads`, and tells whether any of them had a true `value`. The last vote tells the compiler that the
+/// answer is the same across the warp.
+template <int kThreads>
+__device__ bool any_of_threads(unsigned barrier, bool value) {
+  uint32_t any;
+  asm volatile("{ .reg .pred p; setp.ne.u32 p, %3, 0; bar.red.or.pred p, %1, %2, p; selp.u32 %0, 1, 0, p; }"
+               : "=r"(any)
+               : "r"(barrier), "n"(kThreads), "r"(uint32_t{value})
+               : "memory");
+  return __any_sync(kAllLanes, any);
+}
+
 /// Counts among those threads, and does not wait.
 template <int kThreads>
 __device__ void signal_to_threads(unsigned barrier) {
@@ -126,10 +144,9 @@ __device__ void signal_to_threads(unsigned barrier) {
 /// Makes the new barriers that this thread can see visible to the copy engine.
 __device__ inline void publish_barriers() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
-/// Starts a copy from global to shared memory, whose bytes are counted at `barrier`.
+/// Starts a copy from global to shared memory, whose bytes `barrier` must expect.
 template <class T>
 __device__ void copy_in_bulk(T& to, const T& from, Barrier& barrier) {
-  barrier.arrive_expecting(sizeof(T));
   asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
                    shared_address(&to)),
                "l"(__cvta_generic_to_global(&from)), "n"(sizeof(T)), "r"(shared_address(&barrier))
@@ -166,19 +183,16 @@ __device__ inline void warp_mma(float4& sums, const Pair* upper, const Pair* low
       : "r"(upper[0]), "r"(lower[0]), "r"(upper[1]), "r"(lower[1]), "r"(columns[0]), "r"(columns[1]));
 }
 
-/// Names 8x8 matrices in shared memory, whose neighbours along K are adjacent. Adding to it moves it by 16 bytes. The
-/// reduction keeps the compiler from working it out again for every MMA.
+/// Names 8x8 matrices in shared memory, whose neighbours along K are adjacent and whose neighbours along N lie `stride`
+/// matrices apart. Adding to it moves it by 16 bytes.
 constexpr uint32_t kMatrixUnits = kLanes * sizeof(Pair) / 16;
-__device__ inline uint32_t describe_matrices(const void* first) {
-  return __reduce_max_sync(kAllLanes, shared_address(first) % (1 << 18) / 16 + (kMatrixUnits << 16));
+__device__ inline uint64_t describe_matrices(const void* first, uint64_t stride) {
+  return shared_address(first) % (1 << 18) / 16 | kMatrixUnits << 16 | stride * kMatrixUnits << 32;
 }
 
 /// Starts sums[64x64] += rows[64x16] * columns[16x64] in four warps, which hold 16 rows each as for `warp_mma`.
-/// `matrices` describes the columns, whose neighbours along N lie kStride matrices apart.
-template <uint32_t kStride>
-__device__ void warpgroup_mma(float4 (&sums)[8], const Pair* upper, const Pair* lower, uint32_t matrices) {
-  uint64_t columns;
-  asm("mov.b64 %0, {%1, %2};" : "=l"(columns) : "r"(matrices), "n"(kStride * kMatrixUnits));
+/// `columns` comes from `describe_matrices`.
+__device__ inline void warpgroup_mma(float4 (&sums)[8], const Pair* upper, const Pair* lower, uint64_t columns) {
   asm volatile(
       "wgmma.mma_async.sync.aligned.m64n64k16.f32.bf16.bf16 "
       "{%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, "
@@ -194,7 +208,12 @@ __device__ inline void begin_warpgroup_mmas() { asm volatile("wgmma.fence.sync.a
 
 __device__ inline void end_warpgroup_mmas() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
 
-/// Naming the sums keeps the compiler from reading them earlier.
+/// Waits for all MMAs but those that the last `end_warpgroup_mmas` ended.
+__device__ inline void wait_for_earlier_warpgroup_mmas() {
+  asm volatile("wgmma.wait_group.sync.aligned 1;" ::: "memory");
+}
+
+/// Waits for all MMAs. Naming the sums keeps the compiler from reading them earlier.
 __device__ inline void wait_for_warpgroup_mmas(float4 (&sums)[8]) {
   asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
 #pragma unroll

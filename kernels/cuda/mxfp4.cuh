@@ -37,10 +37,13 @@ constexpr int kCodeShift = 6;
 constexpr int kCodeExponent = -126;
 constexpr uint32_t kCodeBits = 0x81C0;
 
-/// Moves nibble 0 or 1 of each half of `codes` there. One multiplication makes both shifts, the sign's and the rest's.
+/// Moves nibble 0 to 3 of each half of `codes` there. A sign and its magnitude move by different amounts, so two
+/// shifted copies are merged, and each merge serves two nibbles.
 __device__ inline Pair spread_codes(uint32_t codes, int nibble) {
-  const uint32_t shifts = (1 << 12 | 1 << kCodeShift) >> 4 * nibble;
-  return (codes & both(0xF << 4 * nibble)) * shifts & both(kCodeBits);
+  constexpr uint32_t kSigns = both(0x8800);
+  const uint32_t merged =
+      nibble < 2 ? merge_bits(kSigns, codes << 8, codes << 2) : merge_bits(kSigns, codes, codes >> kCodeShift);
+  return (nibble % 2 == 0 ? merged << 4 : merged) & both(kCodeBits);
 }
 
 /// The largest scale that can be applied by the same multiplication that undoes the 2^-126.
@@ -49,19 +52,34 @@ constexpr uint32_t kLargestUsualScale = 2 * kBias + kCodeExponent;
 /// Conversions come in two forms. The quick one is right only for usual values, and the general one for all.
 enum class Range { usual, any };
 
-__device__ inline bool is_usual(const PackedHalfBlock& packed) { return packed.scale <= kLargestUsualScale; }
+/// Whether any of four scales is unusual.
+__device__ inline bool has_unusual_scale(uint32_t scales) {
+  static_assert(kLargestUsualScale == 0x80);
+  return (((scales & 0x7F7F7F7F) + 0x7F7F7F7F) & scales & 0x80808080) != 0;
+}
+
+/// The bits of the bf16 factor for that multiplication. For an unusual scale they overflow, but still tell the scale.
+__device__ constexpr uint32_t factor_of(uint32_t scale) { return (static_cast<int>(scale) - kCodeExponent) << kMantissaBits; }
+
+__device__ inline bool is_usual_factor(uint32_t factor) { return factor <= factor_of(kLargestUsualScale); }
+
+/// Half an MX block that is ready to be unpacked.
+struct FactoredHalfBlock {
+  uint2 codes;
+  uint32_t factor;
+};
+
+__device__ inline bool is_usual(const FactoredHalfBlock& block) { return is_usual_factor(block.factor); }
 
 /// Exact, unless a value reaches 2^128.
 template <Range kRange>
-__device__ Fragment dequantize(const PackedHalfBlock& packed) {
-  const uint32_t first = kRange == Range::usual ? packed.scale : min(packed.scale, kLargestUsualScale);
-  const Pair factor = power_of_two(static_cast<int>(first) - kBias - kCodeExponent);
-  const Pair rest = packed.scale == kNanScale ? both(0x7FC0) : power_of_two(packed.scale - first);
+__device__ Fragment dequantize(const FactoredHalfBlock& block) {
+  const uint32_t first = kRange == Range::usual ? block.factor : min(block.factor, factor_of(kLargestUsualScale));
+  const Pair rest = block.factor == factor_of(kNanScale) ? both(0x7FC0) : both(block.factor - first) + power_of_two(0);
   Fragment values;
 #pragma unroll
   for (int p = 0; p < kPairs; ++p) {
-    const uint32_t word = p < 4 ? packed.codes.x : packed.codes.y;
-    values.pairs[p] = multiply(spread_codes(word >> p % 4 / 2 * 8, p % 2), factor);
+    values.pairs[p] = multiply(spread_codes(p < 4 ? block.codes.x : block.codes.y, p % 4), repeat_first(first));
     if constexpr (kRange == Range::any) values.pairs[p] = multiply(values.pairs[p], rest);
   }
   return values;

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstddef>
+#include <initializer_list>
 
 #include "kernels/cuda/mxfp4.cuh"
 
@@ -32,8 +33,8 @@ __device__ inline unsigned scale_column_offset(unsigned column) {
   return column / 8 * 256 + column % 4 * 64 + column / 4 % 2 * 2;
 }
 
-/// The scales' pattern repeats every four steps. So a reader skips by multiples of that, and it can load from other
-/// steps ahead of it only if it started at such a multiple.
+/// The scales' pattern repeats every four steps. So a reader skips by multiples of that, and the distance to a step
+/// that it loads must not carry into the bits that its own step has below that.
 constexpr int kPeriod = 4;
 
 __device__ inline unsigned scale_step_offset(unsigned step) { return scale_column_offset(2 * step); }
@@ -84,7 +85,7 @@ struct PackedA {
   static constexpr int kStepBytes = kStep / 2;
 
   using Loaded = PackedHalfBlock;
-  using Measured = PackedHalfBlock;
+  using Measured = FactoredHalfBlock;
 
   __device__ PackedA reader(unsigned row, unsigned step, unsigned k) const {
     return {codes + element_index(row, step, k) / 2, scales + scale_offset(row, step, k)};
@@ -98,7 +99,7 @@ struct PackedA {
     return {*reinterpret_cast<const uint2*>(codes + ahead * kStepBytes), scales[scale_step_offset(ahead)]};
   }
 
-  __device__ static Measured measure(const Loaded& loaded) { return loaded; }
+  __device__ static Measured measure(const Loaded& loaded) { return {loaded.codes, factor_of(loaded.scale)}; }
 
   template <Range kRange>
   __device__ static Fragment expand(const Measured& measured) {
@@ -106,7 +107,7 @@ struct PackedA {
   }
 };
 
-/// B in aiter_weight_16x16, where an MX block of 16 rows is 256 consecutive bytes. A reader takes a tile of 16 rows.
+/// B in aiter_weight_16x16, where an MX block of a tile is 256 consecutive bytes.
 struct ShuffledB {
   const uint8_t* codes;
   const uint8_t* scales;
@@ -115,41 +116,111 @@ struct ShuffledB {
   static constexpr int kBlockBytes = kTileRows * kRowBytes;
   static constexpr int kStepBytes = 2 * kBlockBytes;
 
-  struct Loaded {
-    PackedHalfBlock groups[2];
-
-    __device__ uint32_t largest_scale() const { return max(groups[0].scale, groups[1].scale); }
-  };
-
-  /// Only the last moves depend on the tile, so the readers of several tiles share the rest of the arithmetic.
-  __device__ ShuffledB reader(unsigned first_row, unsigned step, unsigned k) const {
-    const unsigned half = half_block_in_step();
-    const unsigned in_step = half / 2 * kBlockBytes + row_in_group() * kRowBytes + half % 2 * (kRowBytes / 2);
-    const unsigned in_band = scale_row_offset(row_in_group()) + scale_column_offset(2 * step + half / 2);
-    return {codes + in_step + size_t{step} * kStepBytes + size_t{first_row} * (k / 2),
-            scales + in_band + scale_band_offset(first_row, k) + first_row / kTileRows % 2};
+  /// The scales of a row's band, from a step that is a multiple of kPeriod.
+  __device__ const uint8_t* band(unsigned row, unsigned step, unsigned k) const {
+    return scales + step / kPeriod * scale_step_offset(kPeriod) + scale_band_offset(row, k);
   }
 
   /// One thread asks for a tile's steps, from a multiple of kPeriod.
   __device__ void prefetch(unsigned first_row, unsigned step, unsigned steps, unsigned k) const {
     prefetch_in_bulk(codes + size_t{step} * kStepBytes + size_t{first_row} * (k / 2), steps * kStepBytes);
-    prefetch_in_bulk(scales + step / kPeriod * scale_step_offset(kPeriod) + scale_band_offset(first_row, k),
-                     divide_up(steps, kPeriod) * scale_step_offset(kPeriod));
+    prefetch_in_bulk(band(first_row, step, k), divide_up(steps, kPeriod) * scale_step_offset(kPeriod));
+  }
+};
+
+/// Reads a tile of B. A lane takes two neighbouring rows, so that one load brings the scales of both, and so that its
+/// sums are neighbours in C.
+class TileReader {
+ public:
+  struct Loaded {
+    uint2 codes[2];
+    uint2 scales;  ///< A word for each row. It serves both tiles of the band, and two steps.
+  };
+
+  struct Measured {
+    FactoredHalfBlock rows[2];
+  };
+
+  TileReader() = default;
+
+  /// Only the last moves depend on the tile, so the readers of several tiles share the rest of the arithmetic.
+  __device__ TileReader(const ShuffledB& b, unsigned first_row, unsigned step, unsigned k) {
+    constexpr int kRowBytes = ShuffledB::kRowBytes;
+    const unsigned half = half_block_in_step(), row = 2 * row_in_group();
+    const unsigned in_step = half / 2 * ShuffledB::kBlockBytes + row * kRowBytes + half % 2 * (kRowBytes / 2);
+    const unsigned in_band = scale_row_offset(row) + scale_column_offset(2 * step + half / 2);
+    codes_ = b.codes + in_step + size_t{step} * ShuffledB::kStepBytes + size_t{first_row} * (k / 2);
+    scales_ = b.scales + in_band / kWordBytes * kWordBytes + scale_band_offset(first_row, k);
+    picker_ = 1U << kMantissaBits << 8 * (scale_step_offset(step) % kWordBytes + first_row / kTileRows % 2);
   }
 
-  __device__ uint32_t digest() const { return digest_of(codes) ^ digest_of(scales); }
+  __device__ uint32_t digest_without_scales() const { return digest_of(codes_) ^ picker_; }
+  __device__ uint32_t digest() const { return digest_without_scales() ^ digest_of(scales_); }
 
-  __device__ void skip(int steps) { *this = {codes + steps * kStepBytes, scales + scale_step_offset(steps)}; }
+  __device__ void skip(int steps) {
+    codes_ += steps * ShuffledB::kStepBytes;
+    scales_ += scale_step_offset(steps);
+  }
 
   __device__ Loaded load(int ahead) const {
-    Loaded loaded;
-#pragma unroll
-    for (int g = 0; g < 2; ++g) {
-      loaded.groups[g] = {*reinterpret_cast<const uint2*>(codes + ahead * kStepBytes + g * kGroupRows * kRowBytes),
-                          scales[scale_step_offset(ahead) + scale_row_offset(g * kGroupRows)]};
-    }
-    return loaded;
+    const auto words_at = [](const uint8_t* address) { return *reinterpret_cast<const uint2*>(address); };
+    const uint8_t* codes = codes_ + ahead * ShuffledB::kStepBytes;
+    return {{words_at(codes), words_at(codes + ShuffledB::kRowBytes)},
+            words_at(scales_ + scale_step_offset(ahead) / kWordBytes * kWordBytes)};
   }
+
+  /// Takes what `load(ahead)` gave. One dot product picks a scale out of its word and makes it a factor.
+  __device__ Measured measure(const Loaded& loaded, int ahead) const {
+    const uint32_t picker = picker_ << 8 * (scale_step_offset(ahead) % kWordBytes);
+    return {{{loaded.codes[0], __dp4a(loaded.scales.x, picker, factor_of(0))},
+             {loaded.codes[1], __dp4a(loaded.scales.y, picker, factor_of(0))}}};
+  }
+
+ private:
+  static constexpr unsigned kWordBytes = sizeof(uint32_t);
+
+  const uint8_t* codes_;
+  const uint8_t* scales_;
+  uint32_t picker_;
+};
+
+/// Looks through the scales of a band of B for unusual ones, in two neighbouring warps. Padding counts too, which can
+/// only cost time.
+class ScaleSurvey {
+ public:
+  /// Of the `steps` from `band` on, it takes the period of step `first` and every `stride`th after it.
+  __device__ ScaleSurvey(const uint8_t* band, unsigned steps, unsigned first, unsigned stride)
+      : words_(reinterpret_cast<const uint4*>(band) + threadIdx.x % kLoadsInPeriod),
+        periods_(divide_up(steps, kPeriod)),
+        period_(first / kPeriod + threadIdx.x / kLoadsInPeriod % kPeriodsAtOnce * stride),
+        stride_(stride),
+        first_(words_ + min(period_, periods_ - 1) * kLoadsInPeriod) {}
+
+  __device__ uint32_t digest() const { return digest_of(first_); }
+
+  __device__ uint4 start() const { return *first_; }
+
+  /// Takes what `start` gave, and tells whether this lane found any.
+  __device__ bool finish(uint4 started) {
+    bool found = is_unusual(started);
+#pragma unroll 4
+    while ((period_ += kPeriodsAtOnce * stride_) < periods_) found |= is_unusual(words_[period_ * kLoadsInPeriod]);
+    return found;
+  }
+
+ private:
+  static constexpr unsigned kLoadsInPeriod = kBandRows * (kPeriod * kStep / kBlock) / sizeof(uint4);
+  static constexpr unsigned kPeriodsAtOnce = 2 * kLanes / kLoadsInPeriod;
+
+  __device__ static bool is_unusual(uint4 words) {
+    bool found = false;
+    for (const uint32_t word : {words.x, words.y, words.z, words.w}) found |= has_unusual_scale(word);
+    return found;
+  }
+
+  const uint4* words_;
+  unsigned periods_, period_, stride_;
+  const uint4* first_;
 };
 
 /// The GPU divides slowly, so the host supplies a reciprocal. Exact for dividends below 2^31.

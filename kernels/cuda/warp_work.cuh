@@ -10,18 +10,23 @@ namespace mxv::cuda {
 template <class A, int kTiles, int kGroups>
 struct WarpStep {
   typename A::Loaded a[kGroups];
-  ShuffledB::Loaded b[kTiles];
+  TileReader::Loaded b[kTiles];
 
   struct Measured {
     typename A::Measured a[kGroups];
+    TileReader::Measured b[kTiles];
     bool usual;  ///< In this lane.
   };
 
-  __device__ Measured measure() const {
-    uint32_t largest_scale = 0;
+  __device__ Measured measure(const TileReader (&readers)[kTiles]) const {
+    Measured measured;
+    uint32_t largest_factor = 0;
 #pragma unroll
-    for (const ShuffledB::Loaded& tile : b) largest_scale = max(largest_scale, tile.largest_scale());
-    Measured measured{.usual = largest_scale <= kLargestUsualScale};
+    for (int t = 0; t < kTiles; ++t) {
+      measured.b[t] = readers[t].measure(b[t], 0);
+      largest_factor = max(largest_factor, max(measured.b[t].rows[0].factor, measured.b[t].rows[1].factor));
+    }
+    measured.usual = is_usual_factor(largest_factor);
 #pragma unroll
     for (int g = 0; g < kGroups; ++g) {
       measured.a[g] = A::measure(a[g]);
@@ -31,13 +36,14 @@ struct WarpStep {
   }
 
   template <Range kRange>
-  __device__ void accumulate(const Measured& measured, float4 (&sums)[kTiles * kGroups]) const {
+  __device__ static void accumulate(const Measured& measured, float4 (&sums)[kTiles * kGroups]) {
     Fragment columns[kGroups];
 #pragma unroll
     for (int g = 0; g < kGroups; ++g) columns[g] = A::template expand<kRange>(measured.a[g]);
 #pragma unroll
     for (int t = 0; t < kTiles; ++t) {
-      const Fragment upper = dequantize<kRange>(b[t].groups[0]), lower = dequantize<kRange>(b[t].groups[1]);
+      const Fragment upper = dequantize<kRange>(measured.b[t].rows[0]);
+      const Fragment lower = dequantize<kRange>(measured.b[t].rows[1]);
 #pragma unroll
       for (int p = 0; p < kPairs; p += 2) {
 #pragma unroll
@@ -73,8 +79,8 @@ class WarpWork {
     }
 #pragma unroll
     for (int t = 0; t < kTiles; ++t) {
-      b_[t] = problem.b.reader(work.b_row(t), step, problem.k);
-      digest ^= b_[t].digest();
+      b_[t] = TileReader(problem.b, work.b_row(t), step, problem.k);
+      digest ^= shares_scales(t) ? b_[t].digest_without_scales() : b_[t].digest();
     }
     settle(digest);
     if (work.first_m() == 0 && warp_ < kTiles && is_elected()) {
@@ -91,16 +97,21 @@ class WarpWork {
 #pragma unroll
     for (int g = 0; g < kGroups; ++g) step.a[g] = a_[g].load(turns * kWarps);
 #pragma unroll
-    for (int t = 0; t < kTiles; ++t) step.b[t] = b_[t].load(turns * kWarps);
+    for (int t = 0; t < kTiles; ++t) {
+      step.b[t] = b_[t].load(turns * kWarps);
+      if (shares_scales(t)) step.b[t].scales = step.b[t - 1].scales;
+    }
     return step;
   }
+
+  __device__ typename Step::Measured measure(const Step& step) const { return step.measure(b_); }
 
   __device__ void skip(int turns) {
     left_ -= turns * kWarps;
 #pragma unroll
     for (A& reader : a_) reader.skip(turns * kWarps);
 #pragma unroll
-    for (ShuffledB& reader : b_) reader.skip(turns * kWarps);
+    for (TileReader& reader : b_) reader.skip(turns * kWarps);
   }
 
   /// Loads the first step, and prepares `finish` while that is on its way.
@@ -139,11 +150,14 @@ class WarpWork {
   }
 
  private:
+  /// In an even number of tiles, each odd one lies in the band of the one before it.
+  __device__ static constexpr bool shares_scales(int tile) { return kTiles % 2 == 0 && tile % 2 == 1; }
+
   const Work& work_;
   unsigned warp_;
   int left_;  ///< The block's steps, from this warp's next one on.
   A a_[kGroups];
-  ShuffledB b_[kTiles];
+  TileReader b_[kTiles];
   typename Work::Outlet outlet_;
   float4* own_;
   const float4* share_;

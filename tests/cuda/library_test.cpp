@@ -145,6 +145,17 @@ TEST_P(Hopper, EveryKernelTakesRaggedShapesAndRareLargeScales) {
   }
 }
 
+// A warpgroup of the blocked kernel looks through its scales once. Each here has one large scale to find, or none.
+TEST_P(Hopper, FindsALoneLargeScaleAnywhereInK) {
+  MXV_SKIP_WITHOUT_HOPPER();
+  for (const fixtures::Shape shape : {fixtures::Shape{63, 7152, 4544}, {250, 3056, 2880}, {130, 15984, 1216}}) {
+    SCOPED_TRACE(to_string(shape));
+    fixtures::Problem problem = fixtures::generate({.shape = shape});
+    for (std::size_t row = 0; row < shape.n; row += 71) problem.b_q.scale(row, row / 71 * 13 % (shape.k / 32)) = 129;
+    expect_right(fixtures::make_problem(problem.recipe, problem.a, problem.b_q));
+  }
+}
+
 // Every bf16 value of either sign, from the largest that a scale takes down through 15 binades.
 TEST_P(Hopper, RoundsEveryValueOfABlock) {
   MXV_SKIP_WITHOUT_HOPPER();
