@@ -22,9 +22,9 @@ struct Blocked {
   static constexpr int kBatch = 2;  ///< The steps in a stage of the ring.
   static constexpr int kStages = kWarpgroups == 1 ? 3 : kParts == 1 ? 4 : 2 * kParts;
   static constexpr int kFirstBatches = kAbreast > 1 ? 2 : kParts;  ///< Copied at once. More would hold up the first.
-  static constexpr unsigned kPrefetchSteps = kParts > 1 ? 4 : 12;  ///< More would hold up the loads of `slab_kernel`.
   static constexpr int kGroups = Slab::kGroups;
-  using Work = BlockWork<kTiles, kGroups, kGroups, /*kCanSplit=*/kParts == 1>;
+  static constexpr int kShare = kParts > 1 ? kGroups / 2 : kGroups;
+  using Work = BlockWork<kTiles, kGroups, kShare, /*kCanSplit=*/kParts == 1>;
   using Sums = float4[kGroups];
   static_assert((kAbreast == 1 || kParts == 1) && (kParts == 1 || kParts % 2 == 0));
 
@@ -34,7 +34,8 @@ struct Blocked {
 
   struct alignas(128) Shared {
     Slab stages[kStages][kBatch];
-    float4 handed_over[kParts > 1 ? kTiles* kGroups* kLanes : 1];
+    float4 handed_on[kParts > 1 ? kTiles : 1][kParts > 1 ? kGroups : 1][kLanes];
+    float4 handed_back[kParts > 1 ? kTiles : 1][kParts > 1 ? kShare : 1][kLanes];
     Barrier filled[kStages];
     Barrier drained[kStages];
   };
@@ -155,10 +156,9 @@ struct Blocked {
       if (turn + 1 < kWarpgroups) signal_to_threads<kTwoWarpgroups>(kTurns + turn + 1);
     };
     if (turn > 0) wait_for_threads<kTwoWarpgroups>(kTurns + turn);
-    const uint4 scales = survey.start();
     load(b, 0, left, loaded[0]);
     if (!kWaitsForData) pass_turn();
-    const bool unusual = any_of_threads<kOneWarpgroup>(kVotes + turn, survey.finish(scales));
+    const bool unusual = any_of_threads<kOneWarpgroup>(kVotes + turn, survey.finds_unusual());
     if (kWaitsForData) pass_turn();
 
     if (kParts > 1 && left <= 0) return;
@@ -169,19 +169,39 @@ struct Blocked {
     }
   }
 
-  /// Each part adds its sums to those of the parts before it, which end earlier. Returns whether they are complete.
-  __device__ static bool add_parts(unsigned tile, unsigned part, Shared& shared, Sums& sums) {
-    float4* const slots = &shared.handed_over[tile * kGroups * kLanes + lane_id()];
-    if (part > 0) {
+  /// The parts end one after another, so each hands its sums on to the next. The last two trade halves instead, and
+  /// finish one each.
+  __device__ static void add_parts(const Work& work, const typename Work::Outlet& outlet, unsigned tile, unsigned part,
+                                   Shared& shared, Sums& sums) {
+    float4* const on = &shared.handed_on[tile][0][lane_id()];
+    float4* const back = &shared.handed_back[tile][0][lane_id()];
+    if (part > 0 && part < kParts - 1) {
       wait_for_threads<kTwoWarpgroups>(kHandovers + part);
 #pragma unroll
-      for (int g = 0; g < kGroups; ++g) sums[g] += slots[g * kLanes];
+      for (int g = 0; g < kGroups; ++g) sums[g] += on[g * kLanes];
     }
-    if (part + 1 == kParts) return true;
+    if (part < kParts - 2) {
 #pragma unroll
-    for (int g = 0; g < kGroups; ++g) slots[g * kLanes] = sums[g];
-    signal_to_threads<kTwoWarpgroups>(kHandovers + part + 1);
-    return false;
+      for (int g = 0; g < kGroups; ++g) on[g * kLanes] = sums[g];
+      return signal_to_threads<kTwoWarpgroups>(kHandovers + part + 1);
+    }
+    const auto trade = [&](int kept, float4* given, const float4* taken) {
+#pragma unroll
+      for (int g = 0; g < kShare; ++g) given[g * kLanes] = sums[kShare - kept + g];
+      wait_for_threads<kTwoWarpgroups>(kHandovers + kParts - 1);
+      float4 totals[kShare];
+#pragma unroll
+      for (int g = 0; g < kShare; ++g) {
+        totals[g] = sums[kept + g];
+        totals[g] += taken[g * kLanes];
+      }
+      work.finish(outlet, totals);
+    };
+    if (part == kParts - 2) {
+      trade(0, on, back);
+    } else {
+      trade(kShare, back, on);
+    }
   }
 
   __device__ static void run(const Problem<const Slab*>& problem, const Work& work, Shared& shared) {
@@ -198,16 +218,18 @@ struct Blocked {
     }
 
     const unsigned part = kParts == 1 ? 0 : warp / kTiles;
-    if (work.first_m() == 0 && part == 0 && is_elected())
-      problem.b.prefetch(work.b_row(tile), work.first_step(), min(work.steps(), kPrefetchSteps), problem.k);
-    const typename Work::Outlet outlet = work.outlet(tile);
+    const typename Work::Outlet outlet = work.outlet(kParts > 1 ? 2 * tile + part % 2 : tile);
     settle(outlet.digest());
     // The first block of a cluster owns the first tiles. The warpgroups that have sums to send go first.
     const unsigned warpgroup = kWarpgroups == 1 ? 0 : warp / kWarps;
     const unsigned turn = kAbreast > 1 && work.rank() == 0 ? kAbreast - 1 - warpgroup : warpgroup;
     Sums sums = {};
     consume(problem, work, tile, part, turn, shared, sums);
-    if (kParts == 1 || add_parts(tile, part, shared, sums)) work.finish(outlet, sums);
+    if constexpr (kParts == 1) {
+      work.finish(outlet, sums);
+    } else {
+      add_parts(work, outlet, tile, part, shared, sums);
+    }
   }
 };
 

@@ -1,6 +1,7 @@
 // For few rows of A, where latency is all: one launch, whose warps split K as `WarpWork` describes.
 #pragma once
 
+#include "kernels/cuda/warp_sums.cuh"
 #include "kernels/cuda/warp_work.cuh"
 
 namespace mxv::cuda {
@@ -10,17 +11,14 @@ struct Direct {
   static constexpr int kThreads = kWarps * kLanes;
   static constexpr int kResidentBlocks = kGroups == 1 ? 2 : 1;
   using Work = BlockWork<kTiles, kGroups, 1, /*kCanSplit=*/true>;
-
-  struct alignas(128) Shared {
-    float4 sums[kWarps][Work::kPatches][kLanes];
-  };
+  using Shared = typename WarpSums<kWarps, Work>::Shared;
 
   /// Two sets of registers take turns: one is loaded while the other is converted.
   template <class A>
   __device__ static void run(const Problem<A>& problem, const Work& work, Shared& shared) {
     WarpWork<A, kTiles, kGroups, kWarps, Work> warp(problem, work);
     WarpStep<A, kTiles, kGroups> steps[2];
-    steps[0] = warp.start(shared.sums);
+    steps[0] = warp.start();
     float4 sums[Work::kPatches] = {};
 #pragma unroll 1
     for (; warp.has(0); warp.skip(2)) {
@@ -36,8 +34,11 @@ struct Direct {
         }
       }
     }
-    warp.submit(sums);
-    warp.finish();
+    // The last warps have the fewest steps, and so the time to prepare.
+    WarpSums<kWarps, Work> total(work, shared, kWarps - 1 - warp.warp());
+    total.submit(sums);
+    if (total.has_share()) total.prepare();
+    total.finish();
   }
 };
 
@@ -48,24 +49,30 @@ struct ShortDirect {
   static constexpr int kMostK = kWarps * kStep;
   static constexpr int kThreads = kWarps * kLanes;
   static constexpr int kResidentBlocks = 2;
-  using Work = BlockWork<kTiles, kGroups, 1, /*kCanSplit=*/false>;
-  using Shared = typename Direct<kTiles, kGroups, kWarps>::Shared;
+  using Work = BlockWork<kTiles, kGroups, kGroups, /*kCanSplit=*/false>;
+  using Shared = typename WarpSums<kWarps, Work>::Shared;
 
   /// Takes the values to be usual and checks afterwards, so that whatever arrives first can be converted first.
   template <class A>
   __device__ static void run(const Problem<A>& problem, const Work& work, Shared& shared) {
-    WarpWork<A, kTiles, kGroups, kWarps, Work> warp(problem, work);
-    const auto step = warp.start(shared.sums);
+    using Warp = WarpWork<A, kTiles, kGroups, kWarps, Work>;
+    const Warp warp(problem, work);
+    WarpSums<kWarps, Work> total(work, shared, warp.warp());
+    // Only the smallest tile has time to spare before the previous kernel ends.
+    constexpr bool kPreparesFirst = kGroups == 1;
+    if (kPreparesFirst) total.prepare();
+    const auto step = warp.start();
+    if (!kPreparesFirst) total.prepare();
     const auto measured = warp.measure(step);
     float4 sums[Work::kPatches] = {};
     step.template accumulate<Range::usual>(measured, sums);
-    warp.submit(sums);
+    total.submit(sums);
     if (__any_sync(kAllLanes, !measured.usual || !warp.has(0))) [[unlikely]] {
       float4 again[Work::kPatches] = {};
       if (warp.has(0)) step.template accumulate<Range::any>(measured, again);
-      warp.submit(again);
+      total.submit(again);
     }
-    warp.finish();
+    total.template finish_in_two_rounds<Warp::kEarlyWarps>();
   }
 };
 

@@ -76,6 +76,12 @@ Plan<A> plan_direct(Shape shape, std::initializer_list<int> split_counts) {
   return best;
 }
 
+/// As much of B as the L2 cache can take without losing what the previous kernel works on.
+unsigned steps_to_prefetch(Shape shape) {
+  constexpr size_t kMostBytes = 8 << 20;
+  return std::min<size_t>(kMostBytes / (size_t(shape.n) * kStep / 2), shape.k / kStep);
+}
+
 template <class Design, class A>
 cudaError_t run_blocked(A a, Shape shape, const Operands& operands, const Launch& how, unsigned splits) {
   // Blocks that are launched early go wherever there is room, so small ones would spread unevenly.
@@ -85,10 +91,16 @@ cudaError_t run_blocked(A a, Shape shape, const Operands& operands, const Launch
   const Problem<const Slab*> problem = make_problem<const Slab*>(slabs, shape, operands);
   Grid grid{.blocks = slab_count(problem.m, problem.k), .threads = Slab::kThreads, .reserved_bytes = kReservedBytes};
   if (kEarly && grid.blocks <= kMultiprocessors) {
-    // These would crowd into the multiprocessors that the last GEMM left idle, unless each took the room beside one.
+    // Smaller blocks spread over more multiprocessors.
+    while (2 * grid.blocks <= kMultiprocessors && grid.threads > kLanes) {
+      grid.blocks *= 2;
+      grid.threads /= 2;
+    }
+    // They would crowd into the multiprocessors that the last GEMM left idle, unless each took the room beside one.
     grid.shared_bytes = kReservedBytes - 3 * kSystemBytes - shared_bytes_for<Design>(split_k(problem.k, splits));
   }
-  const cudaError_t error = launch(slab_kernel<A, kEarly>, grid, how.stream, a, slabs, problem.m, problem.k);
+  const cudaError_t error = launch(slab_kernel<A, kEarly>, grid, how.stream, make_problem(a, shape, operands), slabs,
+                                   steps_to_prefetch(shape));
   return error != cudaSuccess ? error : launch_gemm<Design>(problem, splits, how.stream, kReservedBytes);
 }
 

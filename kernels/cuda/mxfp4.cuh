@@ -59,7 +59,9 @@ __device__ inline bool has_unusual_scale(uint32_t scales) {
 }
 
 /// The bits of the bf16 factor for that multiplication. For an unusual scale they overflow, but still tell the scale.
-__device__ constexpr uint32_t factor_of(uint32_t scale) { return (static_cast<int>(scale) - kCodeExponent) << kMantissaBits; }
+__device__ constexpr uint32_t factor_of(uint32_t scale) {
+  return (static_cast<int>(scale) - kCodeExponent) << kMantissaBits;
+}
 
 __device__ inline bool is_usual_factor(uint32_t factor) { return factor <= factor_of(kLargestUsualScale); }
 

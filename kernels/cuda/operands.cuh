@@ -198,11 +198,9 @@ class ScaleSurvey {
 
   __device__ uint32_t digest() const { return digest_of(first_); }
 
-  __device__ uint4 start() const { return *first_; }
-
-  /// Takes what `start` gave, and tells whether this lane found any.
-  __device__ bool finish(uint4 started) {
-    bool found = is_unusual(started);
+  /// In this lane's part.
+  __device__ bool finds_unusual() {
+    bool found = is_unusual(*first_);
 #pragma unroll 4
     while ((period_ += kPeriodsAtOnce * stride_) < periods_) found |= is_unusual(words_[period_ * kLoadsInPeriod]);
     return found;

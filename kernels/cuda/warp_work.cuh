@@ -55,20 +55,19 @@ struct WarpStep {
   }
 };
 
-/// Warp w takes the block's steps w, w + kWarps, and so on. At the end the warps add their sums in shared memory.
+/// Warp w takes the block's steps w, w + kWarps, and so on.
 template <class A, int kTiles, int kGroups, int kWarps, class Work>
 class WarpWork {
-  static_assert(kWarps % kPeriod == 0 && Work::kShares <= kWarps);
-  static constexpr int kShare = Work::kPatches / Work::kShares;
+  static_assert(kWarps % kPeriod == 0);
 
  public:
   using Step = WarpStep<A, kTiles, kGroups>;
-  using Sums = float4[Work::kPatches];
-  using SharedSums = float4[kWarps][Work::kPatches][kLanes];
+
+  /// Loads return in order. So one warp of each scheduler asks first, and has work before all the rest have come.
+  static constexpr int kEarlyWarps = 4;
 
   /// Does all that can be done while the previous kernel runs.
-  __device__ WarpWork(const Problem<A>& problem, const Work& work)
-      : work_(work), warp_(warp_id()), left_(work.steps() - warp_) {
+  __device__ WarpWork(const Problem<A>& problem, const Work& work) : warp_(warp_id()), left_(work.steps() - warp_) {
     // A warp that has no step reads the last one, which spares the others a branch.
     const unsigned step = work.first_step() + min(warp_, work.steps() - 1);
     uint32_t digest = left_;
@@ -88,6 +87,8 @@ class WarpWork {
     }
     work.join_cluster();
   }
+
+  __device__ unsigned warp() const { return warp_; }
 
   /// Whether the warp has a step this many turns ahead.
   __device__ bool has(int turns) const { return left_ > turns * kWarps; }
@@ -114,53 +115,23 @@ class WarpWork {
     for (TileReader& reader : b_) reader.skip(turns * kWarps);
   }
 
-  /// Loads the first step, and prepares `finish` while that is on its way.
-  __device__ Step start(SharedSums& shared) {
-    // Loads return in order. So one warp of each scheduler asks first, and has work before all the rest have come.
-    constexpr int kSchedulers = 4;
+  /// Loads the first step.
+  __device__ Step start() const {
     follow_previous_kernel();
-    if (warp_ >= kSchedulers) wait_for_threads<kWarps * kLanes>(1);
+    if (warp_ >= kEarlyWarps) wait_for_threads<kWarps * kLanes>(1);
     const Step step = load(0);
-    if (warp_ < kSchedulers) wait_for_threads<kWarps * kLanes>(1);
-
-    outlet_ = work_.outlet(warp_);
-    own_ = &shared[warp_][0][lane_id()];
-    share_ = &shared[0][warp_ % Work::kShares * kShare][lane_id()];
-    settle(outlet_.digest() ^ shared_address(own_) ^ shared_address(share_));
+    if (warp_ < kEarlyWarps) wait_for_threads<kWarps * kLanes>(1);
     return step;
-  }
-
-  /// A later call replaces the sums of an earlier one.
-  __device__ void submit(const Sums& sums) const {
-#pragma unroll
-    for (int patch = 0; patch < Work::kPatches; ++patch) own_[patch * kLanes] = sums[patch];
-  }
-
-  __device__ void finish() const {
-    __syncthreads();
-    if (warp_ >= Work::kShares) return;
-    float4 totals[kShare];
-#pragma unroll
-    for (int p = 0; p < kShare; ++p) {
-      totals[p] = share_[p * kLanes];
-#pragma unroll
-      for (int w = 1; w < kWarps; ++w) totals[p] += share_[(w * Work::kPatches + p) * kLanes];
-    }
-    work_.finish(outlet_, totals);
   }
 
  private:
   /// In an even number of tiles, each odd one lies in the band of the one before it.
   __device__ static constexpr bool shares_scales(int tile) { return kTiles % 2 == 0 && tile % 2 == 1; }
 
-  const Work& work_;
   unsigned warp_;
   int left_;  ///< The block's steps, from this warp's next one on.
   A a_[kGroups];
   TileReader b_[kTiles];
-  typename Work::Outlet outlet_;
-  float4* own_;
-  const float4* share_;
 };
 
 }  // namespace mxv::cuda
