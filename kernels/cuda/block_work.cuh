@@ -101,6 +101,12 @@ class BlockWork {
             .filled = inbox_->filled + place};
   }
 
+  /// An element of the block's part of C, or null if it lies outside.
+  __device__ uint16_t* element(unsigned row, unsigned column) const {
+    return first_m_ + row < m_ && first_n_ + column < n_ ? c_ + size_t{first_m_ + row} * n_ + (first_n_ + column)
+                                                         : nullptr;
+  }
+
   /// One warp calls this for each share.
   __device__ void finish(const Outlet& outlet, float4 (&sums)[kShare]) const {
     if (senders() > 0) {

@@ -1,6 +1,8 @@
 // For few rows of A, where latency is all: one launch, whose warps split K as `WarpWork` describes.
 #pragma once
 
+#include <type_traits>
+
 #include "kernels/cuda/warp_sums.cuh"
 #include "kernels/cuda/warp_work.cuh"
 
@@ -50,29 +52,37 @@ struct ShortDirect {
   static constexpr int kThreads = kWarps * kLanes;
   static constexpr int kResidentBlocks = 2;
   using Work = BlockWork<kTiles, kGroups, kGroups, /*kCanSplit=*/false>;
-  using Shared = typename WarpSums<kWarps, Work>::Shared;
+  static constexpr bool kByElement = kTiles == 2 && kGroups == 1;
+  using Total = std::conditional_t<kByElement, ElementSums<kWarps, Work>, WarpSums<kWarps, Work>>;
+  using Shared = typename Total::Shared;
 
   /// Takes the values to be usual and checks afterwards, so that whatever arrives first can be converted first.
   template <class A>
   __device__ static void run(const Problem<A>& problem, const Work& work, Shared& shared) {
     using Warp = WarpWork<A, kTiles, kGroups, kWarps, Work>;
     const Warp warp(problem, work);
-    WarpSums<kWarps, Work> total(work, shared, warp.warp());
-    // Only the smallest tile has time to spare before the previous kernel ends.
-    constexpr bool kPreparesFirst = kGroups == 1;
-    if (kPreparesFirst) total.prepare();
+    Total total(work, shared, warp.warp());
+    settle(total.digest());
     const auto step = warp.start();
-    if (!kPreparesFirst) total.prepare();
+    if constexpr (!kByElement) {
+      if (total.has_share()) total.prepare();
+    }
     const auto measured = warp.measure(step);
     float4 sums[Work::kPatches] = {};
-    step.template accumulate<Range::usual>(measured, sums);
+    Warp::Step::template accumulate<Range::usual>(measured, sums);
     total.submit(sums);
     if (__any_sync(kAllLanes, !measured.usual || !warp.has(0))) [[unlikely]] {
+      // Loading again leaves the compiler free to reuse the registers above.
+      asm volatile("" ::: "memory");
       float4 again[Work::kPatches] = {};
-      if (warp.has(0)) step.template accumulate<Range::any>(measured, again);
+      if (warp.has(0)) Warp::Step::template accumulate<Range::any>(warp.measure(warp.load(0)), again);
       total.submit(again);
     }
-    total.template finish_in_two_rounds<Warp::kEarlyWarps>();
+    if constexpr (kByElement) {
+      total.finish();
+    } else {
+      total.template finish_in_two_rounds<Warp::kEarlyWarps>();
+    }
   }
 };
 

@@ -12,7 +12,7 @@
 namespace mxv::cuda {
 namespace {
 
-// The cost model, in nanoseconds, fitted to an H200.
+// The cost model, in nanoseconds, fitted to an H200 and an H100.
 constexpr unsigned kMultiprocessors = 132;
 
 template <class A>
@@ -86,13 +86,13 @@ template <class Design, class A>
 cudaError_t run_blocked(A a, Shape shape, const Operands& operands, const Launch& how, unsigned splits) {
   // Blocks that are launched early go wherever there is room, so small ones would spread unevenly.
   constexpr bool kEarly = Design::kResidentBlocks == 1;
-  constexpr size_t kReservedBytes = kEarly ? 164 << 10 : kAllSharedBytes;
+  constexpr size_t kReservedBytes = kEarly ? 196 << 10 : kAllSharedBytes;
   auto* slabs = static_cast<Slab*>(how.workspace);
   const Problem<const Slab*> problem = make_problem<const Slab*>(slabs, shape, operands);
   Grid grid{.blocks = slab_count(problem.m, problem.k), .threads = Slab::kThreads, .reserved_bytes = kReservedBytes};
   if (kEarly && grid.blocks <= kMultiprocessors) {
     // Smaller blocks spread over more multiprocessors.
-    while (2 * grid.blocks <= kMultiprocessors && grid.threads > kLanes) {
+    if (2 * grid.blocks <= kMultiprocessors) {
       grid.blocks *= 2;
       grid.threads /= 2;
     }
@@ -107,10 +107,11 @@ cudaError_t run_blocked(A a, Shape shape, const Operands& operands, const Launch
 /// Blocks of one warpgroup, which hide one another's starts and ends.
 template <class A>
 Plan<A> plan_narrow(Shape shape, unsigned splits) {
-  constexpr double kStartCost = 2200, kWaveCost = 350, kStepCost = 120, kStepLatency = 70, kClusterCost = 1200;
+  constexpr double kStartCost = 2200, kWaveCost = 350, kStepCost = 120, kStepLatency = 70;
+  constexpr double kClusterCost = 700, kClusterWaveCost = 250;
   using Design = Blocked<1, 1>;
   const Split split = split_k(shape.k, splits);
-  const double wave_cost = kWaveCost + split.steps * kStepCost;
+  const double wave_cost = kWaveCost + split.steps * kStepCost + (split.parts > 1 ? kClusterWaveCost : 0);
   const double cost = kStartCost + split.steps * kStepLatency + waves_of<Design>(shape, split) * wave_cost;
   return {run_blocked<Design, A>, splits, cost + (split.parts > 1 ? kClusterCost : 0)};
 }

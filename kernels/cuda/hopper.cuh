@@ -47,6 +47,10 @@ __device__ inline uint32_t digest_of(const void* global) {
   return address ^ address >> 32;
 }
 
+__device__ inline uint32_t digest_of(float4 sums) {
+  return __float_as_uint(sums.x) ^ __float_as_uint(sums.y) ^ __float_as_uint(sums.z) ^ __float_as_uint(sums.w);
+}
+
 /// The bits of `ones` where `mask` has a one, and of `zeros` elsewhere.
 __device__ inline uint32_t merge_bits(uint32_t mask, uint32_t ones, uint32_t zeros) {
   asm("lop3.b32 %0, %0, %1, %2, 0xE2;" : "+r"(ones) : "r"(mask), "r"(zeros));
