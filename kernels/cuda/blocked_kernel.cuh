@@ -28,8 +28,9 @@ struct Blocked {
   using Sums = float4[kGroups];
   static_assert((kAbreast == 1 || kParts == 1) && (kParts == 1 || kParts % 2 == 0));
 
-  /// The first numbers of the barriers among threads. Each kind has one for every warpgroup.
-  static constexpr unsigned kTurns = 1, kVotes = kTurns + kWarpgroups, kHandovers = kVotes + kWarpgroups;
+  /// The first numbers of the barriers among threads. Each kind has one for every warpgroup, or for all but the first.
+  static constexpr unsigned kHandovers = 0, kTurns = kWarpgroups - 1, kVotes = kTurns + kWarpgroups;
+  static constexpr unsigned kEnd = kVotes + kWarpgroups;
   static constexpr int kOneWarpgroup = kWarps * kLanes, kTwoWarpgroups = 2 * kOneWarpgroup;
 
   struct alignas(128) Shared {
@@ -183,25 +184,23 @@ struct Blocked {
     if (part < kParts - 2) {
 #pragma unroll
       for (int g = 0; g < kGroups; ++g) on[g * kLanes] = sums[g];
-      return signal_to_threads<kTwoWarpgroups>(kHandovers + part + 1);
+      return wait_for_threads<kTwoWarpgroups>(kHandovers + part + 1);
     }
-    const auto trade = [&](int kept, float4* given, const float4* taken) {
+    const bool is_last = part == kParts - 1;
+    float4 totals[kShare];
 #pragma unroll
-      for (int g = 0; g < kShare; ++g) given[g * kLanes] = sums[kShare - kept + g];
-      wait_for_threads<kTwoWarpgroups>(kHandovers + kParts - 1);
-      float4 totals[kShare];
-#pragma unroll
-      for (int g = 0; g < kShare; ++g) {
-        totals[g] = sums[kept + g];
-        totals[g] += taken[g * kLanes];
+    for (int g = 0; g < kShare; ++g) {
+      if (is_last) {
+        back[g * kLanes] = sums[g];
+      } else {
+        on[g * kLanes] = sums[kShare + g];
       }
-      work.finish(outlet, totals);
-    };
-    if (part == kParts - 2) {
-      trade(0, on, back);
-    } else {
-      trade(kShare, back, on);
+      totals[g] = is_last ? sums[kShare + g] : sums[g];
     }
+    wait_for_threads<kTwoWarpgroups>(kHandovers + kParts - 1);
+#pragma unroll
+    for (int g = 0; g < kShare; ++g) totals[g] += (is_last ? on : back)[g * kLanes];
+    work.finish(outlet, totals);
   }
 
   __device__ static void run(const Problem<const Slab*>& problem, const Work& work, Shared& shared) {
@@ -229,6 +228,8 @@ struct Blocked {
       work.finish(outlet, sums);
     } else {
       add_parts(work, outlet, tile, part, shared, sums);
+      // No warp ends before its sums have been read, so that racecheck can follow the handovers.
+      wait_for_threads<kConsumers * kLanes>(kEnd);
     }
   }
 };
