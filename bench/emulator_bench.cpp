@@ -139,7 +139,7 @@ void launch_bf16_gemm(Runtime& on) {
   launch_triton(on, "bf16_gemm", {kM / 64, kN / 128}, {{0, on["a"]}, {8, on["b"]}, {16, on["c"]}, {24, kN}, {28, kK}});
 }
 
-/// Its workgroups read what they write, and so run in order.
+/// The emulator must follow which wave reads which bytes of C.
 void launch_in_place(Runtime& on) {
   launch_triton(on, "add", {kM * kN / 2048, 1}, {{0, on["c"]}, {8, on["b"]}, {16, on["c"]}, {24, kM * kN}});
 }

@@ -53,7 +53,8 @@ void check_ten_times_that(benchmark::State& state) { check_blocked(state, "2560x
 void check_4096_cubed(benchmark::State& state) { check_blocked(state, "4096x4096x4096"); }
 
 BENCHMARK(check_largest_ranked)->Arg(2)->UseRealTime()->Apply(timed<5>);
-BENCHMARK(check_ten_times_that)->Arg(2)->UseRealTime()->Apply(timed<3>);
+// The second shows what 64 more threads add to the memory.
+BENCHMARK(check_ten_times_that)->Arg(2)->Arg(66)->UseRealTime()->Apply(timed<3>);
 BENCHMARK(check_4096_cubed)->Arg(2)->UseRealTime()->Apply(timed<1>);
 
 const Ratio kGrowth("check_ten_times_that/2", "check_largest_ranked/2");

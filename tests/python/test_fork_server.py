@@ -131,6 +131,14 @@ def test_the_shells_own_variables_do_not_count(machine):
     assert machine.work(prefix=["/bin/sh", "-c", 'exec "$@"', "sh"], OLDPWD="/usr")["server"]
 
 
+def test_a_check_that_make_starts_is_served(machine):
+    """posix_spawn leaves glibc's own signals ignored, until the process starts a thread."""
+    machine.library.write_text(LIBRARY + "import threading; threading.Thread().start()")
+    spawn = [sys.executable, "-c", "import os, sys; os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ); os.wait()"]
+    machine.work(prefix=spawn)
+    assert machine.work(prefix=spawn)["server"]
+
+
 def test_no_server_is_left_if_unwanted_or_confined_or_a_file_changes_meanwhile(machine):
     machine.work(MXVERIFY_KEEP_WARM="0")
     machine.work(MXVERIFY_REPORT_DIR="/reports")

@@ -1,5 +1,6 @@
 """`mxverify run pytest` on the suite in suite/, which runs once for most of these."""
 
+import os
 import xml.etree.ElementTree as ElementTree
 from pathlib import Path
 
@@ -80,3 +81,17 @@ def test_workers_report_in_the_order_of_collection(run, tmp_path):
     )
     outcome = run("pytest", "-p", "no:cacheprovider", "-n2", "--rootdir", tmp_path, tmp_path)
     assert [test["name"] for test in outcome.report["tests"]] == [f"test_order.py::test_number[{n}]" for n in range(8)]
+
+
+@pytest.mark.parametrize("asked", [None, 3])
+def test_workers_share_the_cores_unless_told_otherwise(run, tmp_path, monkeypatch, asked):
+    pytest.importorskip("xdist")
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    if asked:
+        monkeypatch.setenv("OMP_NUM_THREADS", str(asked))
+    expected = asked or max(1, len(os.sched_getaffinity(0)) // 2)
+    (tmp_path / "test_threads.py").write_text(
+        f"import os\ndef test_threads(): assert os.environ['OMP_NUM_THREADS'] == '{expected}'\n"
+    )
+    outcome = run("pytest", "-p", "no:cacheprovider", "-n2", "--rootdir", tmp_path, tmp_path)
+    assert [test["outcome"] for test in outcome.report["tests"]] == ["passed"]

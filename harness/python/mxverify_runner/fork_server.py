@@ -33,8 +33,11 @@ def start(import_libraries: Callable[[], None]) -> Exception | None:
     descriptors = _open_descriptors()
     folder = os.getcwd()
     variables = {name: value for name, value in os.environ.items() if fingerprints.is_per_check(f"{name}={value}")}
-    if is_wanted := _idle_seconds() > 0 and len(descriptors) <= _MOST_DESCRIPTORS:
+    surroundings = None
+    if _idle_seconds() > 0 and len(descriptors) <= _MOST_DESCRIPTORS:
         with contextlib.suppress(OSError):
+            # Later workers are compared before their imports too. A first thread changes which signals are ignored.
+            surroundings = fingerprints.surroundings(os.getpid())
             _hand_over(descriptors, marshal.dumps((descriptors, folder, variables)))
 
     # The scratch folder was made just before this process.
@@ -47,7 +50,7 @@ def start(import_libraries: Callable[[], None]) -> Exception | None:
         import_libraries()
     except Exception as error:
         failure = error
-    if is_wanted and not failure and (connection := _leave_server(descriptors, started)):
+    if surroundings and not failure and (connection := _leave_server(descriptors, surroundings, started)):
         folder, variables = _take_over(connection)
     os.chdir(folder)
     os.environ.update(variables)
@@ -115,7 +118,7 @@ def _hand_over(descriptors: list[int], request: bytes) -> None:
         os._exit(code)
 
 
-def _leave_server(descriptors: list[int], started: int) -> socket.socket | None:
+def _leave_server(descriptors: list[int], surroundings: list[object], started: int) -> socket.socket | None:
     """Returns nothing in this process. In each worker that the server makes, it returns that worker's connection."""
     try:
         child = os.fork()
@@ -127,7 +130,6 @@ def _leave_server(descriptors: list[int], started: int) -> socket.socket | None:
             os.waitpid(child, 0)
         return None
     try:
-        surroundings = fingerprints.surroundings(os.getpid())
         nothing = os.open(os.devnull, os.O_RDWR)
         for number in descriptors:
             os.dup2(nothing, number) if number <= 2 else os.close(number)

@@ -5,7 +5,7 @@ import json
 import linecache
 import os
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -74,6 +74,11 @@ class _Plugin:
 
     def pytest_report_header(self) -> str:
         return "mxverify: the GPU is an emulated MI355X"
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_setupnodes(self, specs: Sequence[Any]) -> None:
+        """torch's operators run on the CPU here, and each worker's would otherwise spin on all the cores."""
+        os.environ.setdefault("OMP_NUM_THREADS", str(max(1, len(os.sched_getaffinity(0)) // len(specs))))
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self._positions = {item: position for position, item in enumerate(session.items)}
