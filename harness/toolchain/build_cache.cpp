@@ -142,14 +142,7 @@ bool are_settled(const std::set<std::string>& inputs, const fs::path& folder, fs
   });
 }
 
-/// What a build has left in the cache, and the files that went into it.
-struct Entry {
-  fs::path file;
-  std::set<std::string> inputs;
-  std::string errors;
-};
-
-Entry find_entry(const BuildRequest& request) {
+BuildResult find_entry(const BuildRequest& request) {
   const fs::path folder = builds_dir();
   const std::string key = key_of(request);
   std::ifstream list(folder / (key + ".inputs"));
@@ -161,11 +154,12 @@ Entry find_entry(const BuildRequest& request) {
   if (hash_of_file(library) != library_hash) return {};
   std::error_code ignored;
   fs::last_write_time(library, fs::file_time_type::clock::now(), ignored);
-  return {library, inputs};
+  return {.library = library, .inputs = inputs};
 }
 
 /// `preludes` are for the host and for the device, or none. No input was read before `start`.
-Entry make_entry(const BuildRequest& request, const std::vector<Entry>& preludes, fs::file_time_type start) {
+BuildResult make_entry(const BuildRequest& request, const std::vector<BuildResult>& preludes,
+                       fs::file_time_type start) {
   const fs::path folder = builds_dir();
   const ScratchFolder scratch(folder);
   const std::string key = key_of(request);
@@ -174,8 +168,8 @@ Entry make_entry(const BuildRequest& request, const std::vector<Entry>& preludes
   std::vector<std::string> command = command_for(request, built, record);
   if (!preludes.empty()) {
     // The cache has compared the contents of the headers. clang would go by their dates.
-    command.insert(command.end(), {"-Xarch_host", "-Wp,-include-pch," + preludes[0].file.string(), "-Xarch_device",
-                                   "-Wp,-include-pch," + preludes[1].file.string(), "-Xclang=-fno-validate-pch"});
+    command.insert(command.end(), {"-Xarch_host", "-Wp,-include-pch," + preludes[0].library.string(), "-Xarch_device",
+                                   "-Wp,-include-pch," + preludes[1].library.string(), "-Xclang=-fno-validate-pch"});
   }
   const ProcessResult result =
       run_process({command, {"TMPDIR=" + scratch.path().string()}, request.folder}, kSecondsToBuild);
@@ -187,7 +181,7 @@ Entry make_entry(const BuildRequest& request, const std::vector<Entry>& preludes
   }
 
   std::set<std::string> inputs = inputs_in(record, request);
-  for (const Entry& prelude : preludes) inputs.insert(prelude.inputs.begin(), prelude.inputs.end());
+  for (const BuildResult& prelude : preludes) inputs.insert(prelude.inputs.begin(), prelude.inputs.end());
   std::string list = hash_of_file(built);
   const bool is_reusable = are_settled(inputs, request.folder, start);
   const fs::path library = folder / (is_reusable ? library_name(key, inputs, request.folder) : list + ".so");
@@ -196,34 +190,33 @@ Entry make_entry(const BuildRequest& request, const std::vector<Entry>& preludes
     for (const std::string& input : inputs) list += '\n' + input;
     write_file_atomically(folder / (key + ".inputs"), list);
   }
-  return {library, inputs};
+  return {.library = library, .inputs = inputs};
 }
 
-Entry prelude_for(const BuildRequest& request, const std::string& side) {
+BuildResult prelude_for(const BuildRequest& request, const std::string& side) {
   BuildRequest prelude{request.prelude_command, Language::hip, "/dev/null", "/"};
   // If it held dates, `#pragma once` would not know a header that had only been touched.
   prelude.command.insert(prelude.command.end(), {"--cuda-" + side + "-only", "-S", "-Xclang=-emit-pch",
                                                  "-Xclang=-fno-pch-timestamp", "-fpch-instantiate-templates"});
-  const Entry found = find_entry(prelude);
-  return found.file.empty() ? make_entry(prelude, {}, fs::file_time_type::clock::now()) : found;
+  const BuildResult found = find_entry(prelude);
+  return found.library.empty() ? make_entry(prelude, {}, fs::file_time_type::clock::now()) : found;
 }
 
 }  // namespace
 
-fs::path find_cached(const BuildRequest& request) { return find_entry(request).file; }
+fs::path find_cached(const BuildRequest& request) { return find_entry(request).library; }
 
 bool has_failed_before(const BuildRequest& request) { return fs::exists(builds_dir() / (key_of(request) + ".failed")); }
 
 BuildResult build(const BuildRequest& request) {
   const auto start = fs::file_time_type::clock::now();
-  std::vector<Entry> preludes;
+  std::vector<BuildResult> preludes;
   if (!request.prelude_command.empty()) {
     auto device = std::async(std::launch::async, prelude_for, std::cref(request), "device");
     preludes = {prelude_for(request, "host"), device.get()};
-    if (preludes[0].file.empty() || preludes[1].file.empty()) preludes.clear();
+    if (preludes[0].library.empty() || preludes[1].library.empty()) preludes.clear();
   }
-  Entry entry = make_entry(request, preludes, start);
-  return {std::move(entry.file), std::move(entry.errors)};
+  return make_entry(request, preludes, start);
 }
 
 }  // namespace mxv::toolchain

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,8 @@ struct BuildResult {
   std::filesystem::path library;
   /// What the compiler said, if it failed.
   std::string errors;
+  /// The files that went into it.
+  std::set<std::string> inputs;
 };
 
 /// The library that an earlier build of the same command, compiler and contents of every file that it read has left.
