@@ -83,15 +83,12 @@ def test_workers_report_in_the_order_of_collection(run, tmp_path):
     assert [test["name"] for test in outcome.report["tests"]] == [f"test_order.py::test_number[{n}]" for n in range(8)]
 
 
-@pytest.mark.parametrize("asked", [None, 3])
-def test_workers_share_the_cores_unless_told_otherwise(run, tmp_path, monkeypatch, asked):
+@pytest.mark.parametrize("variables", [{}, {"OMP_NUM_THREADS": "3"}])
+def test_workers_share_the_cores_unless_told_otherwise(run, environment, tmp_path, variables):
     pytest.importorskip("xdist")
-    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-    if asked:
-        monkeypatch.setenv("OMP_NUM_THREADS", str(asked))
-    expected = asked or max(1, len(os.sched_getaffinity(0)) // 2)
+    expected = (environment | variables).get("OMP_NUM_THREADS", max(1, len(os.sched_getaffinity(0)) // 2))
     (tmp_path / "test_threads.py").write_text(
         f"import os\ndef test_threads(): assert os.environ['OMP_NUM_THREADS'] == '{expected}'\n"
     )
-    outcome = run("pytest", "-p", "no:cacheprovider", "-n2", "--rootdir", tmp_path, tmp_path)
-    assert [test["outcome"] for test in outcome.report["tests"]] == ["passed"]
+    outcome = run("pytest", "-p", "no:cacheprovider", "-n2", "--rootdir", tmp_path, tmp_path, **variables)
+    assert outcome.outcome_of("test_threads") == "passed"
