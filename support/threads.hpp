@@ -15,8 +15,8 @@ void set_default_threads(unsigned count);
 /// When all have ended, it rethrows the first one's exception, if any threw.
 void run_on_threads(unsigned count, const std::function<void(unsigned)>& work);
 
-/// Calls `work(first, count)` for parts of `items` items of `item_bytes` each, on up to `thread_count(threads)` threads.
-/// It is for light work such as copying, and so leaves anything small to the calling thread.
+/// Calls `work(first, count)` for parts of `items` items of `item_bytes` each, on up to `thread_count(threads)`
+/// threads. It is for light work such as copying, and so leaves anything small to the calling thread.
 void for_each_part(std::size_t items, std::size_t item_bytes,
                    const std::function<void(std::size_t first, std::size_t count)>& work, unsigned threads = 0);
 

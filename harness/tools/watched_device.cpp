@@ -83,7 +83,8 @@ struct WatchedDevice::State {
     for_each_part(size, 1, work, settings.threads);
   }
   void set_bytes(void* to, int value, std::size_t size) const {
-    in_parts(size, [=](std::size_t first, std::size_t count) { std::memset(static_cast<char*>(to) + first, value, count); });
+    in_parts(size,
+             [=](std::size_t first, std::size_t count) { std::memset(static_cast<char*>(to) + first, value, count); });
   }
 
   Range locate(const void* pointer, std::size_t size, const char* verb);
@@ -120,7 +121,8 @@ Settings& WatchedDevice::settings() { return state_->settings; }
 void* WatchedDevice::allocate(std::size_t size) {
   State& state = *state_;
   if (size > state.settings.memory_limit || state.charged_bytes > state.settings.memory_limit - size) return nullptr;
-  const Allocation* allocation = state.device.memory().allocate(size, fmt::format("workspace[{} bytes]", size), !state.settings.poisons);
+  const Allocation* allocation =
+      state.device.memory().allocate(size, fmt::format("workspace[{} bytes]", size), !state.settings.poisons);
   if (allocation == nullptr) return nullptr;
   state.charged_bytes += state.charged[allocation->id] = size;
   if (state.settings.poisons) state.set_bytes(allocation->data, std::to_integer<int>(kPoison), size);
@@ -174,7 +176,8 @@ bool WatchedDevice::copy(void* to, const void* from, std::size_t size) {
   if (std::less{}(into, out_of + size) && std::less{}(out_of, into + size)) {
     std::memmove(into, out_of, size);
   } else {
-    state_->in_parts(size, [=](std::size_t first, std::size_t count) { std::memcpy(into + first, out_of + first, count); });
+    state_->in_parts(size,
+                     [=](std::size_t first, std::size_t count) { std::memcpy(into + first, out_of + first, count); });
   }
   if (target.allocation == nullptr) return true;
   if (state_->recorder) state_->recorder->copied(target.recorded(size), source.recorded(size));

@@ -216,16 +216,14 @@ void multiply_any_formats(QuantizedView a, QuantizedView b, const Epilogue& epil
   const std::size_t across = (b.rows() + kPatchCols - 1) / kPatchCols;
   const std::size_t patches = (a.rows() + kPatchRows - 1) / kPatchRows * across;
   std::atomic<std::size_t> next = 0;
-  run_on_threads(std::min<std::size_t>(thread_count(options.threads), patches),
-                 [&](unsigned /*thread*/) {
-                   for (std::size_t index = next++; index < patches; index = next++) {
-                     const std::size_t row = index / across * kPatchRows;
-                     const std::size_t col = index % across * kPatchCols;
-                     multiply_patch(
-                         work, {row, std::min(kPatchRows, a.rows() - row), col, std::min(kPatchCols, b.rows() - col)},
-                         product);
-                   }
-                 });
+  run_on_threads(std::min<std::size_t>(thread_count(options.threads), patches), [&](unsigned /*thread*/) {
+    for (std::size_t index = next++; index < patches; index = next++) {
+      const std::size_t row = index / across * kPatchRows;
+      const std::size_t col = index % across * kPatchCols;
+      multiply_patch(work, {row, std::min(kPatchRows, a.rows() - row), col, std::min(kPatchCols, b.rows() - col)},
+                     product);
+    }
+  });
 }
 
 }  // namespace mxv::reference::detail

@@ -205,7 +205,8 @@ int mxv_emu_copy_state(void* to, std::size_t size, const uint8_t* mask, const vo
       if (byte.bits == 0) continue;
       ShadowMemory& marked = runtime.device.shadows().get(taint, *target);
       for (std::size_t at = 0; at < size; ++at) {
-        if (mask == nullptr || mask[at] != 0) marked.store(first + at, std::array<uint8_t, 1>{0xFF}, byte.origin, byte.store);
+        if (mask == nullptr || mask[at] != 0)
+          marked.store(first + at, std::array<uint8_t, 1>{0xFF}, byte.origin, byte.store);
       }
     }
   });

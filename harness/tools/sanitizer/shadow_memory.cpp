@@ -46,7 +46,8 @@ void ShadowMemory::add_bits(uint64_t offset, std::span<std::byte> bits) const {
     const auto line = tainted != 0 && any_stored() ? lines_.find(word) : lines_.end();
     const uint64_t stored = line != lines_.end() ? line->second.stored : 0;
     for_each_bit(tainted, [&](unsigned byte) {
-      bits[word * 64 + byte - offset] |= (stored >> byte & 1) != 0 ? std::byte{line->second.bits[byte]} : std::byte{0xFF};
+      bits[word * 64 + byte - offset] |=
+          (stored >> byte & 1) != 0 ? std::byte{line->second.bits[byte]} : std::byte{0xFF};
     });
   });
 }
