@@ -9,7 +9,7 @@ ROWS = range(1, 129, 2)
 COLUMNS = range(40, 1024, 32)
 
 
-@triton.jit  # type: ignore[misc]
+@triton.jit  # type: ignore[untyped-decorator]
 def softmax(x: tl.tensor, y: tl.tensor, columns: int) -> None:
     at = tl.program_id(0) * columns + tl.arange(0, 1024)
     inside = tl.arange(0, 1024) < columns
@@ -18,7 +18,7 @@ def softmax(x: tl.tensor, y: tl.tensor, columns: int) -> None:
     tl.store(y + at, powers / tl.sum(powers), mask=inside)
 
 
-@triton.jit  # type: ignore[misc]
+@triton.jit  # type: ignore[untyped-decorator]
 def rms_norm(x: tl.tensor, y: tl.tensor, columns: int) -> None:
     at = tl.program_id(0) * columns + tl.arange(0, 1024)
     inside = tl.arange(0, 1024) < columns

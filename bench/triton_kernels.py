@@ -12,7 +12,7 @@ import triton.language as tl
 from triton.backends.compiler import GPUTarget
 
 
-@triton.jit  # type: ignore[misc]
+@triton.jit  # type: ignore[untyped-decorator]
 def gemm(
     a: tl.tensor, a_scale: tl.tensor, b: tl.tensor, b_scale: tl.tensor, c: tl.tensor, m: int, n: int, k: int
 ) -> None:
@@ -35,7 +35,7 @@ def gemm(
     tl.store(c + rows[:, None] * n + cols[None, :], total.to(tl.bfloat16), mask=rows[:, None] < m)
 
 
-@triton.jit  # type: ignore[misc]
+@triton.jit  # type: ignore[untyped-decorator]
 def bf16_gemm(a: tl.tensor, b: tl.tensor, c: tl.tensor, n: int, k: int) -> None:
     """In whole tiles of 64x128x64."""
     rows = tl.program_id(0) * 64 + tl.arange(0, 64)
@@ -48,7 +48,7 @@ def bf16_gemm(a: tl.tensor, b: tl.tensor, c: tl.tensor, n: int, k: int) -> None:
     tl.store(c + rows[:, None] * n + cols[None, :], total.to(tl.bfloat16))
 
 
-@triton.jit  # type: ignore[misc]
+@triton.jit  # type: ignore[untyped-decorator]
 def gated_silu(gate: tl.tensor, up: tl.tensor, out: tl.tensor, count: int) -> None:
     """The activation between the two halves of an MLP."""
     at = tl.program_id(0) * 2048 + tl.arange(0, 2048)
@@ -57,7 +57,7 @@ def gated_silu(gate: tl.tensor, up: tl.tensor, out: tl.tensor, count: int) -> No
     tl.store(out + at, (x * tl.sigmoid(x) * y).to(tl.bfloat16), mask=at < count)
 
 
-@triton.jit  # type: ignore[misc]
+@triton.jit  # type: ignore[untyped-decorator]
 def add(first: tl.tensor, second: tl.tensor, out: tl.tensor, count: int) -> None:
     """Little but loads and stores."""
     at = tl.program_id(0) * 2048 + tl.arange(0, 2048)

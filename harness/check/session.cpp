@@ -102,7 +102,8 @@ void Session::prepare(std::span<const Case> coming) {
   // The first is about to run, so whatever it still lacks is made at that time.
   double bytes = 0;
   for (const Case& next : coming.subspan(1)) {
-    if ((bytes += next.bytes()) > kMostBytes) return;
+    bytes += next.bytes();
+    if (bytes > kMostBytes) return;
     if (std::ranges::count(prepared_, next, &decltype(prepared_)::value_type::first) != 0) continue;
     prepared_.emplace_back(
         next, std::async(std::launch::async, [this, next] { return expect(next.entry, inputs_of(next)); }));

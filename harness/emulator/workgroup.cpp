@@ -15,7 +15,7 @@ constexpr uint64_t kStepsInATurn = 8192;
 /// The registers of a wave or two fill the processor's first cache, so an instruction has mostly left it.
 void prefetch(const Op& op) {
   __builtin_prefetch(&op);
-  __builtin_prefetch(&op.stretch);
+  __builtin_prefetch(static_cast<const void*>(&op.stretch));
   __builtin_prefetch(&op.src[1]);
   __builtin_prefetch(&op.use);
 }

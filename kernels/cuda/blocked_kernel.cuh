@@ -228,7 +228,7 @@ struct Blocked {
       work.finish(outlet, sums);
     } else {
       add_parts(work, outlet, tile, part, shared, sums);
-      // No warp ends before its sums have been read, so that racecheck can follow the handovers.
+      // No warp ends before its sums have been read.
       wait_for_threads<kConsumers * kLanes>(kEnd);
     }
   }

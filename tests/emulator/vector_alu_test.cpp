@@ -126,7 +126,7 @@ TEST(Maximum, OneNegativeLaneLeavesTheOthersAsTheyWere) {
 
 // Each of these has a quick way for the usual operands, which one odd lane rules out.
 TEST(Shortcuts, OneOddLaneLeavesTheOthersAsTheyWere) {
-  std::mt19937 random(1);  // NOLINT(cert-msc51-cpp)
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must repeat.
   const auto floats = [&] {
     return row_of([&](unsigned) { return (random() & 0x807FFFFF) | static_cast<uint32_t>(88 + random() % 79) << 23; });
   };
@@ -161,7 +161,7 @@ TEST(Transcendentals, ExponentialsAndLogarithmsAreTheCLibrarysRoundedOnce) {
   };
   const Words special{0,          bits(-0.0F), 1,          bits(1),    bits(1) - 1, bits(128),
                       bits(-126), bits(-127),  0x7F7FFFFF, 0x7F800000, 0xFF800000,  0x7FC00000};
-  std::mt19937 random(1);  // NOLINT(cert-msc51-cpp)
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must repeat.
   on_each_cpu_path([&](std::string_view path) {
     for (int round = 0; round < 20; ++round) {
       std::vector<Row> inputs{row_of([&](unsigned lane) { return special[lane % special.size()]; })};

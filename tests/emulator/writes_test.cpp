@@ -36,7 +36,7 @@ TEST(Writes, UndoRestoresPagesOfEveryKind) {
 
 TEST(Writes, AClaimFailsJustIfAByteIsWrittenTwice) {
   std::vector<std::byte> bytes(3 * Writes::kPageBytes);
-  std::mt19937 random(1);  // NOLINT(cert-msc51-cpp)
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must repeat.
   int refused = 0;
   for (int trial = 0; trial < 2000; ++trial) {
     const Allocation allocation{.data = bytes.data(), .size = bytes.size()};
@@ -95,7 +95,7 @@ class PlainUse {
 TEST(Writes, AWaveMayWriteJustWhatNoOtherWaveHasRead) {
   std::vector<std::byte> bytes(2 * Writes::kPageBytes);
   const Row row = row_of([](unsigned lane) { return 4 * lane; });
-  std::mt19937 random(2);  // NOLINT(cert-msc51-cpp)
+  std::mt19937 random(2);  // NOLINT(bugprone-random-generator-seed): a failure must repeat.
   int stood = 0;
   for (int trial = 0; trial < 3000; ++trial) {
     const Allocation allocation{.data = bytes.data(), .size = bytes.size(), .use = Allocation::kMixed};

@@ -67,7 +67,7 @@ void MissingWait::begin_load(const Wave& wave, const Op& op) {
   const LaneMask lanes = op.unit == Unit::scalar_memory ? kAllLanes : wave.exec();
   if (lanes == 0) return;
   const Load alone{ticket, {}, lanes, op.index};
-  const unsigned end = op.dst.first + op.dst.count;
+  const auto end = static_cast<Register>(op.dst.first + op.dst.count);
   for (Register number = op.dst.first; number < end; ++number) {
     Load& load = state.loads[number];
     if (!state.loading.contains(number)) [[likely]] {
