@@ -1,6 +1,7 @@
 #include "emulator/stretch.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include "emulator/isa/vector_direct.hpp"
 
