@@ -161,7 +161,7 @@ void Workgroup::run(Wave& wave) {
 template <bool Watched>
 void Workgroup::run_straight(Wave& wave) {
   const std::span<Observer* const> watchers = observers(Interest::instructions);
-  Observer* const first = Watched ? watchers.front() : nullptr;
+  Observer* const first = watchers.empty() ? nullptr : watchers.front();
   const auto tell = [&](const Op& op) {
     first->before(wave, op);
     for (std::size_t other = 1; other < watchers.size(); ++other) watchers[other]->before(wave, op);
