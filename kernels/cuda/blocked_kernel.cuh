@@ -29,8 +29,7 @@ struct Blocked {
   static_assert((kAbreast == 1 || kParts == 1) && (kParts == 1 || kParts % 2 == 0));
 
   /// The first numbers of the barriers among threads. Each kind has one for every warpgroup, or for all but the first.
-  static constexpr unsigned kHandovers = 0, kTurns = kWarpgroups - 1, kVotes = kTurns + kWarpgroups;
-  static constexpr unsigned kEnd = kVotes + kWarpgroups;
+  static constexpr unsigned kTurns = 0, kVotes = kWarpgroups;
   static constexpr int kOneWarpgroup = kWarps * kLanes, kTwoWarpgroups = 2 * kOneWarpgroup;
 
   struct alignas(128) Shared {
@@ -39,6 +38,7 @@ struct Blocked {
     float4 handed_back[kParts > 1 ? kTiles : 1][kParts > 1 ? kShare : 1][kLanes];
     Barrier filled[kStages];
     Barrier drained[kStages];
+    Barrier handed[kParts][kTiles];  ///< A warp has written the sums that it hands on or back.
   };
 
   /// `before_copying` gets a digest of the addresses.
@@ -177,14 +177,14 @@ struct Blocked {
     float4* const on = &shared.handed_on[tile][0][lane_id()];
     float4* const back = &shared.handed_back[tile][0][lane_id()];
     if (part > 0 && part < kParts - 1) {
-      wait_for_threads<kTwoWarpgroups>(kHandovers + part);
+      shared.handed[part - 1][tile].wait(0);
 #pragma unroll
       for (int g = 0; g < kGroups; ++g) sums[g] += on[g * kLanes];
     }
     if (part < kParts - 2) {
 #pragma unroll
       for (int g = 0; g < kGroups; ++g) on[g * kLanes] = sums[g];
-      return wait_for_threads<kTwoWarpgroups>(kHandovers + part + 1);
+      return shared.handed[part][tile].arrive();
     }
     const bool is_last = part == kParts - 1;
     float4 totals[kShare];
@@ -197,7 +197,8 @@ struct Blocked {
       }
       totals[g] = is_last ? sums[kShare + g] : sums[g];
     }
-    wait_for_threads<kTwoWarpgroups>(kHandovers + kParts - 1);
+    shared.handed[part][tile].arrive();
+    shared.handed[part ^ 1][tile].wait(0);
 #pragma unroll
     for (int g = 0; g < kShare; ++g) totals[g] += (is_last ? on : back)[g * kLanes];
     work.finish(outlet, totals);
@@ -209,6 +210,7 @@ struct Blocked {
       shared.filled[warp].init(1);
       shared.drained[warp].init(kTiles);
     }
+    if (kParts > 1 && warp < kConsumers && is_elected()) shared.handed[warp / kTiles][tile].init(1);
     __syncthreads();
     work.join_cluster();
     if (warp >= kConsumers) {
@@ -228,8 +230,6 @@ struct Blocked {
       work.finish(outlet, sums);
     } else {
       add_parts(work, outlet, tile, part, shared, sums);
-      // No warp ends before its sums have been read.
-      wait_for_threads<kConsumers * kLanes>(kEnd);
     }
   }
 };
