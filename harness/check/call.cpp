@@ -253,6 +253,7 @@ std::size_t row_pitch(const Call& call, const Operand& operand) {
 CallResult make_call(WorkerProcess& worker, const Call& call, const Settings& settings, Limits limits) {
   std::vector<Transfer> transfers = transfers_of(call);
   protocol::Request request = request_for(call, transfers, settings);
+  request.wants_residue = true;
   assign_places(transfers, request);
   std::uint8_t* inputs = worker.inputs().map(request.inputs_size);
   std::uint8_t* outputs = worker.outputs().map(request.outputs_size);
@@ -264,6 +265,8 @@ CallResult make_call(WorkerProcess& worker, const Call& call, const Settings& se
   CallResult result{reply.status, reply.healthy, reply.timed_out, reply.has_states, std::move(reply.activity)};
   result.slice = std::move(reply.slice);
   result.closeness = reply.closeness;
+  result.left_nothing = reply.left_nothing;
+  result.coverage = std::move(reply.coverage);
   for (const Transfer& each : transfers) {
     if (!each.buffer.is_output || reply.status != protocol::Status::finished) continue;
     result.outputs.push_back(collect(each, call, outputs, reply.has_states));

@@ -45,6 +45,9 @@ struct CallResult {
   /// The answer to `Call::trace`.
   std::string slice;
   protocol::Closeness closeness{};
+  /// As in `protocol::Reply`.
+  bool left_nothing = false;
+  Coverage coverage;
 };
 
 CallResult make_call(WorkerProcess& worker, const Call& call, const Settings& settings, Limits limits);

@@ -51,8 +51,10 @@ class Planner {
     for (const Route& route : routes_) {
       for (std::size_t size = 1 << 16; size >= 1 << 12; size /= 2) {
         const Sizes wish = route.smallest.with(axis.name, size + std::max<std::size_t>(axis.step, 17));
-        const Case test{space_.entry(), nearest_on(route, wish, space_), values, seed_};
-        if (test.shape[axis.name] < size || cost_of(test) > kMostCost) continue;
+        const Sizes shape = nearest_on(route, wish, space_);
+        if (shape[axis.name] < size) continue;
+        const Case test{space_.entry(), thinned(shape, axis, route, space_), values, seed_};
+        if (cost_of(test) > kMostCost) continue;
         add_once(cases_, test);
         break;
       }

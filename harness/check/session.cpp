@@ -44,6 +44,13 @@ void blame(const Repeat& repeat, Severity severity, Activity& activity) {
   }
 }
 
+void add_coverage(Coverage& all, const Coverage& more) {
+  for (const auto& [kernel, reached] : more) {
+    std::string& known = all.try_emplace(kernel, reached).first->second;
+    if (known.size() == reached.size()) std::ranges::transform(known, reached, known.begin(), std::bit_or<char>());
+  }
+}
+
 }  // namespace
 
 Session::Session(Target target, RunOptions options) : target_(std::move(target)), options_(std::move(options)) {}
@@ -79,43 +86,28 @@ Entry Session::entry(std::string_view symbol) {
 void Session::restart() {
   worker_.reset();
   history_.clear();
+  coverage_.clear();
   resident_.reset();
 }
 
-Session::ExpectationPtr Session::expect(const Entry& entry, InputsPtr inputs) const {
+ExpectationPtr Session::expect(const Entry& entry, InputsPtr inputs) const {
   operations::Answer answer = entry.operation().expect(*inputs, {.threads = options_.threads, .omit_equal_ends = true});
   return std::make_shared<const Expectation>(Expectation{std::move(inputs), std::move(answer)});
 }
 
-std::future<Session::ExpectationPtr> Session::expect_meanwhile(const Entry& entry, InputsPtr inputs) const {
+std::future<ExpectationPtr> Session::expect_meanwhile(const Entry& entry, InputsPtr inputs) const {
   return std::async(thread_count(options_.threads) > 1 ? std::launch::async : std::launch::deferred,
                     [this, entry, inputs = std::move(inputs)] { return expect(entry, inputs); });
 }
 
-void Session::prepare(std::span<const Case> coming) {
-  // Two large cases at once would double the memory that a check needs.
-  constexpr double kMostBytes = 64 << 20;
-  const unsigned threads = thread_count(options_.threads);
-  if (threads == 1) return;
-  coming = coming.first(std::min<std::size_t>(coming.size(), 4 * threads));
-  std::erase_if(prepared_, [&](const auto& each) { return std::ranges::count(coming, each.first) == 0; });
-  // The first is about to run, so whatever it still lacks is made at that time.
-  double bytes = 0;
-  for (const Case& next : coming.subspan(1)) {
-    bytes += next.bytes();
-    if (bytes > kMostBytes) return;
-    if (std::ranges::count(prepared_, next, &decltype(prepared_)::value_type::first) != 0) continue;
-    prepared_.emplace_back(
-        next, std::async(std::launch::async, [this, next] { return expect(next.entry, inputs_of(next)); }));
-  }
-}
-
-Session::ExpectationPtr Session::take_prepared(const Case& test) {
-  const auto found = std::ranges::find(prepared_, test, &decltype(prepared_)::value_type::first);
-  if (found == prepared_.end()) return nullptr;
-  std::future<ExpectationPtr> ready = std::move(found->second);
-  prepared_.erase(found);
-  return ready.get();
+bool Session::adopt(const Case& test, const Outcome& outcome) {
+  // The listing names only the kernels that were launched here.
+  const auto is_known = [&](const std::string& kernel) { return coverage_.contains(kernel); };
+  if (!has_left_nothing_ || !std::ranges::all_of(outcome.activity.kernels(), is_known)) return false;
+  resident_.reset();
+  if (test.entry.is_meant_for(test.called_shape())) history_.push_back(test);
+  add_coverage(coverage_, outcome.coverage);
+  return true;
 }
 
 CallResult Session::perform(const Call& call) {
@@ -127,6 +119,8 @@ CallResult Session::perform(const Call& call) {
     // What cannot be emulated is not thereby wrong.
     if (finding.kind == FindingKind::unsupported) finding.severity = Severity::warning;
   }
+  has_left_nothing_ &= result.left_nothing;
+  add_coverage(coverage_, result.coverage);
   if (!result.worker_is_healthy) restart();
   return result;
 }
@@ -143,7 +137,7 @@ CallResult Session::run(const Entry& entry, Inputs inputs) {
 }
 
 Outcome Session::judge(const Call& call, CallResult result, const ExpectationPtr& expected) {
-  Outcome outcome{.activity = std::move(result.activity), .timed_out = result.timed_out};
+  Outcome outcome{.activity = std::move(result.activity), .timed_out = result.timed_out, .coverage = result.coverage};
   std::vector<Finding>& findings = outcome.activity.findings;
   if (samples(call)) {
     // What the other workgroups would have written is undefined, through no fault of the kernel.
@@ -177,10 +171,9 @@ Outcome Session::judge(const Call& call, CallResult result, const ExpectationPtr
   return outcome;
 }
 
-Outcome Session::first_call(const Case& test) {
+Outcome Session::first_call(const Case& test, ExpectationPtr expected) {
   resident_.reset();
   if (!test.entry.is_meant_for(test.called_shape())) return {.status = Status::declined};
-  ExpectationPtr expected = take_prepared(test);
   const InputsPtr inputs = expected ? expected->inputs : inputs_of(test);
   auto coming = expected ? std::future<ExpectationPtr>() : expect_meanwhile(test.entry, inputs);
   history_.push_back(test);
@@ -226,7 +219,7 @@ Outcome Session::repeat_call(const Case& test, const Repeat& repeat, const Expec
 Outcome Session::check(const Case& test, Property property) {
   Outcome outcome;
   if (property == Property::agreement || !resident_ || history_.back() != test) {
-    outcome = first_call(test);
+    outcome = first_call(test, nullptr);
   } else {
     outcome.output_is_right = true;
   }
@@ -296,6 +289,11 @@ std::vector<KernelListing> Session::listing() {
   if (!worker_ || target_.device != DeviceKind::emulator) return {};
   protocol::Reply reply = worker_->ask({.wants_listing = true}, loading_limits(target_, options_));
   if (!reply.healthy) restart();
+  for (auto& [kernel, instructions] : reply.listing) {
+    const auto reached = coverage_.find(kernel);
+    if (reached == coverage_.end() || reached->second.size() != instructions.size()) continue;
+    for (std::size_t i = 0; i < instructions.size(); ++i) instructions[i].reached |= reached->second[i] == '1';
+  }
   return std::move(reply.listing);
 }
 

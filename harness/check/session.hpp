@@ -3,7 +3,6 @@
 #include <future>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -15,9 +14,11 @@ namespace mxv::check {
 
 struct Repeat;
 
+using ExpectationPtr = std::shared_ptr<const Expectation>;
+
 /// The call that gave a wrong output.
 struct Evidence {
-  std::shared_ptr<const Expectation> expected;
+  ExpectationPtr expected;
   std::vector<Output> outputs;
   diagnose::ErrorMap errors;
 };
@@ -48,6 +49,8 @@ struct Outcome {
   std::size_t judged_exactly = 0;
   /// Null unless an output was wrong.
   std::shared_ptr<const Evidence> evidence;
+  /// That of its worker, if the call left nothing behind.
+  Coverage coverage;
 };
 
 /// What a call on blank inputs showed.
@@ -83,12 +86,20 @@ class Session {
   const std::string& device_name() { return worker().device_name(); }
 
   Outcome check(const Case& test, Property property = Property::agreement);
+  /// Checks agreement. `expected` may be null.
+  Outcome first_call(const Case& test, ExpectationPtr expected);
 
   /// Whether the last call was right and left its inputs as they were, so that calling again can show something.
   bool can_repeat() const { return resident_ != nullptr; }
 
-  /// Starts making the inputs and the answers of the first few cases that are `coming`, and drops those of others.
-  void prepare(std::span<const Case> coming);
+  /// Whether no call of this session has left anything behind that a later one could meet, or ended its worker.
+  bool has_left_nothing() const { return has_left_nothing_; }
+
+  /// Takes the outcome of a first call in another session as its own. False if the call must be made here.
+  bool adopt(const Case& test, const Outcome& outcome);
+
+  /// Any thread may call this.
+  ExpectationPtr expect(const Entry& entry, InputsPtr inputs) const;
 
   /// Calls the entry point, and judges nothing.
   CallResult run(const Entry& entry, Inputs inputs);
@@ -107,20 +118,14 @@ class Session {
   std::vector<KernelListing> listing();
 
  private:
-  using ExpectationPtr = std::shared_ptr<const Expectation>;
-
   WorkerProcess& worker();
   WorkerProcess& callable_worker();
-  ExpectationPtr expect(const Entry& entry, InputsPtr inputs) const;
   /// The answer is worked out while the kernel runs, unless there is only one thread.
   std::future<ExpectationPtr> expect_meanwhile(const Entry& entry, InputsPtr inputs) const;
-  /// Null if the case was not prepared.
-  ExpectationPtr take_prepared(const Case& test);
   bool samples(const Call& call) const { return call.stretched_to && target_.device == DeviceKind::emulator; }
 
   CallResult perform(const Call& call);
   Outcome judge(const Call& call, CallResult result, const ExpectationPtr& expected);
-  Outcome first_call(const Case& test);
   Outcome repeat_call(const Case& test, const Repeat& repeat, const ExpectationPtr& first);
   /// With the sanitizers off, repeats a call with them on, to learn which bytes rest on unspecified behaviour.
   bool borrow_states(Call call, CallResult& result);
@@ -132,7 +137,9 @@ class Session {
   std::vector<Case> history_;
   /// Set while the worker's buffers hold the inputs of the last case in the history, and its output was right.
   ExpectationPtr resident_;
-  std::vector<std::pair<Case, std::future<ExpectationPtr>>> prepared_;
+  bool has_left_nothing_ = true;
+  /// Of the history's calls.
+  Coverage coverage_;
   /// The same target with the sanitizers on, if they are off here.
   std::unique_ptr<Session> watched_twin_;
 };

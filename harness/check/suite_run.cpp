@@ -110,7 +110,7 @@ void SuiteRun::tell(const std::string& doing) const {
   if (options_.progress) options_.progress(fmt::format("{}: {}", report_.name, doing));
 }
 
-bool SuiteRun::needs_repeats(const Case& test, const Outcome& first) {
+Names SuiteRun::unrepeated(const Case& test, const Outcome& first) const {
   // Some state shows only once a shape has several tiles or splits, so a few larger shapes are repeated too.
   const Sizes& shape = test.shape;
   const bool is_thorough = report_.shapes_were_generated && !test.entry->terms.plan;
@@ -121,12 +121,12 @@ bool SuiteRun::needs_repeats(const Case& test, const Outcome& first) {
                      : std::prev(shape.end())->second > 1024 ? " long"
                      : exceeds(32) >= 3                      ? " wide"
                                                              : "";
-  bool is_needed = false;
   std::vector<std::string> kernels = first.activity.kernels();
   // Where launches cannot be seen, any shape may reach another kernel.
   if (kernels.empty()) kernels.push_back(to_string(test.shape));
-  for (const std::string& kernel : kernels) is_needed |= repeated_kernels_.insert({test.entry, kernel + size}).second;
-  return is_needed;
+  for (std::string& kernel : kernels) kernel += size;
+  std::erase_if(kernels, [&](const std::string& kernel) { return repeated_kernels_.contains({test.entry, kernel}); });
+  return kernels;
 }
 
 void SuiteRun::count_setbacks(const Case& test, const Outcome& outcome) {
@@ -150,14 +150,21 @@ void SuiteRun::count_setbacks(const Case& test, const Outcome& outcome) {
       fmt::format("one call of {} after another did not finish, so its other cases were left out", test.entry->symbol));
 }
 
-void SuiteRun::run_case(const Case& test) {
+void SuiteRun::run_case(const Case& test, HeadStart head_start) {
   if (abandoned_.contains(test.entry) || slow_shapes_.contains({test.entry, test.shape}) || merger_.was_declined(test))
     return;
   const std::vector<Case> history = session_.history();
-  const Outcome first = session_.check(test);
+  // Repeat calls need the first one's buffers.
+  const std::optional<Outcome>& early = head_start.outcome;
+  const bool stands =
+      early && (!early->output_is_right || unrepeated(test, *early).empty()) && session_.adopt(test, *early);
+  const Outcome first = stands ? *early : session_.first_call(test, std::move(head_start.expected));
   merger_.record(test, Property::agreement, first, history);
   count_setbacks(test, first);
-  if (!session_.can_repeat() || first.status == Outcome::Status::unchecked || !needs_repeats(test, first)) return;
+  if (!session_.can_repeat() || first.status == Outcome::Status::unchecked) return;
+  const Names kernels = unrepeated(test, first);
+  if (kernels.empty()) return;
+  for (const std::string& kernel : kernels) repeated_kernels_.insert({test.entry, kernel});
   for (const Property property : kAllProperties) {
     const bool applies = property == Property::order
                              ? report_.device == DeviceKind::emulator
@@ -170,6 +177,7 @@ void SuiteRun::run_case(const Case& test) {
 }
 
 void SuiteRun::run_cases(const std::vector<Case>& cases) {
+  Lookahead lookahead(session_, cases);
   for (std::size_t i = 0; i < cases.size(); ++i) {
     if (must_stop()) {
       if (deadline_ && report_.cases <= i) {
@@ -182,8 +190,7 @@ void SuiteRun::run_cases(const std::vector<Case>& cases) {
     const Case& test = cases[i];
     tell(fmt::format("case {} of {}, {} {} {}{}", i + 1, cases.size(), test.entry->symbol, to_string(test.shape),
                      test.values, merger_.has_error() ? " (errors found)" : ""));
-    session_.prepare(std::span(cases).subspan(i));
-    run_case(test);
+    run_case(test, lookahead.take_next());
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include "check/check.hpp"
 #include "check/finding_merger.hpp"
+#include "check/lookahead.hpp"
 
 namespace mxv::check {
 
@@ -25,8 +26,9 @@ class SuiteRun {
 
   void run_rounds(const std::vector<Entry>& entries);
   void run_cases(const std::vector<Case>& cases);
-  void run_case(const Case& test);
-  bool needs_repeats(const Case& test, const Outcome& first);
+  void run_case(const Case& test, HeadStart head_start = {});
+  /// Names the kernels of a call, with their kind of shape, that have not had repeat calls.
+  Names unrepeated(const Case& test, const Outcome& first) const;
   void run_fixtures(const std::vector<Entry>& entries);
   void run_large_buffers(const Entry& entry);
   void count_setbacks(const Case& test, const Outcome& outcome);

@@ -87,6 +87,16 @@ Sizes nearest_on(const Route& route, const Sizes& wish, ShapeSpace& space) {
   return shape;
 }
 
+Sizes thinned(Sizes shape, const Axis& kept, const Route& route, ShapeSpace& space) {
+  for (const Axis& axis : operation_of(space).axes) {
+    if (!axis.reaches_far || axis.name == kept.name) continue;
+    std::size_t size = axis.step;
+    while (size < shape[axis.name] && !space.reaches(shape.with(axis.name, size), route.kernels)) size *= 2;
+    shape = shape.with(axis.name, std::min(size, shape[axis.name]));
+  }
+  return shape;
+}
+
 std::vector<Route> survey(ShapeSpace& space, const std::vector<Sizes>& wishes) {
   probe_usual_shapes(space);
   if (!accepts_any(space))

@@ -22,4 +22,7 @@ std::vector<Route> survey(ShapeSpace& space, const std::vector<Sizes>& wishes);
 /// A shape on `route` that is as like `wish` as the kernel allows.
 Sizes nearest_on(const Route& route, const Sizes& wish, ShapeSpace& space);
 
+/// `shape` with its other sizes made smaller, where one that is large on the axis `kept` stays on `route` without them.
+Sizes thinned(Sizes shape, const Axis& kept, const Route& route, ShapeSpace& space);
+
 }  // namespace mxv::check

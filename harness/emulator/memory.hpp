@@ -35,7 +35,12 @@ struct Allocation {
   std::span<std::byte> hiding_place;
   /// How the latest launch has used it. `kLoaded` is always set if it was read.
   mutable std::atomic<uint8_t> use{0};
+  /// It is a module's image, and nothing has written to it.
+  mutable std::atomic<bool> is_as_loaded{false};
 
+  void note_write() const {
+    if (is_as_loaded) is_as_loaded = false;
+  }
   uint64_t address() const { return device_address; }
   bool hidden() const { return reinterpret_cast<uint64_t>(data) != device_address; }
   bool holds(uint64_t start, uint64_t bytes) const {

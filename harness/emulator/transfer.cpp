@@ -97,7 +97,7 @@ void access_shared_on_any_path(Wave& wave, const Op& op, Piece piece, const Allo
     group.sampled_shared_memory = group.sampled_shared_memory || op.dst;
   }
   (loads ? group.counts.bytes_loaded : group.counts.bytes_stored) += uint64_t{piece.size} * std::popcount(piece.lanes);
-  if (loads) detail::note_load(wave, piece, allocation, offsets);
+  loads ? detail::note_load(wave, piece, allocation, offsets) : allocation.note_write();
   if (!loads && apart) group.writer->claim(wave.index, allocation, offsets, piece.lanes, piece.size);
   access_region(wave, op, piece, region, offsets);
 }

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 
 #include "findings/finding.hpp"
 
@@ -56,6 +57,18 @@ struct ListedInstruction {
 struct KernelListing {
   std::string kernel;
   std::vector<ListedInstruction> instructions;
+};
+
+/// By kernel, a '1' or a '0' for each instruction of its listing: whether it has been reached.
+using Coverage = std::map<std::string, std::string>;
+
+/// What all calls so far have left in the emulator.
+struct Residue {
+  /// The live ones, without the modules that are still as they were loaded.
+  uint64_t allocations = 0;
+  /// Such as an allocation past the memory limit.
+  bool has_failed_call = false;
+  Coverage coverage;
 };
 
 }  // namespace mxv

@@ -83,6 +83,9 @@ const char* mxv_emu_take_report(void);
 /// Every kernel launched so far, as JSON: [{"kernel", "instructions": [{"offset", "text", "source", "reached"}]}].
 const char* mxv_emu_listing(void);
 
+/// What all calls so far have left behind, as JSON: the `Residue` of findings/activity.hpp.
+const char* mxv_emu_residue(void);
+
 /// With a null `image`, what is modelled: {"groups": [{"name", "evidence", "mnemonics"}]}. Otherwise decodes a code
 /// object, bundle or host library without running it: {"kernels": [{"kernel", "instructions", "mnemonics": {name:
 /// count}, "unsupported": [{"offset", "text", "reason"}]}]}, or {"error": why}.

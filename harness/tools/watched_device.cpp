@@ -180,6 +180,7 @@ bool WatchedDevice::copy(void* to, const void* from, std::size_t size) {
                      [=](std::size_t first, std::size_t count) { std::memcpy(into + first, out_of + first, count); });
   }
   if (target.allocation == nullptr) return true;
+  target.allocation->note_write();
   if (state_->recorder) state_->recorder->copied(target.recorded(size), source.recorded(size));
   if (source.allocation == nullptr) return mark_defined(to, size);
   state_->shadows.copy(*target.allocation, target.offset, *source.allocation, source.offset, size);
@@ -191,6 +192,7 @@ bool WatchedDevice::fill(void* to, std::span<const std::byte> pattern, std::size
   if (size == 0) return true;
   const Range target = state_->locate(to, size, "writes");
   if (!target.valid) return false;
+  if (target.allocation != nullptr) target.allocation->note_write();
   auto* bytes = static_cast<std::byte*>(target.bytes(to));
   std::ranges::copy(pattern, bytes);
   for (std::size_t done = pattern.size(); done < size; done *= 2)
@@ -341,6 +343,17 @@ std::vector<KernelListing> WatchedDevice::listing() const {
     }
   }
   return listings;
+}
+
+Residue WatchedDevice::residue() const {
+  Residue residue;
+  for (const auto& allocation : state_->device.memory().live()) residue.allocations += allocation->is_as_loaded ? 0 : 1;
+  for (const auto& [module, kernel] : state_->launched) {
+    const Program& program = module->program();
+    std::string& reached = residue.coverage[kernel->name] = {};
+    for (const Op& op : program.ops_of(*kernel)) reached += state_->watch.reached(program, op) ? '1' : '0';
+  }
+  return residue;
 }
 
 }  // namespace mxv

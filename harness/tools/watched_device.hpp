@@ -74,6 +74,7 @@ class WatchedDevice {
   const Activity& report() const;
   Activity take_report();
   std::vector<KernelListing> listing() const;
+  Residue residue() const;
 
  private:
   struct State;

@@ -34,6 +34,8 @@ class Adapter {
   virtual Returned invoke(const protocol::Request& request, const std::vector<Placed>& buffers, void* stream) = 0;
   /// The worker is done with a buffer. False if the code under test still holds it; the adapter then releases it later.
   virtual bool let_go(void* /*pointer*/) { return true; }
+  /// Whether the code under test is shown to hold nothing on the host that it did not once it had loaded.
+  virtual bool is_as_loaded() const { return false; }
   /// torch computes on the host, so it must reach the buffers; and it keeps a current stream of its own.
   virtual bool is_torch() const { return false; }
 };

@@ -20,6 +20,7 @@ class Caller {
   void fill(const protocol::Buffer& buffer, uint8_t* pointer, const uint8_t* data, const uint8_t* inputs);
   void invoke_and_read(const protocol::Request& request, const uint8_t* inputs, uint8_t* outputs,
                        protocol::Reply& reply);
+  void add_residue(protocol::Reply& reply);
   bool read_output(const protocol::Buffer& buffer, const uint8_t* pointer, const uint8_t* inputs, uint8_t* outputs);
   std::optional<Finding> compare_input(const protocol::Buffer& buffer, const uint8_t* pointer, const uint8_t* inputs);
 

@@ -62,6 +62,7 @@ protocol::Reply WorkerProcess::ask(const protocol::Request& request, Limits limi
             .timed_out = timed_out_,
             .activity = {.findings = {*failure}}};
   }
+  std::get<protocol::Reply>(reply).left_nothing &= latest_output_.empty();
   return std::get<protocol::Reply>(std::move(reply));
 }
 

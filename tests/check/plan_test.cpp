@@ -67,6 +67,15 @@ TEST(Plan, EachKernelGetsEveryClassOfValuesAndRaggedRows) {
   }
 }
 
+TEST(Plan, AKernelForLargeProblemsMeetsEachLongAxisInAThinShape) {
+  const auto is_large = [](Shape s) { return s.m * s.n >= 1 << 19; };
+  ShapeSpace space = space_where([&](Shape s) { return is_large(s) ? "large" : "small"; });
+  const std::vector<Case> cases = plan_generated(space, Suite::quick, default_values(), 0);
+  EXPECT_TRUE(has(cases, [&](Shape s) { return is_large(s) && s.m > 65536 && s.n == 16; }));
+  EXPECT_TRUE(has(cases, [&](Shape s) { return is_large(s) && s.n > 65536 && s.m == 8; }));
+  EXPECT_FALSE(has(cases, [](Shape s) { return s.m * s.n > 1 << 24; }));
+}
+
 TEST(Plan, DependsOnTheSeedAlone) {
   const auto plan = [](std::uint64_t seed) {
     ShapeSpace space = space_where(takes_all);

@@ -57,6 +57,7 @@ void Module::State::map_segments(const Elf& elf, Memory& memory) {
   const Allocation* allocation = memory.allocate(size + 64, "the module's variables", /*sparse=*/true);
   if (allocation == nullptr) throw LoadError("there is no memory for the code object");
   image = {allocation->data, size};
+  allocation->is_as_loaded = true;
   for (const auto& segment : require(elf.program_headers())) {
     if (segment.p_type != llvm::ELF::PT_LOAD) continue;
     std::ranges::copy(slice(file, segment.p_offset, segment.p_filesz), image.data() + segment.p_vaddr);

@@ -102,6 +102,14 @@ const char* mxv_emu_listing() {
   return text_of([](Runtime& runtime) -> json { return runtime.device.listing(); });
 }
 
+const char* mxv_emu_residue() {
+  return text_of([](Runtime& runtime) -> json {
+    Residue residue = runtime.device.residue();
+    residue.has_failed_call = runtime.has_failed_call;
+    return residue;
+  });
+}
+
 const char* mxv_emu_isa(const void* image, std::size_t size) {
   return text_of([&](Runtime&) -> json {
     if (image == nullptr) return {{"groups", emulator::modelled_groups()}};

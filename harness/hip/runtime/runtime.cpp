@@ -158,6 +158,7 @@ hipError_t call(const std::function<void(Runtime&)>& body) {
     runtime.add_finding(FindingKind::unsupported, std::string("the emulator could not go on: ") + error.what());
     result = last_error = runtime.halted = hipErrorUnknown;
   }
+  runtime.has_failed_call |= result != hipSuccess;
   if (!runtime.device.settings().supervised) runtime.reporter.publish(runtime.device.report());
   return result;
 }

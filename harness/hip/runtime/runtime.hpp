@@ -57,6 +57,7 @@ struct Runtime {
   /// Set when a launch did not finish. Later ones are skipped until the report is taken: on a card they would not run
   /// either, and what they found would be mere consequences.
   hipError_t halted = hipSuccess;
+  bool has_failed_call = false;
 
   void add_finding(FindingKind kind, const std::string& message, Severity severity = Severity::error);
   /// Adds the finding, and fails this call and those that follow.

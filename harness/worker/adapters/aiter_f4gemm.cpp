@@ -132,6 +132,8 @@ class AiterF4gemmAdapter : public Adapter {
     return {.status = protocol::Status::failed, .activity = {.findings = {refused}}};
   }
 
+  bool is_as_loaded() const override { return true; }
+
  private:
   template <class... Args>
   static int hip(const char* name, Args... arguments) {

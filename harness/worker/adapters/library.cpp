@@ -2,8 +2,11 @@
 #include <ffi.h>
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "support/cannot_check.hpp"
 #include "worker/adapters/adapters.hpp"
+#include "worker/adapters/host_state.hpp"
 
 namespace mxv::worker {
 namespace {
@@ -42,6 +45,7 @@ class LibraryAdapter : public Adapter {
       void* function = stub != nullptr ? stub(&types) : dlsym(library, symbol.c_str());
       if (function == nullptr) continue;
       functions_[symbol] = {function, types};
+      states_.push_back(HostState::of(function));
       loaded.exports.push_back({.symbol = symbol, .types = types});
     }
     return loaded;
@@ -79,8 +83,13 @@ class LibraryAdapter : public Adapter {
                     fmt::format("{} returned {}", request.symbol, status)});
   }
 
+  bool is_as_loaded() const override {
+    return std::ranges::all_of(states_, [](const auto& state) { return state && state->is_unchanged(); });
+  }
+
  private:
   std::string file_;
+  std::vector<std::optional<HostState>> states_;
   /// Each with the letters of its parameters' types, if they are known.
   std::map<std::string, std::pair<void*, std::string>> functions_;
 };

@@ -69,6 +69,10 @@ class EmulatedDevice : public Device {
     return protocol::decode<std::vector<KernelListing>>(MXV_FUNCTION_OF(runtime_, mxv_emu_listing)());
   }
 
+  std::optional<Residue> residue() override {
+    return protocol::decode<Residue>(MXV_FUNCTION_OF(runtime_, mxv_emu_residue)());
+  }
+
  private:
   static void require(int status, const std::string& what) {
     if (status != 0) throw DriverError("the emulator could not " + what);

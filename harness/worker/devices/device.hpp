@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -46,6 +47,7 @@ class Device {
   virtual void record(const std::vector<std::pair<const void*, std::size_t>>& /*inputs*/) {}
   virtual std::string trace(const void* /*pointer*/, uint32_t /*bits*/) { return {}; }
   virtual std::vector<KernelListing> listing() { return {}; }
+  virtual std::optional<Residue> residue() { return std::nullopt; }
 };
 
 /// Loads the device's runtime, with its symbols open to libraries that are loaded later. Throws CannotCheck.

@@ -10,15 +10,16 @@ MXV_JSON_FIELDS(Start, device, symbols)
 MXV_JSON_FIELDS(Opened, device_name, failure)
 MXV_JSON_FIELDS(Export, symbol, parameters, most_parameters, types, returns_outputs, task, bf16_partials, row_multiple,
                 convention, choices)
-MXV_JSON_FIELDS(Loaded, exports, activity, failure, is_bad_input)
+MXV_JSON_FIELDS(Loaded, exports, activity, failure, is_bad_input, can_show_state)
 MXV_JSON_FIELDS(Window, offset, size)
 MXV_JSON_FIELDS(Buffer, name, size, is_output, sparse, reuse, windows, data_at, padding_at, states_at, padding_name,
                 is_returned, dtype, shape, strides)
 MXV_JSON_FIELDS(Argument, name, kind, value)
 MXV_JSON_FIELDS(TraceQuestion, inputs, output, offset, bits)
-MXV_JSON_FIELDS(Request, wants_listing, symbol, arguments, returns_status, sizes, settings, buffers, inputs_size,
-                outputs_size, trace)
-MXV_JSON_FIELDS(Reply, status, has_states, healthy, timed_out, activity, listing, slice, closeness)
+MXV_JSON_FIELDS(Request, wants_listing, wants_residue, symbol, arguments, returns_status, sizes, settings, buffers,
+                inputs_size, outputs_size, trace)
+MXV_JSON_FIELDS(Reply, status, has_states, healthy, timed_out, activity, listing, slice, closeness, left_nothing,
+                coverage)
 
 template <class Message>
 std::string encode(const Message& message) {
@@ -48,6 +49,7 @@ template Reply decode(std::string_view);
 template Export decode(std::string_view);
 template Finding decode(std::string_view);
 template Activity decode(std::string_view);
+template Residue decode(std::string_view);
 template std::vector<KernelListing> decode(std::string_view);
 
 }  // namespace protocol

@@ -68,6 +68,8 @@ struct Loaded {
   std::string failure;
   /// The failure is in how the user named the target.
   bool is_bad_input = false;
+  /// The worker can tell whether a call leaves anything behind.
+  bool can_show_state = false;
 };
 
 /// A range of a device buffer.
@@ -128,6 +130,7 @@ struct TraceQuestion {
 struct Request {
   /// If set, nothing is called and the reply holds the listing.
   bool wants_listing = false;
+  bool wants_residue = false;
   std::string symbol;
   std::vector<Argument> arguments;
   /// It returns 0 if it launched, 1 to decline the shape, and otherwise an error.
@@ -158,6 +161,10 @@ struct Reply {
   /// The answer to `Request::trace`, as `mxv_emu_trace` gives it.
   std::string slice;
   Closeness closeness = Closeness::as_to_the_model;
+  /// The process is shown to be as it was when it had loaded, and the call printed nothing.
+  bool left_nothing = false;
+  /// Of all its calls, if it `left_nothing`.
+  Coverage coverage;
 };
 
 template <class Message>
