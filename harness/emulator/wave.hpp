@@ -33,6 +33,8 @@ constexpr uint32_t kSkipsVector = 1U << 28;
 
 /// Whether arithmetic is the host's: nearest even, denormals kept, overflow to infinity.
 constexpr bool is_plain(uint32_t mode) { return (mode & (0xFF | kFp16Overflow)) == 0xF0; }
+/// Whether vector instructions are skipped, or take other registers than they name.
+constexpr bool is_special(uint32_t mode) { return (mode & (kGprIndexing | kSkipsVector)) != 0; }
 }  // namespace mode
 
 /// Flat addresses whose high dword is one of these lie in LDS or scratch. No host pointer has them.

@@ -141,7 +141,7 @@ void Workgroup::run(Wave& wave) {
   wave.mfmas = 0;
   while (wave.state == Wave::State::ready && wave.instructions - before < kStepsInATurn) {
     const Op* first = wave.next;
-    if ((wave.mode & (mode::kGprIndexing | mode::kSkipsVector)) != 0) {
+    if (mode::is_special(wave.mode)) {
       run_in_special_mode(wave);
     } else if (!observers(Interest::instructions).empty()) {
       run_straight<true>(wave);

@@ -11,16 +11,36 @@ bool any_common(const uint64_t* first, const uint64_t* second, std::size_t count
   return common != 0;
 }
 
+Row offsets_from(uint32_t origin, const Access& access) {
+  Row offsets = wrapped(access.offsets.relative_to(origin));
+  if (access.lanes != kAllLanes) merge(offsets, kZeroRow, ~access.lanes);
+  return offsets;
+}
+
 }  // namespace
 
-Footprint::Pattern::Pattern(const Access& access, uint32_t origin, const Row& offsets)
-    : lanes(access.lanes), size(access.size), offsets(offsets) {
+Footprint::Pattern::Pattern(const Access& access, uint32_t origin)
+    : lanes(access.lanes), size(access.size), offsets(offsets_from(origin, access)) {
   const Hull hull = hull_of(access.offsets, lanes);
   const uint64_t first_word = hull.lowest / 64;
   words_before = static_cast<uint32_t>(origin / 64 - first_word);
   words.resize((hull.highest + size + 63) / 64 - first_word);
   for_each_word(access.offsets, lanes, size, [&](uint64_t word, uint64_t mask) { words[word - first_word] |= mask; });
 }
+
+bool Footprint::Pattern::is_of(const Access& access, uint32_t origin) const {
+  if (lanes != access.lanes || size != access.size) return false;
+  const Row others = offsets_from(origin, access);
+  uint32_t differences = 0;
+  for (unsigned lane = 0; lane < kWaveSize; ++lane) differences |= offsets[lane] ^ others[lane];
+  return differences == 0;
+}
+
+bool Footprint::is_of(const Footprint& footprint, const Access& access) {
+  return footprint.pattern_->is_of(access, footprint.origin());
+}
+
+Footprint::Test Footprint::test_of_access() { return PerCpuPath<is_of>::select(); }
 
 Footprint::Footprint(Counted<Pattern> pattern, uint32_t origin, std::size_t lds_bytes)
     : pattern_(std::move(pattern)), first_word_(origin / 64 - pattern_->words_before) {
@@ -43,7 +63,7 @@ bool Footprint::meets(const Footprint& other) const {
 }
 
 unsigned Footprint::lane_at(uint64_t byte) const {
-  const auto from_origin = static_cast<uint32_t>(byte - uint64_t{first_word_ + pattern_->words_before} * 64);
+  const auto from_origin = static_cast<uint32_t>(byte - origin());
   const auto holds = [&](unsigned lane) {
     return has_lane(pattern_->lanes, lane) && from_origin - pattern_->offsets[lane] < pattern_->size;
   };
@@ -73,17 +93,11 @@ const Counted<Footprint::Pattern>& FootprintCache::find_or_add(Counted<Footprint
   constexpr uint64_t kMixer = 0x9E3779B97F4A7C15;
   const uint64_t sample = sampled(0) + (sampled(1) << 16) + (sampled(21) << 32) + (sampled(63) << 46);
   const std::size_t home = (sample * kMixer + access.lanes + access.size) * kMixer >> (64 - kTableBits);
-  Row offsets = wrapped(from_origin);
-  if (access.lanes != kAllLanes) merge(offsets, kZeroRow, ~access.lanes);
   for (const std::size_t slot : {home, home ^ 1}) {
-    const Counted<Footprint::Pattern>& known = table[slot];
-    if (!known || known->lanes != access.lanes || known->size != access.size) continue;
-    uint32_t differences = 0;
-    for (unsigned lane = 0; lane < kWaveSize; ++lane) differences |= known->offsets[lane] ^ offsets[lane];
-    if (differences == 0) return known;
+    if (table[slot] && table[slot]->is_of(access, origin)) return table[slot];
   }
   if (table[home]) table[home ^ 1] = std::move(table[home]);
-  return table[home] = Counted(Footprint::Pattern(access, origin, offsets));
+  return table[home] = Counted(Footprint::Pattern(access, origin));
 }
 
 FootprintCache::Find FootprintCache::finder() { return PerCpuPath<find_or_add>::select(); }

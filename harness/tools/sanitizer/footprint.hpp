@@ -12,7 +12,9 @@ class Footprint {
  public:
   /// What footprints share if they differ only by a whole number of the bitmap's words.
   struct Pattern {
-    Pattern(const Access& access, uint32_t origin, const Row& offsets);
+    Pattern(const Access& access, uint32_t origin);
+
+    bool is_of(const Access& access, uint32_t origin) const;
 
     LaneMask lanes;
     unsigned size;
@@ -36,12 +38,19 @@ class Footprint {
   bool meets(const Footprint& other) const;
   unsigned lane_at(uint64_t byte) const;
 
+  /// Tells whether a footprint is that of an access, lane for lane.
+  using Test = bool (*)(const Footprint&, const Access&);
+  static Test test_of_access();
+
   // A bitmap covers all of LDS.
   bool meets(const uint64_t* bitmap) const;
   void set_in(uint64_t* bitmap) const;
   void clear_in(uint64_t* bitmap) const;
 
  private:
+  static bool is_of(const Footprint& footprint, const Access& access);
+  uint64_t origin() const { return uint64_t{first_word_ + pattern_->words_before} * 64; }
+
   Counted<Pattern> pattern_;
   uint64_t outline_ = 0;
   uint32_t first_word_ = 0;

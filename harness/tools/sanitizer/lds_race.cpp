@@ -32,8 +32,8 @@ void LdsRace::workgroup_started(const Workgroup& workgroup) {
 
 // Ending waits for every counter.
 void LdsRace::barrier_released(const Workgroup& workgroup) {
-  for (const auto& wave : workgroup.waves())
-    drop_complete(wave->index, wave->state == Wave::State::ended ? nullptr : &context_.counters[wave->index]);
+  for (unsigned wave = 0; wave < workgroup.waves().size(); ++wave)
+    drop_complete(wave, (context_.ended_waves >> wave & 1) != 0 ? nullptr : &context_.counters[wave]);
 }
 
 void LdsRace::check_and_record(const Wave& wave, const Op& op, const Access& access) {
@@ -64,6 +64,7 @@ void LdsRace::check_and_record(const Wave& wave, const Op& op, const Access& acc
 
 /// The two meet, and no barrier or wait lies between them. A flag may yet order them, or one of them may be a flag.
 void LdsRace::compare(const Op& op, const Access& access, const Party& now, const Party& earlier) {
+  context_.course.drop();
   if (&now.wave == &earlier.wave) return examine(op, access, now, earlier);
   const Ticket ticket = earlier.entry.ticket;
   const Counted<Past>& past = past_[now.wave.index];

@@ -35,6 +35,7 @@ class Log {
   /// `describe` gives the text, and is called only if the note is new.
   template <class Describe>
   void add(Note note, Describe describe) {
+    ++attempts_;
     if (!seen_.insert(key_of(note)).second) return;
     note.text = describe();
     notes_.push_back(std::move(note));
@@ -45,6 +46,8 @@ class Log {
   }
 
   bool has(const Note& note) const { return seen_.contains(key_of(note)); }
+  /// Counts the calls of `add`, whether or not the note was new.
+  uint64_t attempts() const { return attempts_; }
   void clear();
 
   /// The notes of all slots, one for each site, in an order that does not depend on which slot ran what.
@@ -56,6 +59,7 @@ class Log {
 
   std::set<Key> seen_;
   std::vector<Note> notes_;
+  uint64_t attempts_ = 0;
 };
 
 }  // namespace mxv::sanitizer

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tools/sanitizer/counters.hpp"
-#include "tools/sanitizer/footprint.hpp"
+#include "tools/sanitizer/course.hpp"
 #include "tools/sanitizer/global_shadows.hpp"
 #include "tools/sanitizer/lds_reads.hpp"
 #include "tools/sanitizer/log.hpp"
@@ -22,6 +22,11 @@ struct Context {
   /// Already updated for the instruction at hand.
   std::array<Counters, kMostWaves> counters;
   std::array<LdsReads, kMostWaves> lds_reads;
+  /// One bit for each wave that has ended.
+  uint32_t ended_waves = 0;
+  /// Why no source settles the outcome of the instruction at hand; null if one does.
+  const char* guess = nullptr;
+  Course course;
   /// That of the LDS access at hand.
   Footprint footprint;
   /// One bit for each wave whose flag the LDS access at hand has read.
@@ -32,11 +37,14 @@ struct Context {
 
 /// A sanitizer hides the events of `Observer` that it cares about, and is listed in watcher.hpp. The calls are not
 /// virtual: there are several for each instruction.
+///
+/// In a pass apart it hears nothing of a workgroup that keeps to the `Course` of an earlier one. It is told late if the
+/// workgroup leaves that, and then only what a step holds. So it must drop the course before it looks at a value, or
+/// at an address other than through the footprint. There, loads of untainted global memory do not reach it either.
 class Sanitizer {
  public:
   explicit Sanitizer(Context& context) : context_(context) {}
 
-  void pass_started() {}
   void workgroup_started(const Workgroup& /*workgroup*/) {}
   /// One that hides `before` must hide this too.
   bool skips(const Wave& /*wave*/, const Stretch& /*stretch*/) { return true; }

@@ -1,5 +1,7 @@
 #include "tools/sanitizer/shadow_memory.hpp"
 
+#include "support/cpu_path.hpp"
+
 namespace mxv::sanitizer {
 
 void ShadowMemory::mark_unwritten(uint64_t offset, uint64_t size, const char* what) {
@@ -27,6 +29,17 @@ void ShadowMemory::store(uint64_t offset, std::span<const uint8_t> bits, const O
     line.origin = origin;
     line.store = place;
   });
+}
+
+bool ShadowMemory::meets(const Access& access) const {
+  // Past this span, testing each lane is quicker than testing all that lies between them.
+  constexpr uint64_t kWidestTestedWhole = 8192;
+  const Hull hull = PerCpuPath<hull_of>::select()(access.offsets, access.lanes);
+  const uint64_t span = hull.highest + access.size - hull.lowest;
+  if (span <= kWidestTestedWhole && !tainted_.any(hull.lowest, span)) return false;
+  bool found = false;
+  for_each_bit(access.lanes, [&](unsigned lane) { found |= tainted_.any(access.offsets[lane], access.size); });
+  return found;
 }
 
 const ShadowMemory::Line* ShadowMemory::line_storing(uint64_t offset) const {

@@ -46,6 +46,8 @@ class ShadowMemory {
   void store(uint64_t offset, std::span<const uint8_t> bits, const Origin& origin, const Place& place);
   /// Adds the tainted bits of the bytes from `offset` on to `bits`.
   void add_bits(uint64_t offset, std::span<std::byte> bits) const;
+  /// Whether the access touches a tainted byte.
+  bool meets(const Access& access) const;
   /// Of a tainted byte: see `Byte::stored`.
   bool stored(uint64_t offset) const { return line_storing(offset) != nullptr; }
   bool any_stored() const { return !lines_.empty(); }

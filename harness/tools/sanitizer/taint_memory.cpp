@@ -2,14 +2,10 @@
 #include <functional>
 
 #include "emulator/transfer.hpp"
-#include "support/cpu_path.hpp"
 #include "tools/sanitizer/taint_tracker.hpp"
 
 namespace mxv::sanitizer {
 namespace {
-
-// Past this span, testing each lane is quicker than testing all that lies between them.
-constexpr uint64_t kWidestTestedWhole = 8192;
 
 std::size_t staged_index(const Op& op, const Access& access, unsigned lane) {
   return lane * lane_stride(op) + access.skip;
@@ -24,6 +20,7 @@ Origin::Home home_of(Space space) {
 
 void TaintTracker::begin_staging(const Origin& origin) {
   if (staged_) return;
+  context_.course.drop();
   staged_ = true;
   staged_bits_.fill(std::byte{0});
   staged_origin_ = origin;
@@ -70,8 +67,6 @@ void TaintTracker::follow_access(const Wave& wave, const Op& op, const Access& a
                                  : access.space == Space::lds  ? &lds_
                                                                : &waves_[wave.index].scratch;
     const bool swaps = op.action == Action::atomic && !op.dst && op.mnemonic.find("_atomic_swap") != std::string::npos;
-    if (shadow == nullptr && context_.pass == Pass::apart)
-      clean_[access.allocation->id % clean_.size()] = access.allocation;
     if (shadow != nullptr && !swaps) load_taints(wave, op, access, *shadow);
   }
   if (access.action != Action::load) store_taints(wave, op, access);
@@ -80,13 +75,7 @@ void TaintTracker::follow_access(const Wave& wave, const Op& op, const Access& a
 // An atomic's old value joins the taints of its operand, and both go back to memory.
 void TaintTracker::load_taints(const Wave& wave, const Op& op, const Access& access, const ShadowMemory& shadow) {
   const Bitmap& tainted = shadow.tainted();
-  if (access.space == Space::lds) {
-    if (!context_.footprint.meets(tainted.words())) return;
-  } else {
-    const Hull hull = PerCpuPath<hull_of>::select()(access.offsets, access.lanes);
-    const uint64_t span = hull.highest + access.size - hull.lowest;
-    if (span <= kWidestTestedWhole && !tainted.any(hull.lowest, span)) return;
-  }
+  if (access.space == Space::lds ? !context_.footprint.meets(tainted.words()) : !shadow.meets(access)) return;
   for_each_bit(access.lanes, [&](unsigned lane) {
     const uint64_t offset = access.offsets[lane];
     if (!tainted.any(offset, access.size)) return;

@@ -42,19 +42,15 @@ void TaintTracker::wake(const Workgroup& workgroup) {
   }
 }
 
-/// True if the instruction's outcome is a guess, whose taint has then been set.
-bool TaintTracker::guesses(const Wave& wave, const Op& op) {
-  if (op.has(assumed)) {
-    context_.log.add({FindingKind::unspecified, Severity::warning, {wave, op}}, [&] {
-      return fmt::format("no source gives the lane map of {}; the one emulated follows its siblings", op.mnemonic);
-    });
-    return false;
-  }
-  const char* why = op.unspecified(wave, op);
-  if (why == nullptr) return false;
+void TaintTracker::report_assumption(const Wave& wave, const Op& op) {
+  context_.log.add({FindingKind::unspecified, Severity::warning, {wave, op}}, [&] {
+    return fmt::format("no source gives the lane map of {}; the one emulated follows its siblings", op.mnemonic);
+  });
+}
+
+void TaintTracker::follow_guess(const Wave& wave, const Op& op) {
   wake(*wave.workgroup);
-  reexecution_.propagate(wave, op, waves_[wave.index].registers, {.what = why, .place = {wave, op}}, true);
-  return true;
+  reexecution_.propagate(wave, op, waves_[wave.index].registers, {.what = context_.guess, .place = {wave, op}}, true);
 }
 
 void TaintTracker::follow(const Wave& wave, const Op& op) {
@@ -94,6 +90,7 @@ void TaintTracker::follow_computation(const Wave& wave, const Op& op) {
     for (uint32_t& each : bits) each &= ~op.dst.field.mask();
     return registers.set(*source, bits, lanes, registers.origin(*source, here));
   }
+  context_.course.drop();
   reexecution_.propagate(wave, op, registers, registers.origin(*source, here), false);
   check_exec(wave, op);
 }
@@ -118,6 +115,7 @@ void TaintTracker::follow_control(const Wave& wave, const Op& op) {
     if (registers.lanes(number) != 0) tainted = number;
     surely_set = surely_set || (wave.scalar(number) & ~registers.bits(number, 0)) != 0;
   }
+  if (tainted) context_.course.drop();
   if (tainted && !(surely_set && op.mnemonic.starts_with("s_cbranch"))) report(wave, op, *tainted, 0, false);
   clear_results(wave, op);
 }

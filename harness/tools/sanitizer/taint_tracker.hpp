@@ -12,7 +12,6 @@ class TaintTracker : public Sanitizer {
  public:
   TaintTracker(Context& context, Taint taint) : Sanitizer(context), taint_(taint) {}
 
-  void pass_started() { clean_ = {}; }
   void workgroup_started(const Workgroup& workgroup);
   [[gnu::always_inline]] bool skips(const Wave& wave, const Stretch& stretch) {
     if (!awake_) return true;
@@ -28,28 +27,21 @@ class TaintTracker : public Sanitizer {
   void access(const Wave& wave, const Op& op, const Access& access) {
     // In order, another workgroup may have stored a taint since this one started.
     if (!awake_ && (access.stray ? taint_ == Taint::stray : context_.shadows.any(taint_))) wake(*wave.workgroup);
-    if (awake_ && !loads_from_clean(access)) follow_access(wave, op, access);
+    if (awake_) follow_access(wave, op, access);
   }
   void after_memory(const Wave& wave, const Op& op) {
     if (awake_ && staged_) deliver_taints(wave, op);
   }
 
  protected:
-  static bool may_guess(const Op& op) {
-    return op.has(assumed) || (op.unit == Unit::vector_alu && op.unspecified != nullptr);
-  }
-  bool guesses(const Wave& wave, const Op& op);
+  void follow_guess(const Wave& wave, const Op& op);
+  void report_assumption(const Wave& wave, const Op& op);
 
  private:
   struct WaveShadow {
     ShadowRegisters registers;
     ShadowMemory scratch;
   };
-
-  bool loads_from_clean(const Access& access) const {
-    return access.action == Action::load && access.space == Space::global && !access.stray &&
-           clean_[access.allocation->id % clean_.size()] == access.allocation;
-  }
 
   // In taint_registers.cpp.
   void wake(const Workgroup& workgroup);
@@ -75,8 +67,6 @@ class TaintTracker : public Sanitizer {
   /// Whether any of the workgroup's staging area is tainted. If so, `staged_bits_` is its shadow.
   bool staged_ = false;
   std::vector<WaveShadow> waves_;
-  /// Some allocations that have no shadow. Only in a pass apart does that stay so.
-  std::array<const Allocation*, 8> clean_{};
   ShadowMemory lds_;
   Reexecution reexecution_;
 
@@ -91,13 +81,9 @@ template <Taint Kind>
 struct Tracker : TaintTracker {
   explicit Tracker(Context& context) : TaintTracker(context, Kind) {}
 
-  [[gnu::always_inline]] bool skips(const Wave& wave, const Stretch& stretch) {
-    const auto guesses_now = [&](const Op* op) { return op->unspecified(wave, *op) != nullptr; };
-    if (Kind == Taint::unspecified && std::ranges::any_of(stretch.guessers, guesses_now)) return false;
-    return TaintTracker::skips(wave, stretch);
-  }
   [[gnu::always_inline]] void before(const Wave& wave, const Op& op) {
-    if (Kind == Taint::unspecified && may_guess(op) && guesses(wave, op)) return;
+    if (Kind == Taint::unspecified && op.has(assumed)) report_assumption(wave, op);
+    if (Kind == Taint::unspecified && context_.guess != nullptr) return follow_guess(wave, op);
     TaintTracker::before(wave, op);
   }
 };

@@ -60,11 +60,32 @@ class Watcher final : public Observer {
   void faulted(const Wave& wave, const Op& op, const Fault& fault) override;
 
  private:
+  using Step = Course::Step;
+
+  void start_sanitizers(const Workgroup& workgroup);
+  bool tell_stretch(const Wave& wave, const Stretch& stretch);
+  void tell_instruction(const Wave& wave, const Op& op);
+  void tell_access(const Wave& wave, const Op& op, const Access& access);
+  void tell_run(const Wave& wave, const Op& first, const Op& last);
+  void tell_barrier(const Workgroup& workgroup, uint32_t ended_waves);
+
+  /// True if the workgroup keeps to the course. Otherwise the sanitizers are up to date, and must be told of the step.
+  bool keeps_course(const Workgroup& workgroup, const Step& step);
+  /// Tells the sanitizers of the steps that they have been spared, if there are any.
+  void leave_course(const Workgroup& workgroup);
+  bool loads_taint(const Access& access);
+
   Context context_;
   AllSanitizers sanitizers_;
   FootprintCache footprints_;
   std::map<const Program*, ValueFlow> flows_;
   bool sanitize_;
+  uint32_t ended_waves_ = 0;
+  uint64_t log_attempts_at_start_ = 0;
+  /// Stands for a wave as it was at an earlier step.
+  std::unique_ptr<Wave> past_wave_;
+  /// Some allocations that have no shadow. Only in a pass apart does that stay so.
+  std::array<const Allocation*, 8> clean_{};
   /// For each instruction, the length of the longest run that has started at it.
   std::vector<uint32_t> run_lengths_;
 };
