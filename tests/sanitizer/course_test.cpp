@@ -36,6 +36,16 @@ std::vector<Twins> twins() {
         s_waitcnt vmcnt(0)
       late:
         v_mov_b32 v5, v3)"},
+      {"ANopThatIsSkipped", {"hazard"}, in_workgroup, odd + R"(
+        v_readfirstlane_b32 s10, v1
+        s_cbranch_scc1 late
+        s_nop 7
+      late:
+        v_readlane_b32 s11, v0, s10)"},
+      {"ABranchThatAKnownBitMostlyDecides", {"uninitialized"}, "a branch depends on", odd + R"(
+        s_cselect_b32 vcc_lo, 0, 1
+        s_cbranch_vccnz next
+      next:)"},
       {"OtherLanes",
        {"uninitialized"},
        "(v2)",
@@ -100,6 +110,17 @@ std::vector<Twins> twins() {
 }
 
 INSTANTIATE_TEST_SUITE_P(LateWorkgroup, Diagnostic, ::testing::ValuesIn(twins()), name_of_twins);
+
+TEST(Course, AFaultIsFoundAgainInTheNextLaunch) {
+  WatchedDevice device;
+  const std::array buffers{device.allocate(256), device.allocate(256), device.allocate(256)};
+  device.mark_defined(buffers[0], 256);
+  emulator::Module& module = device.load(assemble("global_load_dword v3, v1, s[4:5]\n v_mov_b32 v5, v3"));
+  for (int launch = 0; launch < 2; ++launch) {
+    device.launch({&module, module.find_kernel("test"), {1}, {64}, 0, std::as_bytes(std::span(buffers))});
+    EXPECT_NE(device.take_report().find(FindingKind::missing_wait), nullptr) << launch;
+  }
+}
 
 /// A sound kernel of two waves, except that here and there one workgroup does something else.
 class RandomKernel {
