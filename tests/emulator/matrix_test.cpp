@@ -111,7 +111,26 @@ void expect_plain_product(const Mfma& mfma, unsigned spread) {
 
 TEST(Mfma, Fp4GivesTheExactSumRoundedOnceAtAnySpreadOfScales) {
   for (const unsigned size : {16, 32}) {
-    for (const unsigned spread : {0, 4, 5, 22}) expect_plain_product(scaled_mfma(size, 4, 4), spread);
+    for (const unsigned spread : {0, 1, 3, 4, 5, 22}) expect_plain_product(scaled_mfma(size, 4, 4), spread);
+  }
+}
+
+TEST(Mfma, TheLargestCodesAtTheLargestOfCloseScalesDoNotOverflow) {
+  // Lane 0 of each operand has the scale 1, and all others 8. A's codes are -6, and B's 6.
+  std::vector<Row> rows(kInputRows);
+  std::fill_n(&rows[kARow], 4, uniform(0xFFFFFFFF));
+  std::fill_n(&rows[kBRow], 4, uniform(0x77777777));
+  std::fill_n(&rows[kScaleRow], 2, row_of([](unsigned lane) { return (lane == 0 ? 127U : 130U) * 0x01010101; }));
+  rows[kCRow][2] = 0xFFC12345;
+  for (const unsigned size : {16, 32}) {
+    const Snippet snippet = scaled_mfma(size, 4, 4).snippet();
+    on_each_cpu_path([&](std::string_view path) {
+      const std::vector<Row> results = snippet(rows);
+      const auto blocks = static_cast<float>(size == 16 ? 4 : 2);
+      EXPECT_EQ(as_float(results[0][0]), -36 * 32 * (1 + 64 * (blocks - 1))) << path;
+      EXPECT_EQ(as_float(results[1][1]), -36 * 32 * 64 * blocks) << path;
+      EXPECT_EQ(results[0][2], 0x7FC00000U) << path;
+    });
   }
 }
 

@@ -271,6 +271,82 @@ MXV_TARGET_AVX512 void sums_avx512(const Fp4Product& product, const RelativeScal
   });
 }
 
+/// A doubled value still fits in a byte when it is shifted by this many bits.
+constexpr i32 kMostShift = 3;
+constexpr int8_t kShiftedRaise = kRaise << kMostShift;
+
+/// Each value is shifted by as much as its scale exceeds `least`, and raised by `raise`. Gives the sum of each lane's.
+[[gnu::always_inline]] MXV_TARGET_AVX512 inline Row expand_shifted_avx512(const Row* codes, const Row& scales,
+                                                                          i32 least, int8_t raise, Bytes& bytes) {
+  Row totals;
+#pragma GCC unroll 4
+  for (unsigned lane = 0; lane < kWaveSize; lane += 16) {
+    const __m512i shift = _mm512_sub_epi32(_mm512_load_si512(&scales[lane]), _mm512_set1_epi32(least));
+    // Raised values are not negative, so that a shift of four at once spills nothing.
+    const __m512i rest = _mm512_sub_epi8(_mm512_set1_epi8(raise), _mm512_sllv_epi32(_mm512_set1_epi8(kRaise), shift));
+    __m512i total = _mm512_setzero_si512();
+#pragma GCC unroll 8
+    for (unsigned row = 0; row < 8; ++row) {
+      const __m512i raised = expand_avx512(codes, row, lane, kRaise);
+      _mm512_store_si512(&bytes[row][lane], _mm512_add_epi8(_mm512_sllv_epi32(raised, shift), rest));
+      total = _mm512_add_epi8(total, raised);
+    }
+    total = _mm512_dpbusd_epi32(_mm512_set1_epi32(-32 * kRaise), total, _mm512_set1_epi8(1));
+    _mm512_store_si512(&totals[lane], _mm512_sllv_epi32(total, shift));
+  }
+  return totals;
+}
+
+/// With the scales in the values, one integer sum serves all blocks.
+template <unsigned Size>
+MXV_TARGET_AVX512 void multiply_shifted_avx512(const Fp4Product& product, i32 a_least, i32 b_least) {
+  Bytes left;
+  Bytes right;
+  const Row totals = expand_shifted_avx512(product.a, *product.a_scale, a_least, 0, left);
+  expand_shifted_avx512(product.b, *product.b_scale, b_least, kShiftedRaise, right);
+  std::array<i32, Size> excess{};
+#pragma GCC unroll 4
+  for (unsigned block = 0; block < kWaveSize; block += Size) {
+    for (unsigned row = 0; row < Size; ++row) excess[row] += static_cast<i32>(totals[block + row]);
+  }
+  for (i32& each : excess) each *= -kShiftedRaise;
+  // A broadcast from memory costs nothing, but the compiler would rather shuffle what it still has in registers.
+  asm volatile("" ::"r"(&left), "r"(&excess) : "memory");
+  const __m512 unit = _mm512_set1_ps(to_float(static_cast<u32>(a_least + b_least - 256 + 127) << 23));
+  const Row* const c = product.c;
+  Row* const d = product.d;
+  // Sixteen sums at once hide the latency of each.
+  constexpr unsigned kAcross = Size / 16;
+  constexpr unsigned kRows = 16 / kAcross;
+#pragma GCC unroll 1
+  for (std::size_t first = 0; first < Size; first += kRows) {
+    __m512i sums[16];
+#pragma GCC unroll 16
+    for (unsigned each = 0; each < 16; ++each) sums[each] = _mm512_set1_epi32(excess[first + each / kAcross]);
+#pragma GCC unroll 1
+    for (std::size_t block = 0; block < kWaveSize; block += Size) {
+      const u32* rows = &left[0][block + first];
+#pragma GCC unroll 128
+      for (unsigned step = 0; step < 128; ++step) {
+        const unsigned part = step / 16;
+        const unsigned each = step % 16;
+        const __m512i columns = _mm512_load_si512(&right[part][block + each % kAcross * 16]);
+        const __m512i row = _mm512_set1_epi32(static_cast<i32>(rows[part * kWaveSize + each / kAcross]));
+        sums[each] = _mm512_dpbusd_epi32(sums[each], columns, row);
+      }
+    }
+#pragma GCC unroll 16
+    for (unsigned each = 0; each < 16; ++each) {
+      const auto [reg, lane] = result_row(Size, each / kAcross);
+      const std::size_t at = reg + first / 2;
+      const unsigned column = lane + each % kAcross * 16;
+      const __m512 sum = _mm512_fmadd_ps(_mm512_cvtepi32_ps(sums[each]), unit, _mm512_load_ps(&c[at][column]));
+      const __mmask16 is_nan = _mm512_cmpunord_ps_mask(sum, sum);
+      _mm512_store_ps(&d[at][column], _mm512_mask_mov_ps(sum, is_nan, _mm512_set1_ps(to_float(kQuietNan))));
+    }
+  }
+}
+
 #endif
 
 /// For scales so close that only this addition rounds.
@@ -326,10 +402,21 @@ void multiply(const Fp4Product& product) {
   }
 }
 
+#if defined(__x86_64__)
+template <unsigned Size>
+MXV_TARGET_AVX512 void multiply_avx512(const Fp4Product& product) {
+  const RelativeScales a(*product.a_scale);
+  const RelativeScales b(*product.b_scale);
+  if (std::max(a.most - a.least, b.most - b.least) <= kMostShift && sums_fit_a_float(a, b))
+    return multiply_shifted_avx512<Size>(product, a.least, b.least);
+  PerCpuPath<multiply<Size, dots_avx512<Size>, sums_avx512<Size>>>::avx512(product);
+}
+#endif
+
 template <unsigned Size>
 Fp4Multiplier multiplier_for() {
 #if defined(__x86_64__)
-  if (cpu_path() == CpuPath::avx512) return PerCpuPath<multiply<Size, dots_avx512<Size>, sums_avx512<Size>>>::avx512;
+  if (cpu_path() == CpuPath::avx512) return multiply_avx512<Size>;
   if (cpu_path() == CpuPath::avx2) return PerCpuPath<multiply<Size, dots_avx2<Size>, sums_avx2<Size>>>::avx2;
 #endif
   return multiply<Size, dots_portable<Size>>;
