@@ -93,22 +93,26 @@ std::span<const Op> Program::ops_of(const KernelInfo& kernel) const {
 }
 
 void Program::patch(std::span<const Patch> patches, std::span<const KernelInfo> kernels) {
-  const auto rewrite = [&](std::size_t index, std::string text) {
-    place(index, ops_[index].offset, ops_[index].length, std::move(text));
-    link(ops_[index]);
-    stretches_ = find_stretches(ops_);
-  };
-  for (; !replaced_.empty(); replaced_.pop_back()) rewrite(replaced_.back().first, replaced_.back().second);
+  std::vector<std::pair<std::size_t, std::string>> changes;
   for (const Patch& patch : patches) {
     for (const KernelInfo& kernel : kernels) {
       if (kernel.name != patch.kernel && kernel.symbol != patch.kernel) continue;
       const Op* op = at(kernel.entry + patch.offset);
       if (op == nullptr) throw LaunchError(fmt::format("no instruction starts at {}+{:#x}", kernel.name, patch.offset));
-      replaced_.emplace_back(op->index, op->text);
       // `s_nop n` counts as n + 1 wait states, so this one is as good as absent.
-      rewrite(op->index, patch.text.empty() ? "s_nop -1" : patch.text);
+      changes.emplace_back(op->index, patch.text.empty() ? "s_nop -1" : patch.text);
     }
   }
+  const auto rewrite = [&](std::size_t index, std::string text) {
+    place(index, ops_[index].offset, ops_[index].length, std::move(text));
+    link(ops_[index]);
+  };
+  for (; !replaced_.empty(); replaced_.pop_back()) rewrite(replaced_.back().first, replaced_.back().second);
+  for (auto& [index, text] : changes) {
+    replaced_.emplace_back(index, ops_[index].text);
+    rewrite(index, std::move(text));
+  }
+  stretches_ = find_stretches(ops_);
 }
 
 }  // namespace mxv::emulator
