@@ -266,7 +266,7 @@ CallResult make_call(WorkerProcess& worker, const Call& call, const Settings& se
   result.slice = std::move(reply.slice);
   result.closeness = reply.closeness;
   result.left_nothing = reply.left_nothing;
-  result.coverage = std::move(reply.coverage);
+  result.reached = std::move(reply.reached);
   for (const Transfer& each : transfers) {
     if (!each.buffer.is_output || reply.status != protocol::Status::finished) continue;
     result.outputs.push_back(collect(each, call, outputs, reply.has_states));

@@ -47,7 +47,7 @@ struct CallResult {
   protocol::Closeness closeness{};
   /// As in `protocol::Reply`.
   bool left_nothing = false;
-  Coverage coverage;
+  Reached reached;
 };
 
 CallResult make_call(WorkerProcess& worker, const Call& call, const Settings& settings, Limits limits);

@@ -1,6 +1,7 @@
 #include "check/lookahead.hpp"
 
 #include <algorithm>
+#include <system_error>
 
 #include "support/threads.hpp"
 
@@ -19,6 +20,8 @@ bool is_small(const Case& test) { return test.bytes() < 1 << 21 && test.work() <
 RunOptions options_beside(RunOptions options) {
   // A call that needs more fails here, and is then made in its turn.
   constexpr uint64_t kMostMemory = 256 << 20;
+  constexpr double kMostSeconds = 1;
+  options.timeout_seconds = std::min(options.timeout_seconds.value_or(kMostSeconds), kMostSeconds);
   options.memory_limit = std::min(options.memory_limit.value_or(kMostMemory), kMostMemory);
   options.threads = 1;
   options.show_output = false;
@@ -34,8 +37,11 @@ Lookahead::Lookahead(Session& session, std::span<const Case> cases)
   most_ahead_ = 8 * threads;
   const std::size_t callers = std::min(threads, std::ranges::count_if(cases, is_small) / kLeastCasesEach);
   makes_calls_ = callers > 1 && session.loaded().can_show_state && session.has_left_nothing();
-  while (threads_.size() < (makes_calls_ ? callers : std::min(threads, cases.size() - 1)))
-    threads_.emplace_back(&Lookahead::serve, this);
+  const std::size_t wanted = makes_calls_ ? callers : std::min(threads, cases.size() - 1);
+  try {
+    while (threads_.size() < wanted) threads_.emplace_back(&Lookahead::serve, this);
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): what no thread does is done in its turn.
+  }
 }
 
 Lookahead::~Lookahead() {
@@ -70,7 +76,7 @@ std::optional<std::size_t> Lookahead::claim() {
   return claimed_++;
 }
 
-// Whatever goes wrong here is met again when the case has its turn, and is reported then.
+// A case that throws here throws again when it has its turn, and is reported then.
 HeadStart Lookahead::work_on(const Case& test, Session& own) {
   HeadStart head_start;
   try {
@@ -91,6 +97,7 @@ void Lookahead::serve() {
   Session own(session_.target(), options_beside(session_.options()));
   while (const std::optional<std::size_t> index = claim()) {
     HeadStart head_start = work_on(cases_[*index], own);
+    if (!makes_calls_) own.restart();
     const std::lock_guard lock(mutex_);
     done_[*index] = std::move(head_start);
     changed_.notify_all();

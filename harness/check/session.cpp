@@ -44,7 +44,7 @@ void blame(const Repeat& repeat, Severity severity, Activity& activity) {
   }
 }
 
-void add_coverage(Coverage& all, const Coverage& more) {
+void add_reached(Reached& all, const Reached& more) {
   for (const auto& [kernel, reached] : more) {
     std::string& known = all.try_emplace(kernel, reached).first->second;
     if (known.size() == reached.size()) std::ranges::transform(known, reached, known.begin(), std::bit_or<char>());
@@ -86,7 +86,7 @@ Entry Session::entry(std::string_view symbol) {
 void Session::restart() {
   worker_.reset();
   history_.clear();
-  coverage_.clear();
+  reached_.clear();
   resident_.reset();
 }
 
@@ -102,11 +102,11 @@ std::future<ExpectationPtr> Session::expect_meanwhile(const Entry& entry, Inputs
 
 bool Session::adopt(const Case& test, const Outcome& outcome) {
   // The listing names only the kernels that were launched here.
-  const auto is_known = [&](const std::string& kernel) { return coverage_.contains(kernel); };
-  if (!has_left_nothing_ || !std::ranges::all_of(outcome.activity.kernels(), is_known)) return false;
+  const auto is_known = [&](const auto& kernel) { return reached_.contains(kernel.first); };
+  if (!has_left_nothing_ || !std::ranges::all_of(outcome.reached, is_known)) return false;
   resident_.reset();
   if (test.entry.is_meant_for(test.called_shape())) history_.push_back(test);
-  add_coverage(coverage_, outcome.coverage);
+  add_reached(reached_, outcome.reached);
   return true;
 }
 
@@ -120,7 +120,7 @@ CallResult Session::perform(const Call& call) {
     if (finding.kind == FindingKind::unsupported) finding.severity = Severity::warning;
   }
   has_left_nothing_ &= result.left_nothing;
-  add_coverage(coverage_, result.coverage);
+  add_reached(reached_, result.reached);
   if (!result.worker_is_healthy) restart();
   return result;
 }
@@ -137,7 +137,7 @@ CallResult Session::run(const Entry& entry, Inputs inputs) {
 }
 
 Outcome Session::judge(const Call& call, CallResult result, const ExpectationPtr& expected) {
-  Outcome outcome{.activity = std::move(result.activity), .timed_out = result.timed_out, .coverage = result.coverage};
+  Outcome outcome{.activity = std::move(result.activity), .timed_out = result.timed_out, .reached = result.reached};
   std::vector<Finding>& findings = outcome.activity.findings;
   if (samples(call)) {
     // What the other workgroups would have written is undefined, through no fault of the kernel.
@@ -257,6 +257,7 @@ bool Session::borrow_states(Call call, CallResult& result) {
   }
   call.reuses = {};
   CallResult watched = watched_twin_->perform(call);
+  has_left_nothing_ &= watched.left_nothing;
   const auto same = [](const Output& left, const Output& right) {
     return std::ranges::equal(left.stored.bytes, right.stored.bytes);
   };
@@ -289,9 +290,9 @@ std::vector<KernelListing> Session::listing() {
   if (!worker_ || target_.device != DeviceKind::emulator) return {};
   protocol::Reply reply = worker_->ask({.wants_listing = true}, loading_limits(target_, options_));
   if (!reply.healthy) restart();
-  for (auto& [kernel, instructions] : reply.listing) {
-    const auto reached = coverage_.find(kernel);
-    if (reached == coverage_.end() || reached->second.size() != instructions.size()) continue;
+  for (auto& [kernel, instructions, identity] : reply.listing) {
+    const auto reached = reached_.find(identity);
+    if (reached == reached_.end() || reached->second.size() != instructions.size()) continue;
     for (std::size_t i = 0; i < instructions.size(); ++i) instructions[i].reached |= reached->second[i] == '1';
   }
   return std::move(reply.listing);

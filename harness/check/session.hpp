@@ -49,8 +49,8 @@ struct Outcome {
   std::size_t judged_exactly = 0;
   /// Null unless an output was wrong.
   std::shared_ptr<const Evidence> evidence;
-  /// That of its worker, if the call left nothing behind.
-  Coverage coverage;
+  /// That of all its worker's calls so far, if this one left nothing behind.
+  Reached reached;
 };
 
 /// What a call on blank inputs showed.
@@ -139,7 +139,7 @@ class Session {
   ExpectationPtr resident_;
   bool has_left_nothing_ = true;
   /// Of the history's calls.
-  Coverage coverage_;
+  Reached reached_;
   /// The same target with the sanitizers on, if they are off here.
   std::unique_ptr<Session> watched_twin_;
 };

@@ -81,6 +81,8 @@ class Module {
 
   /// The decoded code.
   Program& program();
+  /// Of its file.
+  std::size_t hash() const;
 
  private:
   struct State;

@@ -98,16 +98,9 @@ std::vector<uint32_t> user_sgprs(const Dispatch& dispatch, const Allocation& lau
 // The hardware would read register 0 and drop writes, which no author means.
 void check_registers(const Dispatch& dispatch) {
   const KernelInfo& kernel = *dispatch.launch.kernel;
-  const auto outside = [&](const Operand& operand) {
-    const unsigned end = operand.first + operand.count;
-    return operand.kind == Operand::Kind::vector &&
-           (operand.first < reg::kFirstAgpr ? end > dispatch.vgprs : end > reg::kFirstAgpr + dispatch.agprs);
-  };
-  for (const Op& op : dispatch.program->ops_of(kernel)) {
-    if (outside(op.dst) || std::ranges::any_of(op.src, outside)) {
-      throw LaunchError(fmt::format("{} is given {} VGPRs and {} AGPRs, too few for `{}`", kernel.name, dispatch.vgprs,
-                                    dispatch.agprs, op.text));
-    }
+  if (const Op* op = dispatch.program->first_outside(kernel, dispatch.vgprs, dispatch.agprs)) {
+    throw LaunchError(fmt::format("{} is given {} VGPRs and {} AGPRs, too few for `{}`", kernel.name, dispatch.vgprs,
+                                  dispatch.agprs, op->text));
   }
 }
 

@@ -38,7 +38,11 @@ Op* test_of(const Op& swap, std::span<Op> following) {
 
 Program::Program(std::vector<DisassembledLine> lines, uint64_t base, SourceLookup source,
                  std::vector<Variable> variables)
-    : base_(base), source_(std::move(source)), variables_(std::move(variables)), ops_(lines.size() + 1) {
+    : base_(base),
+      source_(std::move(source)),
+      variables_(std::move(variables)),
+      ops_(lines.size() + 1),
+      registers_(ops_.size()) {
   uint64_t end = 0;
   for (std::size_t index = 0; index < lines.size(); ++index) {
     DisassembledLine& line = lines[index];
@@ -61,6 +65,12 @@ void Program::place(std::size_t index, uint64_t offset, uint32_t length, std::st
   op.offset = offset;
   op.length = length;
   op.index = static_cast<uint32_t>(index);
+  registers_[index] = {};
+  for (const Operand& operand : {op.dst, op.src[0], op.src[1], op.src[2], op.src[3], op.src[4]}) {
+    if (operand.kind != Operand::Kind::vector) continue;
+    uint16_t& count = registers_[index][operand.first / reg::kFirstAgpr];
+    count = std::max<uint16_t>(count, operand.first % reg::kFirstAgpr + operand.count);
+  }
 }
 
 void Program::link(Op& op) {
@@ -90,6 +100,13 @@ const Op* Program::at(uint64_t offset) const {
 std::span<const Op> Program::ops_of(const KernelInfo& kernel) const {
   const std::size_t first = first_from(kernel.start());
   return ops().subspan(first, std::max(first, first_from(kernel.end)) - first);
+}
+
+const Op* Program::first_outside(const KernelInfo& kernel, uint32_t vgprs, uint32_t agprs) const {
+  for (std::size_t index = first_from(kernel.start()), end = first_from(kernel.end); index < end; ++index) {
+    if (registers_[index][0] > vgprs || registers_[index][1] > agprs) return &ops_[index];
+  }
+  return nullptr;
 }
 
 void Program::patch(std::span<const Patch> patches, std::span<const KernelInfo> kernels) {

@@ -51,6 +51,9 @@ class Program {
     return lines.empty() ? "" : lines.front().brief();
   }
 
+  /// The kernel's first instruction that takes more registers than these; null if there is none.
+  const Op* first_outside(const KernelInfo& kernel, uint32_t vgprs, uint32_t agprs) const;
+
   /// Undoes earlier patches and applies those that name one of `kernels`. Throws LaunchError for a bad offset.
   void patch(std::span<const Patch> patches, std::span<const KernelInfo> kernels);
 
@@ -65,6 +68,8 @@ class Program {
   std::vector<Op> ops_;
   std::deque<Stretch> stretches_;
   std::vector<uint64_t> offsets_;
+  /// For each instruction, how many VGPRs and AGPRs it takes. Going through the instructions would slow each launch.
+  std::vector<std::array<uint16_t, 2>> registers_;
   std::vector<std::pair<std::size_t, std::string>> replaced_;
 };
 

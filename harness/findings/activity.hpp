@@ -57,10 +57,12 @@ struct ListedInstruction {
 struct KernelListing {
   std::string kernel;
   std::vector<ListedInstruction> instructions;
+  /// The same in every process. Unlike the name, it tells overloads and modules apart.
+  std::string identity;
 };
 
-/// By kernel, a '1' or a '0' for each instruction of its listing: whether it has been reached.
-using Coverage = std::map<std::string, std::string>;
+/// By a kernel's identity, a '1' or a '0' for each instruction of its listing: whether it has been reached.
+using Reached = std::map<std::string, std::string>;
 
 /// What all calls so far have left in the emulator.
 struct Residue {
@@ -68,7 +70,7 @@ struct Residue {
   uint64_t allocations = 0;
   /// Such as an allocation past the memory limit.
   bool has_failed_call = false;
-  Coverage coverage;
+  Reached reached;
 };
 
 }  // namespace mxv

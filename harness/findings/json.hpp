@@ -16,8 +16,8 @@ void to_json(nlohmann::json& to, const Activity& activity);
 void from_json(const nlohmann::json& from, Activity& activity);
 
 MXV_JSON_FIELDS(ListedInstruction, offset, text, source, reached)
-MXV_JSON_FIELDS(KernelListing, kernel, instructions)
-MXV_JSON_FIELDS(Residue, allocations, has_failed_call, coverage)
+MXV_JSON_FIELDS(KernelListing, kernel, instructions, identity)
+MXV_JSON_FIELDS(Residue, allocations, has_failed_call, reached)
 MXV_JSON_FIELDS(Patch, kernel, offset, text)
 MXV_JSON_FIELDS(Settings, sanitize, poisons, threads, step_limit, memory_limit, sample_workgroups, descending, budget,
                 supervised, patches)

@@ -80,7 +80,8 @@ const char* mxv_emu_trace(const void* pointer, uint32_t bits);
 /// A launch that hangs, traps or meets something unsupported is not `completed`, and has a finding that says why.
 const char* mxv_emu_take_report(void);
 
-/// Every kernel launched so far, as JSON: [{"kernel", "instructions": [{"offset", "text", "source", "reached"}]}].
+/// Every kernel launched so far, as JSON: [{"kernel", "instructions": [{"offset", "text", "source", "reached"}],
+/// "identity"}].
 const char* mxv_emu_listing(void);
 
 /// What all calls so far have left behind, as JSON: the `Residue` of findings/activity.hpp.

@@ -31,6 +31,9 @@ std::vector<std::string> environment_for(const Options& options, const fs::path&
       prepended("LD_LIBRARY_PATH", fmt::format("{0}/hip_aliases:{0}", libraries.string())),
       prepended("LD_AUDIT", libraries / "libmxv_bind.so"),
   };
+  // torch's operators stand in for kernels.
+  if (options.settings.threads != 0 && !environment_value("OMP_NUM_THREADS"))
+    entries.push_back(fmt::format("OMP_NUM_THREADS={}", options.settings.threads));
   const auto python = toolchain::find_python();
   if (!python || rocm.empty()) return entries;
 

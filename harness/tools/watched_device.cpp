@@ -53,6 +53,10 @@ LaunchRecord record_of(const Launch& launch, const Outcome& outcome) {
           kernel.spills};
 }
 
+std::string identity_of(const Module& module, const KernelInfo& kernel) {
+  return fmt::format("{:x}+{:x}", module.hash(), kernel.entry);
+}
+
 }  // namespace
 
 struct WatchedDevice::State {
@@ -336,7 +340,7 @@ std::vector<KernelListing> WatchedDevice::listing() const {
   std::vector<KernelListing> listings;
   for (const auto& [module, kernel] : state_->launched) {
     const Program& program = module->program();
-    KernelListing& listing = listings.emplace_back(KernelListing{kernel->name});
+    KernelListing& listing = listings.emplace_back(KernelListing{kernel->name, {}, identity_of(*module, *kernel)});
     for (const Op& op : program.ops_of(*kernel)) {
       listing.instructions.push_back(
           {op.offset - kernel->entry, op.text, program.source_of(op), state_->watch.reached(program, op)});
@@ -350,7 +354,7 @@ Residue WatchedDevice::residue() const {
   for (const auto& allocation : state_->device.memory().live()) residue.allocations += allocation->is_as_loaded ? 0 : 1;
   for (const auto& [module, kernel] : state_->launched) {
     const Program& program = module->program();
-    std::string& reached = residue.coverage[kernel->name] = {};
+    std::string& reached = residue.reached[identity_of(*module, *kernel)] = {};
     for (const Op& op : program.ops_of(*kernel)) reached += state_->watch.reached(program, op) ? '1' : '0';
   }
   return residue;

@@ -35,7 +35,7 @@ class Adapter {
   /// The worker is done with a buffer. False if the code under test still holds it; the adapter then releases it later.
   virtual bool let_go(void* /*pointer*/) { return true; }
   /// Whether the code under test is shown to hold nothing on the host that it did not once it had loaded.
-  virtual bool is_as_loaded() const { return false; }
+  virtual bool holds_nothing_new() const { return false; }
   /// torch computes on the host, so it must reach the buffers; and it keeps a current stream of its own.
   virtual bool is_torch() const { return false; }
 };

@@ -67,7 +67,7 @@ protocol::Reply Caller::call(const protocol::Request& request, const uint8_t* in
 
   try {
     invoke_and_read(request, inputs, outputs, reply);
-    if (request.wants_residue && adapter_.is_as_loaded()) add_residue(reply);
+    if (request.wants_residue && adapter_.holds_nothing_new()) add_residue(reply);
   } catch (const DriverError& error) {
     reply.status = Status::failed;
     reply.healthy = false;
@@ -176,7 +176,7 @@ void Caller::add_residue(protocol::Reply& reply) {
   std::optional<Residue> residue = device_.residue();
   const auto buffers = std::ranges::count_if(placed_, &Placed::pointer);
   reply.left_nothing = residue && !residue->has_failed_call && std::cmp_equal(residue->allocations, buffers);
-  if (reply.left_nothing) reply.coverage = std::move(residue->coverage);
+  if (reply.left_nothing) reply.reached = std::move(residue->reached);
 }
 
 bool Caller::read_output(const Buffer& buffer, const uint8_t* pointer, const uint8_t* inputs, uint8_t* outputs) {

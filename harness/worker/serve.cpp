@@ -46,7 +46,7 @@ protocol::Loaded load(Adapter& adapter, Device& device, const protocol::Start& s
     device.configure(protocol::encode(Settings{.supervised = true}));
     protocol::Loaded loaded = adapter.load(device, start.symbols);
     loaded.activity.add(device.take_activity());
-    loaded.can_show_state = adapter.is_as_loaded() && device.residue();
+    loaded.can_show_state = adapter.holds_nothing_new() && device.residue();
     return loaded;
   } catch (const CannotCheck& error) {
     return {.failure = error.what()};

@@ -91,6 +91,20 @@ TEST_F(SideBySide, ALargeWorkspaceIsNotRefused) {
   EXPECT_EQ(check_on("4", with_shapes(file)).status, 0);
 }
 
+// The sanitized call that excuses the output needs more memory than the unsanitized one.
+TEST_F(SideBySide, ALargeWorkspaceLeavesAnUnspecifiedOutputExcused) {
+  Words arguments = with_shapes(host_code(
+      "unsigned* space; (void)hipMalloc(&space, m == 9 ? 245 << 20 : 256); RIGHT;"
+      "if (m == 9) spoil<<<1, 1>>>((char*)c); return hipFree(space);",
+      "using Two = float __attribute__((ext_vector_type(2)));"
+      "__global__ void spoil(char* c) { for (int i = 0; i < 500000; ++i) asm volatile(\"s_nop 0\");"
+      "  c[0] = c[1] = __builtin_amdgcn_cvt_scalef32_sr_pk_fp4_f32(0, Two{1.2f, 2.4f}, threadIdx.x, 1, 0); }"));
+  arguments.emplace_back("--no-sanitize");
+  const Checked checked = check_on("4", arguments);
+  EXPECT_EQ(checked.status, 0) << checked.out;
+  EXPECT_THAT(checked.kinds("warning"), ElementsAre("unspecified"));
+}
+
 TEST_F(SideBySide, TheReportOfARightKernelIsThatOfOneThread) {
   const Checked one = check_on("1", {"splitk"});
   EXPECT_EQ(one.status, 0);
@@ -115,6 +129,18 @@ TEST_F(SideBySide, InstructionsThatOnlyAnotherWorkerReachesCount) {
   };
   EXPECT_THAT(coverage_on("1"), Not(HasSubstr("never reached")));
   EXPECT_EQ(coverage_on("4"), coverage_on("1"));
+}
+
+TEST_F(SideBySide, OverloadsOfAKernelAreToldApart) {
+  const std::string file = host_code("if (m == 17) pick<<<1, 1>>>(1.0f); else pick<<<1, 1>>>(1); return RIGHT;",
+                                     "__global__ void pick(int) {} __global__ void pick(float) {}");
+  const Checked one = check_on("1", with_shapes(file));
+  EXPECT_EQ(one.target().at("coverage").size(), 3);
+  EXPECT_EQ(check_on("4", with_shapes(file)).report, one.report);
+}
+
+TEST_F(SideBySide, ALibraryWithAReadOnlyDynamicSectionLoads) {
+  EXPECT_EQ(check({starter_with(), "--cflags=-Wl,-z,rodynamic", "--shape", "1x16x64"}).status, 0);
 }
 
 class KeptState : public SideBySide, public ::testing::WithParamInterface<Place> {

@@ -83,12 +83,17 @@ def test_workers_report_in_the_order_of_collection(run, tmp_path):
     assert [test["name"] for test in outcome.report["tests"]] == [f"test_order.py::test_number[{n}]" for n in range(8)]
 
 
-@pytest.mark.parametrize("variables", [{}, {"OMP_NUM_THREADS": "3"}])
-def test_workers_share_the_cores_unless_told_otherwise(run, environment, tmp_path, variables):
+@pytest.mark.parametrize(("threads", "variables"), [(0, {}), (0, {"OMP_NUM_THREADS": "3"}), (5, {})])
+def test_workers_share_the_cores_unless_told_otherwise(run, environment, tmp_path, threads, variables):
     pytest.importorskip("xdist")
-    expected = (environment | variables).get("OMP_NUM_THREADS", max(1, len(os.sched_getaffinity(0)) // 2))
+    share = threads or max(1, len(os.sched_getaffinity(0)) // 2)
+    for_torch = (environment | variables).get("OMP_NUM_THREADS", share)
     (tmp_path / "test_threads.py").write_text(
-        f"import os\ndef test_threads(): assert os.environ['OMP_NUM_THREADS'] == '{expected}'\n"
+        "import json, os\n"
+        "def test_threads():\n"
+        f"    assert os.environ['OMP_NUM_THREADS'] == '{for_torch}'\n"
+        f"    assert json.loads(os.environ['MXVERIFY_SETTINGS'])['threads'] == {share}\n"
     )
-    outcome = run("pytest", "-p", "no:cacheprovider", "-n2", "--rootdir", tmp_path, tmp_path, **variables)
+    command = ["pytest", "-p", "no:cacheprovider", "-n2", "--rootdir", tmp_path, tmp_path]
+    outcome = run("--threads", str(threads), *command, **variables)
     assert outcome.outcome_of("test_threads") == "passed"

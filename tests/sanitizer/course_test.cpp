@@ -6,6 +6,7 @@
 #include <set>
 
 #include "sanitizer/twins.hpp"
+#include "tools/sanitizer/footprint.hpp"
 
 namespace mxv::testing {
 namespace {
@@ -120,6 +121,17 @@ TEST(Course, AFaultIsFoundAgainInTheNextLaunch) {
     device.launch({&module, module.find_kernel("test"), {1}, {64}, 0, std::as_bytes(std::span(buffers))});
     EXPECT_NE(device.take_report().find(FindingKind::missing_wait), nullptr) << launch;
   }
+}
+
+TEST(Course, ARecordedFootprintEqualsOneThatIsWorkedOutAgain) {
+  emulator::Row offsets = row_of([](unsigned lane) { return 4 * lane; });
+  const emulator::Access access{.lanes = emulator::kAllLanes, .size = 4, .offsets = {128, &offsets}};
+  const sanitizer::Footprint recorded = sanitizer::FootprintCache().of(access, 4096);
+  const sanitizer::Footprint again = sanitizer::FootprintCache().of(access, 4096);
+  EXPECT_TRUE(again == recorded);
+  EXPECT_EQ(again.hash(), recorded.hash());
+  offsets[37] = 0;
+  EXPECT_FALSE(sanitizer::FootprintCache().of(access, 4096) == recorded);
 }
 
 /// A sound kernel of two waves, except that here and there one workgroup does something else.

@@ -27,6 +27,7 @@ struct Symbol {
 
 struct Module::State {
   std::vector<std::byte> file;
+  std::size_t hash = 0;
   std::span<std::byte> image;
   std::map<std::string, Symbol, std::less<>> symbols;
   std::vector<std::span<const std::byte>> code;
@@ -140,6 +141,7 @@ void Module::State::read_descriptor(KernelInfo& kernel) const {
 Module::Module(std::span<const std::byte> image, Memory& memory) : state_(std::make_unique<State>()) {
   State& state = *state_;
   state.file = std::move(code_objects_in(image).front());
+  state.hash = std::hash<std::string_view>()(as_text(state.file));
   const Elf elf = require(Elf::create(as_text(state.file)));
   if (elf.getHeader().e_type != llvm::ELF::ET_DYN) throw LoadError("the code object has not been linked");
   state.map_segments(elf, memory);
@@ -156,6 +158,8 @@ Module::Module(std::span<const std::byte> image, Memory& memory) : state_(std::m
 }
 
 Module::~Module() = default;
+
+std::size_t Module::hash() const { return state_->hash; }
 
 const std::vector<KernelInfo>& Module::kernels() const { return state_->kernels; }
 

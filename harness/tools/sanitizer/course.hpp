@@ -7,7 +7,7 @@
 
 namespace mxv::sanitizer {
 
-/// All that the sanitizers were told of one workgroup, in which they found nothing and looked at no value. They would
+/// The steps of one workgroup in which the sanitizers found nothing and looked at no value. They would
 /// make the same of any other that takes these steps, and most workgroups of a launch do.
 class Course {
  public:

@@ -1,5 +1,7 @@
 #include "tools/sanitizer/footprint.hpp"
 
+#include <string_view>
+
 #include "support/cpu_path.hpp"
 
 namespace mxv::sanitizer {
@@ -26,6 +28,7 @@ Footprint::Pattern::Pattern(const Access& access, uint32_t origin)
   words_before = static_cast<uint32_t>(origin / 64 - first_word);
   words.resize((hull.highest + size + 63) / 64 - first_word);
   for_each_word(access.offsets, lanes, size, [&](uint64_t word, uint64_t mask) { words[word - first_word] |= mask; });
+  hash = std::hash<std::string_view>()({reinterpret_cast<const char*>(offsets.data()), sizeof offsets});
 }
 
 bool Footprint::Pattern::is_of(const Access& access, uint32_t origin) const {

@@ -15,6 +15,7 @@ class Footprint {
     Pattern(const Access& access, uint32_t origin);
 
     bool is_of(const Access& access, uint32_t origin) const;
+    bool operator==(const Pattern&) const = default;
 
     LaneMask lanes;
     unsigned size;
@@ -23,15 +24,19 @@ class Footprint {
     std::vector<uint64_t> words;
     /// From the start of that word; 0 in the other lanes.
     Row offsets;
+    uint64_t hash = 0;
   };
 
   Footprint() = default;
   /// `origin` is the start of the word in which the first lane starts.
   Footprint(Counted<Pattern> pattern, uint32_t origin, std::size_t lds_bytes);
 
-  bool operator==(const Footprint&) const = default;
+  /// A cache may have made equal patterns twice, and no finding may depend on that.
+  bool operator==(const Footprint& other) const {
+    return first_word_ == other.first_word_ && (pattern_ == other.pattern_ || *pattern_ == *other.pattern_);
+  }
 
-  uint64_t hash() const { return reinterpret_cast<uint64_t>(&*pattern_) + first_word_; }
+  uint64_t hash() const { return pattern_->hash + first_word_; }
   /// One bit for each 64th of LDS from its first byte to its last. Footprints meet only if their outlines do.
   uint64_t outline() const { return outline_; }
   bool contains(uint64_t byte) const;

@@ -25,11 +25,12 @@ void Watcher::pass_started(Pass pass, const Program& program) {
   context_.stored = {};
   clean_ = {};
   context_.flow = &flows_.try_emplace(&program, program).first->second;
-  run_lengths_.assign(program.ops().size(), 0);
+  for (; !run_starts_.empty(); run_starts_.pop_back()) run_lengths_[run_starts_.back()] = 0;
+  run_lengths_.resize(std::max(run_lengths_.size(), program.ops().size()));
 }
 
 void Watcher::add_reached(std::vector<bool>& reached) const {
-  for (std::size_t first = 0; first < run_lengths_.size(); ++first) {
+  for (const uint32_t first : run_starts_) {
     std::fill_n(reached.begin() + static_cast<ptrdiff_t>(first), run_lengths_[first], true);
   }
 }
@@ -40,7 +41,7 @@ void Watcher::start_sanitizers(const Workgroup& workgroup) {
 }
 
 bool Watcher::tell_stretch(const Wave& wave, const Stretch& stretch) {
-  // Noting a wait twice does no harm.
+  // If the stretch is then entered, its wait is noted again, which changes nothing.
   context_.counters[wave.index].note(*stretch.first);
   return sanitizers_.all_skip(wave, stretch);
 }
@@ -195,7 +196,9 @@ void Watcher::after_memory(const Wave& wave, const Op& op) {
 }
 
 void Watcher::ran(const Wave& wave, const Op& first, const Op& last) {
-  run_lengths_[first.index] = std::max(run_lengths_[first.index], last.index - first.index + 1);
+  uint32_t& length = run_lengths_[first.index];
+  if (length == 0) run_starts_.push_back(first.index);
+  length = std::max<uint32_t>(length, &last - &first + 1);
   if (!sanitize_) return;
   Course& course = context_.course;
   if (!keeps_course(*wave.workgroup, step_of(Kind::run, wave, first, &last - &first))) tell_run(wave, first, last);

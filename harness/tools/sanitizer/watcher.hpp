@@ -88,6 +88,8 @@ class Watcher final : public Observer {
   std::array<const Allocation*, 8> clean_{};
   /// For each instruction, the length of the longest run that has started at it.
   std::vector<uint32_t> run_lengths_;
+  /// Those at which one has. A library may hold a hundred times the code that a launch reaches.
+  std::vector<uint32_t> run_starts_;
 };
 
 }  // namespace mxv::sanitizer

@@ -6,6 +6,7 @@ from types import FrameType
 from . import settings
 
 _LIBRARIES = {"mxverify_torch", "mxverify_runner", "torch", "triton", "contextlib", "copy", "runpy", "importlib"}
+_OUR_FOLDER = str(settings.PACKAGE_DIR.parent)
 
 
 def find() -> tuple[str, int]:
@@ -18,4 +19,4 @@ def find() -> tuple[str, int]:
 
 def _is_library(frame: FrameType) -> bool:
     package = frame.f_globals.get("__name__", "").partition(".")[0]
-    return package in _LIBRARIES or frame.f_code.co_filename.startswith(str(settings.PACKAGE_DIR.parent))
+    return package in _LIBRARIES or frame.f_code.co_filename.startswith(_OUR_FOLDER)

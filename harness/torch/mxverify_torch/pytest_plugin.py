@@ -77,8 +77,11 @@ class _Plugin:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_setupnodes(self, specs: Sequence[Any]) -> None:
-        """torch's operators run on the CPU here, and each worker's would otherwise spin on all the cores."""
-        os.environ.setdefault("OMP_NUM_THREADS", str(max(1, len(os.sched_getaffinity(0)) // len(specs))))
+        """Each worker's launches, and torch's operators, would otherwise take all the cores."""
+        share = max(1, len(os.sched_getaffinity(0)) // len(specs))
+        os.environ.setdefault("OMP_NUM_THREADS", str(share))
+        emulator = json.loads(os.environ.get("MXVERIFY_SETTINGS") or "{}")
+        os.environ["MXVERIFY_SETTINGS"] = json.dumps(emulator | {"threads": emulator.get("threads") or share})
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self._positions = {item: position for position, item in enumerate(session.items)}

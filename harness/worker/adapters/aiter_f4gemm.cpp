@@ -132,7 +132,7 @@ class AiterF4gemmAdapter : public Adapter {
     return {.status = protocol::Status::failed, .activity = {.findings = {refused}}};
   }
 
-  bool is_as_loaded() const override { return true; }
+  bool holds_nothing_new() const override { return true; }
 
  private:
   template <class... Args>

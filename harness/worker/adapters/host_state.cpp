@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::size_t kMostWatchedBytes = 1 << 20;
 
-/// These keep nothing for their caller, except for device memory, which the emulator reports.
+/// These keep nothing for their caller, except for device memory and a failure, which the emulator reports.
 bool keeps_nothing(std::string_view import) {
   static const std::set<std::string_view> kImports{
       // What the compiler adds.
@@ -38,6 +38,9 @@ bool imports_keep_nothing(const link_map& library) {
   std::map<ElfW(Sxword), ElfW(Addr)> dynamic;
   for (const ElfW(Dyn)* entry = library.l_ld; entry->d_tag != DT_NULL; ++entry)
     dynamic[entry->d_tag] = entry->d_un.d_ptr;
+  // The loader has made these addresses absolute, unless the section is read-only.
+  for (const int tag : {DT_SYMTAB, DT_STRTAB, DT_RELA, DT_JMPREL})
+    dynamic[tag] += dynamic[tag] < library.l_addr ? library.l_addr : 0;
   const auto* symbols = reinterpret_cast<const ElfW(Sym)*>(dynamic[DT_SYMTAB]);
   const auto* names = reinterpret_cast<const char*>(dynamic[DT_STRTAB]);
   const auto is_harmless = [&](const ElfW(Rela) & relocation) {

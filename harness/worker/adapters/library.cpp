@@ -83,7 +83,7 @@ class LibraryAdapter : public Adapter {
                     fmt::format("{} returned {}", request.symbol, status)});
   }
 
-  bool is_as_loaded() const override {
+  bool holds_nothing_new() const override {
     return std::ranges::all_of(states_, [](const auto& state) { return state && state->is_unchanged(); });
   }
 

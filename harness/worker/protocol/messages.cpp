@@ -19,7 +19,7 @@ MXV_JSON_FIELDS(TraceQuestion, inputs, output, offset, bits)
 MXV_JSON_FIELDS(Request, wants_listing, wants_residue, symbol, arguments, returns_status, sizes, settings, buffers,
                 inputs_size, outputs_size, trace)
 MXV_JSON_FIELDS(Reply, status, has_states, healthy, timed_out, activity, listing, slice, closeness, left_nothing,
-                coverage)
+                reached)
 
 template <class Message>
 std::string encode(const Message& message) {

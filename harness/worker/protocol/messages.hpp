@@ -164,7 +164,7 @@ struct Reply {
   /// The process is shown to be as it was when it had loaded, and the call printed nothing.
   bool left_nothing = false;
   /// Of all its calls, if it `left_nothing`.
-  Coverage coverage;
+  Reached reached;
 };
 
 template <class Message>
