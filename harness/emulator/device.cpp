@@ -98,7 +98,7 @@ class Device::Run {
  private:
   Workgroup& open_slot() {
     auto& slots = device_.slots_;
-    if (slots_open_ == slots.size()) slots.push_back(std::make_unique<Workgroup>());
+    if (slots_open_ == slots.size()) slots.push_back(std::make_unique_for_overwrite<Workgroup>());
     std::vector<Observer*> observers;
     for (Tool* tool : tools_) observers.push_back(&tool->observer_for(slots_open_));
     slots[slots_open_]->begin_pass(dispatch_, std::move(observers),

@@ -32,28 +32,31 @@ struct alignas(64) Row : std::array<uint32_t, kWaveSize> {};
 
 inline constexpr Row kZeroRow{};
 
+/// As many lanes as the widest CPU path has. A load of them would have to wait for narrower stores to reach the cache.
+using Sixteen = uint32_t __attribute__((vector_size(64)));
+
+/// Sets each of the sixteen lanes from `first` on to all ones if it is among `lanes`, and to zero if not.
+[[gnu::always_inline]] inline void expand_lanes(LaneMask lanes, unsigned first, Sixteen& expanded) {
+  // A test of each lane's own bit needs no shifts by lane, which only the wider CPU paths have.
+  constexpr Sixteen kBits{1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768};
+  expanded = reinterpret_cast<Sixteen>((kBits & static_cast<uint32_t>(lanes >> first)) == kBits);
+}
+
 /// Copies the given lanes of `from`.
 inline void merge(Row& to, const Row& from, LaneMask lanes) {
   if (lanes == kAllLanes) {
     to = from;
     return;
   }
-  // A table of the masks for eight lanes needs no shifts by lane, which only the wider CPU paths have.
-  static constexpr auto kMasks = [] {
-    std::array<std::array<uint32_t, 8>, 256> masks{};
-    for (unsigned bit = 0; bit < 256 * 8; ++bit) masks[bit / 8][bit % 8] = 0U - (bit / 8 >> bit % 8 & 1);
-    return masks;
-  }();
-  using Eight = uint32_t __attribute__((vector_size(32)));
-#pragma GCC unroll 8
-  for (unsigned first = 0; first < kWaveSize; first += 8) {
-    Eight take;
-    Eight old;
-    Eight fresh;
-    std::memcpy(&take, kMasks[lanes >> first & 0xFF].data(), sizeof take);
+#pragma GCC unroll 4
+  for (unsigned first = 0; first < kWaveSize; first += 16) {
+    Sixteen take;
+    Sixteen old;
+    Sixteen fresh;
+    expand_lanes(lanes, first, take);
     std::memcpy(&old, &to[first], sizeof old);
     std::memcpy(&fresh, &from[first], sizeof fresh);
-    old ^= (old ^ fresh) & take;
+    old = (old & ~take) | (fresh & take);
     std::memcpy(&to[first], &old, sizeof old);
   }
 }
@@ -69,8 +72,16 @@ template <class Test>
 /// The top bit of each lane.
 inline LaneMask to_mask(const Row& flags) {
   LaneMask mask = 0;
-#if defined(__x86_64__)
-  // No compiler finds this by itself, and it takes a fifth of the time.
+#if defined(__clang__) && defined(__x86_64__)
+  // Only a vector of bools becomes the one instruction that each CPU path has for this.
+  using Bools = bool __attribute__((ext_vector_type(16)));
+#pragma GCC unroll 4
+  for (unsigned first = 0; first < kWaveSize; first += 16) {
+    Sixteen part;
+    std::memcpy(&part, &flags[first], sizeof part);
+    mask |= LaneMask{__builtin_bit_cast(uint16_t, __builtin_convertvector(part >> 31, Bools))} << first;
+  }
+#elif defined(__x86_64__)
   const auto* quads = reinterpret_cast<const __m128i*>(flags.data());
   for (unsigned lane = 0; lane < kWaveSize; lane += 16, quads += 4) {
     const __m128i bytes = _mm_packs_epi16(_mm_packs_epi32(quads[0], quads[1]), _mm_packs_epi32(quads[2], quads[3]));

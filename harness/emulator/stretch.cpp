@@ -4,6 +4,8 @@
 #include <tuple>
 
 #include "emulator/isa/vector_direct.hpp"
+#include "emulator/workgroup.hpp"
+#include "support/cpu_path.hpp"
 
 namespace mxv::emulator {
 namespace {
@@ -42,21 +44,39 @@ void append(Stretch& stretch, const Op& op) {
   op.use.for_each(&RegisterUse::Word::reads, [&](Register number) {
     if (!stretch.use.writes(number)) stretch.use.add(number, 1, false);
   });
-  op.use.for_each(&RegisterUse::Word::writes, [&](Register number) { stretch.use.add(number, 1, true); });
+  op.use.for_each(&RegisterUse::Word::writes, [&](Register number) {
+    if (is_vector(number) && !stretch.use.writes(number)) stretch.written_rows.push_back(number);
+    stretch.use.add(number, 1, true);
+  });
+}
+
+void save_rows(Wave& wave, std::span<const Register> numbers) {
+  for (Row* spare = wave.workgroup->spare_rows.data(); const Register number : numbers) *spare++ = wave.rows[number];
+}
+
+void restore_rows(Wave& wave, std::span<const Register> numbers, LaneMask lanes) {
+  for (const Row* spare = wave.workgroup->spare_rows.data(); const Register number : numbers)
+    merge(wave.rows[number], *spare++, lanes);
 }
 
 }  // namespace
 
 void Stretch::run(Wave& wave, const Op*& current) const {
-  const uint32_t tested = wave.exec() != kAllLanes ? 0 : is_direct | (mode::is_plain(wave.mode) ? 0U : obeys_mode);
+  const LaneMask exec = wave.exec();
+  // Where no lane looks at another, the inactive ones may compute too, and get their old values back at the end.
+  const bool restores = exec != kAllLanes && !passes_exec;
+  if (restores) PerCpuPath<save_rows>::select()(wave, written_rows);
+  const uint32_t tested =
+      exec != kAllLanes && !restores ? 0 : is_direct | (mode::is_plain(wave.mode) ? 0U : obeys_mode);
   for (const Op* op : work) {
     if ((op->traits & tested) == is_direct) {
-      isa::execute_directly(wave, *op);
+      isa::execute_directly(wave, *op, exec);
     } else {
       current = op;
       op->execute(wave, *op);
     }
   }
+  if (restores) PerCpuPath<restore_rows>::select()(wave, written_rows, ~exec);
 }
 
 std::deque<Stretch> find_stretches(std::span<Op> ops) {

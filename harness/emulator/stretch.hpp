@@ -20,6 +20,8 @@ struct Stretch {
   std::vector<const Op*> guessers;
   /// It reads a register only if the value from before the stretch is read, or is kept in part.
   RegisterUse use;
+  /// The vector registers among those that it writes.
+  std::vector<Register> written_rows;
   /// Some instruction reads or writes inactive lanes.
   bool passes_exec = false;
 

@@ -65,6 +65,8 @@ class Workgroup {
   /// It starts on a cache line.
   std::span<std::byte> lds;
   Staging staging;
+  /// For the stretch at hand.
+  std::array<Row, reg::kFirstScalar> spare_rows;
   /// The load at hand has gone straight to its registers.
   bool delivered = false;
   /// Null in a pass in order.

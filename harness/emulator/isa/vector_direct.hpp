@@ -1,4 +1,4 @@
-// The short way through a vector instruction: all lanes are active, and its lane loop writes the destination itself.
+// The short way through a vector instruction: its lane loop writes the destination itself.
 #pragma once
 
 #include "emulator/wave.hpp"
@@ -13,14 +13,14 @@ namespace mxv::emulator::isa {
 
 void write_flags(Wave& wave, const Op& op, LaneMask flags);
 
-/// The instruction `is_direct`, every lane is active, and MODE has no effect on it.
-[[gnu::always_inline]] inline void execute_directly(Wave& wave, const Op& op) {
+/// The instruction `is_direct`, and MODE has no effect on it. It writes the inactive lanes of its rows too.
+[[gnu::always_inline]] inline void execute_directly(Wave& wave, const Op& op, LaneMask exec) {
   if (op.prepare != nullptr) op.prepare(wave, op);
   // A comparison has no rows to write.
   Row* result = &wave.rows[op.brief.dst % reg::kFirstScalar];
   const LaneMask flags =
       op.lanes(wave, op, source_rows(wave, op, 0), source_rows(wave, op, 1), source_rows(wave, op, 2), result);
-  if (op.writes_flags) write_flags(wave, op, flags);
+  if (op.writes_flags) write_flags(wave, op, flags & exec);
 }
 
 }  // namespace mxv::emulator::isa

@@ -28,9 +28,12 @@ Form form_of(const Operand& operand) {
 const Row* spread(u64 value, Form form, Rows& spare) {
   const auto [low, high] = std::pair(static_cast<u32>(value), static_cast<u32>(value >> 32));
   if (form == Form::mask) {
-    for (unsigned lane = 0; lane < 32; ++lane) {
-      spare[0][lane] = low >> lane & 1;
-      spare[0][lane + 32] = high >> lane & 1;
+#pragma GCC unroll 4
+    for (unsigned first = 0; first < kWaveSize; first += 16) {
+      Sixteen ones;
+      expand_lanes(value, first, ones);
+      ones &= 1;
+      std::memcpy(&spare[0][first], &ones, sizeof ones);
     }
   } else {
     spare[0].fill(low);
@@ -47,9 +50,8 @@ bool has_modifier(const Operand& operand) {
 /// `to` may be `from`.
 template <class Change>
 void transform(const Row& from, Row& to, Change change) {
-  Row changed;
-  for (unsigned lane = 0; lane < kWaveSize; ++lane) changed[lane] = change(from[lane]);
-  to = changed;
+  MXV_LANES_ARE_INDEPENDENT
+  for (unsigned lane = 0; lane < kWaveSize; ++lane) to[lane] = change(from[lane]);
 }
 
 void extract(const Row& from, Row& to, Field field, bool sign_extend) {
@@ -235,7 +237,7 @@ void execute_any(Wave& wave, const Op& op) {
 /// The handler of an instruction that `is_direct`.
 void execute_in_short(Wave& wave, const Op& op) {
   if (mode_matters(wave, op)) return PerCpuPath<execute_any>::select()(wave, op);
-  if (wave.exec() == kAllLanes) return execute_directly(wave, op);
+  if (wave.exec() == kAllLanes) return execute_directly(wave, op, kAllLanes);
   if (op.prepare != nullptr) op.prepare(wave, op);
   Rows result;
   prepare_result(op, result);
