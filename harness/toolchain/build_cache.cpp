@@ -15,6 +15,7 @@
 #include "support/read_file.hpp"
 #include "support/scratch_folder.hpp"
 #include "support/shell.hpp"
+#include "toolchain/both_sides.hpp"
 #include "toolchain/cache_folder.hpp"
 
 // For each command and source text, KEY.inputs lists the files that the last build read. A hash of their contents then
@@ -102,8 +103,8 @@ std::set<std::string> parse_header_list(const std::string& list) {
   return files;
 }
 
-/// The whole command. It writes what the compiler reads to `record`.
-std::vector<std::string> command_for(const BuildRequest& request, const fs::path& library, const fs::path& record) {
+/// The whole command but for its output. It writes what the compiler reads to `record`.
+std::vector<std::string> command_for(const BuildRequest& request, const fs::path& record) {
   std::vector<std::string> words = request.command;
   if (request.language == Language::cuda) {
     words.insert(words.end(), {"-MD", "-MF", record});
@@ -115,7 +116,6 @@ std::vector<std::string> command_for(const BuildRequest& request, const fs::path
   if (!request.epilogue.empty()) words.emplace_back("-include");
   words.push_back(request.source);
   if (!request.epilogue.empty()) words.push_back(request.epilogue);
-  words.insert(words.end(), {"-o", library});
   return words;
 }
 
@@ -165,14 +165,18 @@ BuildResult make_entry(const BuildRequest& request, const std::vector<BuildResul
   const std::string key = key_of(request);
   const fs::path built = scratch.path() / "kernel.so";
   const fs::path record = scratch.path() / "inputs";
-  std::vector<std::string> command = command_for(request, built, record);
-  if (!preludes.empty()) {
+  ProcessOptions compiler{command_for(request, record), {"TMPDIR=" + scratch.path().string()}, request.folder};
+  std::vector<std::string>& command = compiler.command;
+  ProcessResult result;
+  if (preludes.empty()) {
+    command.insert(command.end(), {"-o", built});
+    result = run_process(compiler, kSecondsToBuild);
+  } else {
     // The cache has compared the contents of the headers. clang would go by their dates.
     command.insert(command.end(), {"-Xarch_host", "-Wp,-include-pch," + preludes[0].library.string(), "-Xarch_device",
                                    "-Wp,-include-pch," + preludes[1].library.string(), "-Xclang=-fno-validate-pch"});
+    result = compile_both_sides_at_once(compiler, built, kSecondsToBuild);
   }
-  const ProcessResult result =
-      run_process({command, {"TMPDIR=" + scratch.path().string()}, request.folder}, kSecondsToBuild);
   if (result.timed_out) return {.errors = "the compiler did not finish"};
   if (!result.status.succeeded() || !fs::exists(built)) {
     const std::ofstream mark(folder / (key + ".failed"));

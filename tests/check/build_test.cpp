@@ -93,6 +93,25 @@ TEST_F(Building, PrecompiledHeadersFollowTheSourceTheFlagsAndTheirOwnText) {
   EXPECT_EQ(precompiled(), 8);
 }
 
+TEST_F(Building, TheHostFindsAStaticDeviceVariableInCodeOfAnySize) {
+  for (const char* size : {"-DSIZE=1", "-DSIZE=100000"}) {
+    const std::string file = host_code(
+        "int value = 0; if (hipMemcpyFromSymbol(&value, table, 4) != hipSuccess || value != 7) return 2; return RIGHT;",
+        "static __device__ int table[SIZE] = {7};");
+    const Checked checked = check({file, "--shape", "1x16x64", "--values", "normal", std::string("--cflags=") + size});
+    EXPECT_EQ(checked.status, 0) << checked.out;
+  }
+}
+
+TEST_F(Building, AnErrorOnOneSideAloneIsShown) {
+  for (const std::string test : {"#ifdef", "#ifndef"}) {
+    const Checked checked =
+        check({host_code("return RIGHT;", test + " __HIP_DEVICE_COMPILE__\n#error one side\n#endif\n")});
+    EXPECT_EQ(checked.status, 3);
+    EXPECT_THAT(checked.out, HasSubstr("error: one side"));
+  }
+}
+
 TEST_F(Building, AClangThatLacksAToolIsNotBlamedOnTheKernel) {
   const fs::path clang = folder.write(
       "clang",
