@@ -13,6 +13,7 @@
 #include "support/install_paths.hpp"
 #include "support/scratch_folder.hpp"
 #include "support/shell.hpp"
+#include "support/threads.hpp"
 #include "toolchain/stand_in.hpp"
 
 namespace mxv::run {
@@ -94,6 +95,18 @@ void execute(const Options& options, const fs::path& scratch, Report& report) {
     report.unchecked_reasons.emplace_back("the program ended before a process that used the GPU, which was killed");
 }
 
+/// Each test has left a folder, and removing thousands in turn waits on the disk for seconds.
+void remove_reports(const fs::path& folder) {
+  constexpr std::size_t kFoldersEach = 64;
+  constexpr std::size_t kMostThreads = 16;
+  const std::vector<fs::path> paths(fs::directory_iterator(folder), {});
+  const std::size_t threads = std::min(paths.size() / kFoldersEach, kMostThreads);
+  run_on_threads(threads, [&](unsigned thread) {
+    std::error_code ignored;
+    for (std::size_t index = thread; index < paths.size(); index += threads) fs::remove_all(paths[index], ignored);
+  });
+}
+
 }  // namespace
 
 Report run(const Options& options) {
@@ -109,6 +122,7 @@ Report run(const Options& options) {
   if (report.interruption != 0)
     report.unchecked_reasons.push_back(fmt::format("the run was cut short ({})", strsignal(report.interruption)));
   gather(scratch.path() / "reports", report);
+  remove_reports(scratch.path() / "reports");
 
   for (Occurrence& each : report.findings) {
     if (options.strict && !each.finding.is_gap()) each.finding.severity = Severity::error;
