@@ -184,7 +184,7 @@ struct Blocked {
     if (part < kParts - 2) {
 #pragma unroll
       for (int g = 0; g < kGroups; ++g) on[g * kLanes] = sums[g];
-      return shared.handed[part][tile].arrive();
+      return shared.handed[part][tile].arrive_from_each_lane();
     }
     const bool is_last = part == kParts - 1;
     float4 totals[kShare];
@@ -197,7 +197,7 @@ struct Blocked {
       }
       totals[g] = is_last ? sums[kShare + g] : sums[g];
     }
-    shared.handed[part][tile].arrive();
+    shared.handed[part][tile].arrive_from_each_lane();
     shared.handed[part ^ 1][tile].wait(0);
 #pragma unroll
     for (int g = 0; g < kShare; ++g) totals[g] += (is_last ? on : back)[g * kLanes];
@@ -210,7 +210,7 @@ struct Blocked {
       shared.filled[warp].init(1);
       shared.drained[warp].init(kTiles);
     }
-    if (kParts > 1 && warp < kConsumers && is_elected()) shared.handed[warp / kTiles][tile].init(1);
+    if (kParts > 1 && warp < kConsumers && is_elected()) shared.handed[warp / kTiles][tile].init(kLanes);
     __syncthreads();
     work.join_cluster();
     if (warp >= kConsumers) {

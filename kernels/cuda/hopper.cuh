@@ -100,10 +100,15 @@ struct Barrier {
     asm volatile("mbarrier.init.shared.b64 [%0], %1;" ::"r"(shared_address(this)), "r"(arrivals) : "memory");
   }
 
+  /// racecheck takes an arrival to release only the stores of its own lane.
+  __device__ void arrive_from_each_lane() {
+    asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(shared_address(this)) : "memory");
+  }
+
   /// One arrival for the whole warp.
   __device__ void arrive() {
     __syncwarp();
-    if (lane_id() == 0) asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(shared_address(this)) : "memory");
+    if (lane_id() == 0) arrive_from_each_lane();
   }
 
   __device__ void arrive_expecting(unsigned bytes) {
