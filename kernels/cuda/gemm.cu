@@ -91,13 +91,13 @@ cudaError_t run_blocked(A a, Shape shape, const Operands& operands, const Launch
   const Problem<const Slab*> problem = make_problem<const Slab*>(slabs, shape, operands);
   Grid grid{.blocks = slab_count(problem.m, problem.k), .threads = Slab::kThreads, .reserved_bytes = kReservedBytes};
   if (kEarly && grid.blocks <= kMultiprocessors) {
-    // Smaller blocks spread over more multiprocessors.
-    if (2 * grid.blocks <= kMultiprocessors) {
-      grid.blocks *= 2;
-      grid.threads /= 2;
-    }
-    // They would crowd into the multiprocessors that the last GEMM left idle, unless each took the room beside one.
-    grid.shared_bytes = kReservedBytes - 3 * kSystemBytes - shared_bytes_for<Design>(split_k(problem.k, splits));
+    // Smaller blocks spread evenly over all multiprocessors.
+    constexpr unsigned kPieces = 4;
+    grid.blocks *= kPieces;
+    grid.threads /= kPieces;
+    // They would crowd into those that the last GEMM left idle, unless each took its share of the room beside one.
+    const size_t room = kReservedBytes - 2 * kSystemBytes - shared_bytes_for<Design>(split_k(problem.k, splits));
+    grid.shared_bytes = room / divide_up(grid.blocks, kMultiprocessors) - kSystemBytes;
   }
   const cudaError_t error = launch(slab_kernel<A, kEarly>, grid, how.stream, make_problem(a, shape, operands), slabs,
                                    steps_to_prefetch(shape));
