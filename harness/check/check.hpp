@@ -39,6 +39,8 @@ struct CheckOptions {
   bool shrink_named_shapes = false;
   /// Gives a bare verdict soon: nothing is shrunk, diagnosed or saved.
   bool stop_at_first_error = false;
+  /// Otherwise the report's listing describes only the instructions that were not reached, which is far quicker.
+  bool lists_in_full = false;
   /// Where failing cases are saved. If empty, none is.
   std::filesystem::path out;
   /// Told what is going on, often.

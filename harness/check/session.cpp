@@ -286,9 +286,10 @@ Probe Session::probe(const Entry& entry, const Sizes& shape) {
   return probe;
 }
 
-std::vector<KernelListing> Session::listing() {
+std::vector<KernelListing> Session::listing(bool in_full) {
   if (!worker_ || target_.device != DeviceKind::emulator) return {};
-  protocol::Reply reply = worker_->ask({.wants_listing = true}, loading_limits(target_, options_));
+  protocol::Reply reply =
+      worker_->ask({.wants_listing = true, .lists_in_full = in_full}, loading_limits(target_, options_));
   if (!reply.healthy) restart();
   for (auto& [kernel, instructions, identity] : reply.listing) {
     const auto reached = reached_.find(identity);

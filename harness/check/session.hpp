@@ -114,8 +114,8 @@ class Session {
   /// The cases that the present process has seen, oldest first.
   const std::vector<Case>& history() const { return history_; }
 
-  /// The kernels that the present process has launched in the emulator.
-  std::vector<KernelListing> listing();
+  /// The kernels that the present process has launched in the emulator, as `mxv_emu_listing` gives them.
+  std::vector<KernelListing> listing(bool in_full);
 
  private:
   WorkerProcess& worker();

@@ -221,7 +221,7 @@ void SuiteRun::run_rounds(const std::vector<Entry>& entries) {
     std::erase_if(cases, [&](const Case& /*test*/) { return !takes_next(); });
     const std::size_t cases_before = report_.cases;
     run_cases(cases);
-    if (round == 0) report_.listing = session_.listing();
+    if (round == 0) report_.listing = session_.listing(options_.lists_in_full);
     if (round == 0 && options_.suite == Suite::deep && report_.shapes_were_generated) {
       for (const Entry& entry : entries) run_large_buffers(entry);
     }
@@ -242,7 +242,7 @@ void SuiteRun::run_fixtures(const std::vector<Entry>& entries) {
         run_case(case_of(entry, std::make_shared<const Inputs>(load_inputs(stored, entry.operation()))));
     }
   }
-  report_.listing = session_.listing();
+  report_.listing = session_.listing(options_.lists_in_full);
 }
 
 void SuiteRun::run(const std::vector<Entry>& entries) {

@@ -47,6 +47,7 @@ struct Activity {
   std::vector<std::string> kernels() const;
 };
 
+/// Of one that was reached, a listing may say no more than that.
 struct ListedInstruction {
   uint64_t offset = 0;
   std::string text;

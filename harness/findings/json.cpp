@@ -43,4 +43,16 @@ void from_json(const json& from, Activity& activity) {
   from.at("over_budget").get_to(activity.over_budget);
 }
 
+void to_json(json& to, const ListedInstruction& instruction) {
+  const auto& [offset, text, source, reached] = instruction;
+  to = reached && text.empty() ? json()
+                               : json{{"offset", offset}, {"text", text}, {"source", source}, {"reached", reached}};
+}
+
+void from_json(const json& from, ListedInstruction& instruction) {
+  instruction = from.is_null()
+                    ? ListedInstruction{.reached = true}
+                    : ListedInstruction{from.at("offset"), from.at("text"), from.at("source"), from.at("reached")};
+}
+
 }  // namespace mxv

@@ -14,8 +14,9 @@ void to_json(nlohmann::json& to, const Finding& finding);
 void from_json(const nlohmann::json& from, Finding& finding);
 void to_json(nlohmann::json& to, const Activity& activity);
 void from_json(const nlohmann::json& from, Activity& activity);
+void to_json(nlohmann::json& to, const ListedInstruction& instruction);
+void from_json(const nlohmann::json& from, ListedInstruction& instruction);
 
-MXV_JSON_FIELDS(ListedInstruction, offset, text, source, reached)
 MXV_JSON_FIELDS(KernelListing, kernel, instructions, identity)
 MXV_JSON_FIELDS(Residue, allocations, has_failed_call, reached)
 MXV_JSON_FIELDS(Patch, kernel, offset, text)

@@ -82,7 +82,8 @@ const char* mxv_emu_take_report(void);
 
 /// Every kernel launched so far, as JSON: [{"kernel", "instructions": [{"offset", "text", "source", "reached"}],
 /// "identity"}].
-const char* mxv_emu_listing(void);
+/// Unless `in_full`, null stands for an instruction that has been reached.
+const char* mxv_emu_listing(int in_full);
 
 /// What all calls so far have left behind, as JSON: the `Residue` of findings/activity.hpp.
 const char* mxv_emu_residue(void);

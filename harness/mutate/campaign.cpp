@@ -114,11 +114,16 @@ Campaign run_campaign(const std::string& name, const check::TargetOptions& targe
 
   options.check.stop_at_first_error = true;
   options.check.run.show_output = false;
-  check::TargetReport baseline = check_target(target, options.check);
+  const auto check_unchanged = [&] {
+    check::CheckOptions with_listing = options.check;
+    with_listing.lists_in_full = true;
+    return check_target(target, with_listing);
+  };
+  check::TargetReport baseline = check_unchanged();
   campaign.fell_back = baseline.verdict == Verdict::fail && options.may_fall_back;
   if (campaign.fell_back) {
     options.check.suite = check::Suite::listed;
-    baseline = check_target(target, options.check);
+    baseline = check_unchanged();
   }
   campaign.obstacle = obstacle_in(baseline);
   if (!campaign.obstacle.empty()) return campaign;

@@ -336,14 +336,16 @@ Activity WatchedDevice::take_report() {
   return std::exchange(state_->report, {});
 }
 
-std::vector<KernelListing> WatchedDevice::listing() const {
+std::vector<KernelListing> WatchedDevice::listing(bool in_full) const {
   std::vector<KernelListing> listings;
   for (const auto& [module, kernel] : state_->launched) {
     const Program& program = module->program();
     KernelListing& listing = listings.emplace_back(KernelListing{kernel->name, {}, identity_of(*module, *kernel)});
     for (const Op& op : program.ops_of(*kernel)) {
+      const bool reached = state_->watch.reached(program, op);
       listing.instructions.push_back(
-          {op.offset - kernel->entry, op.text, program.source_of(op), state_->watch.reached(program, op)});
+          reached && !in_full ? ListedInstruction{.reached = true}
+                              : ListedInstruction{op.offset - kernel->entry, op.text, program.source_of(op), reached});
     }
   }
   return listings;

@@ -73,7 +73,7 @@ class WatchedDevice {
   void add_finding(Finding finding);
   const Activity& report() const;
   Activity take_report();
-  std::vector<KernelListing> listing() const;
+  std::vector<KernelListing> listing(bool in_full) const;
   Residue residue() const;
 
  private:

@@ -80,7 +80,7 @@ void serve(Adapter& adapter) {
   while (true) {
     const auto request = receive<protocol::Request>(channel);
     if (request.wants_listing) {
-      send(channel, protocol::Reply{.listing = device->listing()});
+      send(channel, protocol::Reply{.listing = device->listing(request.lists_in_full)});
     } else {
       send(channel, caller.call(request, inputs.map(request.inputs_size), outputs.map(request.outputs_size)));
     }

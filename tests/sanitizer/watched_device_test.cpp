@@ -98,7 +98,7 @@ TEST_F(Watched, TheMemoryLimitCountsLiveAllocations) {
 TEST_F(Watched, TheListingSaysWhatWasReached) {
   emulator::Module& module = device.load(assemble("s_branch 1\n s_setprio 1"));
   device.launch({&module, module.find_kernel("test"), {1}, {64}});
-  const auto listings = device.listing();
+  const auto listings = device.listing(true);
   std::vector<std::string> unreached;
   for (const auto& instruction : listings.at(0).instructions) {
     if (!instruction.reached) unreached.push_back(instruction.text);

@@ -98,8 +98,8 @@ const char* mxv_emu_take_report() {
   });
 }
 
-const char* mxv_emu_listing() {
-  return text_of([](Runtime& runtime) -> json { return runtime.device.listing(); });
+const char* mxv_emu_listing(int in_full) {
+  return text_of([&](Runtime& runtime) -> json { return runtime.device.listing(in_full != 0); });
 }
 
 const char* mxv_emu_residue() {

@@ -65,8 +65,8 @@ class EmulatedDevice : public Device {
     return MXV_FUNCTION_OF(runtime_, mxv_emu_trace)(pointer, bits);
   }
 
-  std::vector<KernelListing> listing() override {
-    return protocol::decode<std::vector<KernelListing>>(MXV_FUNCTION_OF(runtime_, mxv_emu_listing)());
+  std::vector<KernelListing> listing(bool in_full) override {
+    return protocol::decode<std::vector<KernelListing>>(MXV_FUNCTION_OF(runtime_, mxv_emu_listing)(in_full));
   }
 
   std::optional<Residue> residue() override {

@@ -46,7 +46,7 @@ class Device {
   }
   virtual void record(const std::vector<std::pair<const void*, std::size_t>>& /*inputs*/) {}
   virtual std::string trace(const void* /*pointer*/, uint32_t /*bits*/) { return {}; }
-  virtual std::vector<KernelListing> listing() { return {}; }
+  virtual std::vector<KernelListing> listing(bool /*in_full*/) { return {}; }
   virtual std::optional<Residue> residue() { return std::nullopt; }
 };
 

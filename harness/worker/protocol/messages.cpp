@@ -16,8 +16,8 @@ MXV_JSON_FIELDS(Buffer, name, size, is_output, sparse, reuse, windows, data_at, 
                 is_returned, dtype, shape, strides)
 MXV_JSON_FIELDS(Argument, name, kind, value)
 MXV_JSON_FIELDS(TraceQuestion, inputs, output, offset, bits)
-MXV_JSON_FIELDS(Request, wants_listing, wants_residue, symbol, arguments, returns_status, sizes, settings, buffers,
-                inputs_size, outputs_size, trace)
+MXV_JSON_FIELDS(Request, wants_listing, lists_in_full, wants_residue, symbol, arguments, returns_status, sizes,
+                settings, buffers, inputs_size, outputs_size, trace)
 MXV_JSON_FIELDS(Reply, status, has_states, healthy, timed_out, activity, listing, slice, closeness, left_nothing,
                 reached)
 

@@ -130,6 +130,7 @@ struct TraceQuestion {
 struct Request {
   /// If set, nothing is called and the reply holds the listing.
   bool wants_listing = false;
+  bool lists_in_full = false;
   bool wants_residue = false;
   std::string symbol;
   std::vector<Argument> arguments;
