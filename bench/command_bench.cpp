@@ -23,7 +23,7 @@ struct Command {
   Cache cache = Cache::everything;
   /// The edit adds a term to this text that is zero, and another each time.
   std::string edited;
-  /// It takes a minute or so, and is timed once.
+  /// It runs pytest for a minute or so, and is timed once.
   bool is_long = false;
 };
 
@@ -39,6 +39,12 @@ void time_command(benchmark::State& state, const Command& command, const Build& 
     if (command.cache == Cache::all_but_one_edit)
       text.insert(text.find(command.edited) + command.edited.size(), fmt::format(" + 0 * {}", ++runs));
     folder.write(std::filesystem::path(command.file).filename(), text);
+  }
+  if (command.is_long) {
+    // A few of the tests fill Triton's cache, or whichever run came first would pay for that.
+    Words few = words;
+    few.insert(few.end(), {"-k", "127-40]"});
+    if (testing::run_program(few, folder.path()).status != 0) return state.SkipWithError("it did not pass");
   }
   for ([[maybe_unused]] const auto step : state) {
     if (testing::run_program(words, folder.path()).status != 0) return state.SkipWithError("it did not pass");
