@@ -92,10 +92,10 @@ class Session {
   /// Whether the last call was right and left its inputs as they were, so that calling again can show something.
   bool can_repeat() const { return resident_ != nullptr; }
 
-  /// Whether no call of this session has left anything behind that a later one could meet, or ended its worker.
+  /// True until a call ends the worker or leaves something behind that a later call could meet.
   bool has_left_nothing() const { return has_left_nothing_; }
 
-  /// Takes the outcome of a first call in another session as its own. False if the call must be made here.
+  /// Takes the outcome of a first call by another `Session` as its own. False if the call must be made here.
   bool adopt(const Case& test, const Outcome& outcome);
 
   /// Any thread may call this.

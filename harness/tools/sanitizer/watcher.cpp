@@ -112,6 +112,11 @@ void Watcher::tell_barrier(const Workgroup& workgroup, uint32_t ended_waves) {
   }
 }
 
+void Watcher::give_up_course(const Workgroup& workgroup) {
+  leave_course(workgroup);
+  context_.course.drop();
+}
+
 bool Watcher::loads_taint(const Access& access) {
   const Allocation*& clean = clean_[access.allocation->id % clean_.size()];
   if (clean == access.allocation) return false;
@@ -140,8 +145,7 @@ bool Watcher::skips(const Wave& wave, const Stretch& stretch) {
     return step_of(is_skipped ? Kind::skipped_stretch : Kind::entered_stretch, wave, *stretch.first, wave.exec());
   };
   if (std::ranges::any_of(stretch.guessers, [&](const Op* op) { return op->unspecified(wave, *op) != nullptr; })) {
-    leave_course(*wave.workgroup);
-    course.drop();
+    give_up_course(*wave.workgroup);
     return false;
   }
   if (course.is_followed()) {
@@ -156,10 +160,7 @@ bool Watcher::skips(const Wave& wave, const Stretch& stretch) {
 
 void Watcher::before(const Wave& wave, const Op& op) {
   const char* guess = op.unit == Unit::vector_alu && op.unspecified != nullptr ? op.unspecified(wave, op) : nullptr;
-  if (guess != nullptr) {
-    leave_course(*wave.workgroup);
-    context_.course.drop();
-  }
+  if (guess != nullptr) give_up_course(*wave.workgroup);
   if (keeps_course(*wave.workgroup, step_of(Kind::instruction, wave, op, wave.exec()))) return;
   context_.guess = guess;
   tell_instruction(wave, op);
@@ -186,8 +187,7 @@ void Watcher::access(const Wave& wave, const Op& op, const Access& access) {
     if (access.action == Action::store) return course.is_followed() ? void() : tell_access(wave, op, access);
     if (!loads_taint(access)) return;
   }
-  leave_course(*wave.workgroup);
-  course.drop();
+  give_up_course(*wave.workgroup);
   tell_access(wave, op, access);
 }
 
@@ -203,10 +203,7 @@ void Watcher::ran(const Wave& wave, const Op& first, const Op& last) {
   Course& course = context_.course;
   if (!keeps_course(*wave.workgroup, step_of(Kind::run, wave, first, &last - &first))) tell_run(wave, first, last);
   // Values then decide what an instruction is.
-  if (mode::is_special(wave.mode)) {
-    leave_course(*wave.workgroup);
-    course.drop();
-  }
+  if (mode::is_special(wave.mode)) give_up_course(*wave.workgroup);
   if (wave.state != Wave::State::ended) return;
   ended_waves_ |= 1U << wave.index;
   if (std::cmp_less(std::popcount(ended_waves_), wave.workgroup->waves().size()) || course.is_followed()) return;

@@ -73,6 +73,8 @@ class Watcher final : public Observer {
   bool keeps_course(const Workgroup& workgroup, const Step& step);
   /// Tells the sanitizers of the steps that they have been spared, if there are any.
   void leave_course(const Workgroup& workgroup);
+  /// Leaves the course and drops it, so that no later workgroup follows this one.
+  void give_up_course(const Workgroup& workgroup);
   bool loads_taint(const Access& access);
 
   Context context_;
